@@ -1,0 +1,19 @@
+"""Import ONNX into xDSL, lower it to the torch dialect, and run either."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import Error, load, lower, run, to_text
+
+__all__ = ["Error", "load", "lower", "run", "to_text"]
+
+
+def __getattr__(name: str) -> Any:
+    # Stock xdsl-opt imports this package on every start, so it must cost nothing.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import api
+
+    return getattr(api, name)

@@ -1,0 +1,1 @@
+"""The `onnx` and `torch` dialects, their constants, and diagnostics."""

@@ -1,0 +1,84 @@
+"""The base of every op in both dialects."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import UNKNOWN_LOC, DenseIntOrFPElementsAttr, LocationAttr
+from xdsl.ir import (
+    Attribute,
+    Block,
+    Operation,
+    OpResult,
+    OpTraits,
+    Region,
+    SSAValue,
+    SSAValues,
+    Use,
+)
+from xdsl.traits import OpTrait
+
+from .constants import as_tensor_attr
+
+
+def traits(*given: OpTrait) -> OpTraits:
+    return OpTraits(lambda: given)
+
+
+class Op(Operation):
+    """An op defined without IRDL, which takes ten times as long per class and per op.
+
+    As in onnx-mlir and torch-mlir, attributes and properties are one dictionary: `attributes`.
+    """
+
+    traits = traits()
+
+    def __init__(
+        self,
+        operands: Sequence[SSAValue] = (),
+        result_types: Sequence[Attribute] = (),
+        attributes: Mapping[str, Attribute] | None = None,
+        regions: Sequence[Region] = (),
+        location: LocationAttr = UNKNOWN_LOC,
+    ) -> None:
+        uses = [Use(self, index) for index in range(len(operands))]
+        for operand, use in zip(operands, uses):
+            operand.add_use(use)
+        self._operands = SSAValues(operands)
+        self._operand_uses = tuple(uses)
+        self.results = SSAValues([OpResult(t, self, i) for i, t in enumerate(result_types)])
+        self.properties = {}
+        self.attributes = dict(attributes) if attributes else {}
+        self.location = location
+        for region in regions:
+            self.add_region(region)
+
+    @classmethod
+    def create(
+        cls,
+        *,
+        operands: Sequence[SSAValue] = (),
+        result_types: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] = {},
+        attributes: Mapping[str, Attribute] = {},
+        location: LocationAttr | None = None,
+        successors: Sequence[Block] = (),
+        regions: Sequence[Region] = (),
+    ) -> Self:
+        merged = {**properties, **attributes}
+        if type(merged.get("value")) is DenseIntOrFPElementsAttr:
+            merged["value"] = as_tensor_attr(merged["value"])
+        op = cls(operands, result_types, merged, regions, location or UNKNOWN_LOC)
+        if successors:
+            op.successors = successors
+        return op
+
+    @property
+    def args(self) -> tuple[SSAValue, ...]:
+        """The operands, without the view that `operands` builds on each call."""
+        return self._operands
+
+    @property
+    def result(self) -> OpResult:
+        return next(iter(self.results))

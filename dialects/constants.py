@@ -1,0 +1,141 @@
+"""Tensor constants that stay bytes: exact, never expanded, copied or hashed whole."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Attribute, BuiltinAttribute, Data
+
+from . import dtypes
+from .attributes import unchecked
+from .diagnostics import Invalid, Unsupported
+from .dtypes import DType
+from .specs import TensorSpec, onnx_type, spec_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from xdsl.parser import AttrParser
+    from xdsl.printer import Printer
+
+CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Elements:
+    """The value of a constant tensor."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    data: bytes | memoryview | tuple[bytes, ...] | None
+    """Little-endian elements in row-major order, or only one for a splat. A bool (0 or 1) or a
+    sub-byte element takes a byte, strings are a tuple, and None is data that was elided."""
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_splat(self) -> bool:
+        """Whether one stored element stands for all."""
+        return self.data is not None and len(self.data) == (self.dtype.itemsize or 1)
+
+    @staticmethod
+    def from_array(array: NDArray[Any]) -> Elements:
+        import numpy as np
+
+        dtype = dtypes.from_numpy(array.dtype)
+        stored = array.flat[:1] if array.size > 1 and not any(array.strides) else array
+        if dtype is dtypes.STRING:
+            strings = (x.encode() if isinstance(x, str) else bytes(x) for x in stored.flat)
+            return Elements(dtype, array.shape, tuple(strings))
+        if stored.nbytes < CHUNK_BYTES:
+            return Elements(dtype, array.shape, stored.tobytes())
+        return Elements(dtype, array.shape, np.ravel(stored).view(np.uint8).data.toreadonly())
+
+    def to_array(self) -> NDArray[Any]:
+        """A read-only view of the data. A splat stays one element in memory."""
+        import numpy as np
+
+        if self.data is None:
+            raise Unsupported("has a constant whose data was elided from the text")
+        if isinstance(self.data, tuple):
+            flat = np.array([x.decode(errors="surrogateescape") for x in self.data], object)
+        else:
+            flat = np.frombuffer(self.data, self.dtype.numpy)
+        if flat.size == self.count:
+            return flat.reshape(self.shape)
+        return np.broadcast_to(flat.reshape(()), self.shape)
+
+    def chunks(self) -> Iterator[memoryview]:
+        """The stored bytes piece by piece. A mapped file's pages are let go once read."""
+        assert isinstance(self.data, bytes | memoryview)
+        view = memoryview(self.data)
+        owner = cast(object, view.obj)
+        for start in range(0, len(view), CHUNK_BYTES):
+            yield view[start : start + CHUNK_BYTES]
+            if isinstance(owner, mmap.mmap) and len(view) > 4096 and hasattr(mmap, "MADV_DONTNEED"):
+                owner.madvise(mmap.MADV_DONTNEED)
+
+    def __hash__(self) -> int:
+        head = self.data[:8] if isinstance(self.data, bytes | memoryview) else b""
+        return hash((self.dtype, self.shape, bytes(head[: self.dtype.itemsize])))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Elements) or self.data is None or other.data is None:
+            return self is other
+        if (self.dtype, self.shape) != (other.dtype, other.shape):
+            return False
+        if len(self.data) == len(other.data):
+            return self.data is other.data or self.data == other.data
+        one, every = sorted((self.data, other.data), key=len)
+        return (one if isinstance(one, tuple) else bytes(one)) * self.count == every
+
+
+class TensorAttr(Data[tuple[Elements, Attribute]], BuiltinAttribute):
+    """`dense<...> : type`. It stands in for xDSL's, which corrupts floats and expands splats."""
+
+    name = "onnx.dense"
+
+    @staticmethod
+    def of(elements: Elements, type_: Attribute | None = None) -> TensorAttr:
+        type_ = type_ or onnx_type(TensorSpec(elements.dtype, elements.shape))
+        return unchecked(TensorAttr, data=(elements, type_))
+
+    @property
+    def elements(self) -> Elements:
+        return self.data[0]
+
+    @property
+    def type(self) -> Attribute:
+        return self.data[1]
+
+    def print_builtin(self, printer: Printer) -> None:
+        from .dense_syntax import print_dense
+
+        print_dense(printer, self)
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[Elements, Attribute]:
+        parser.raise_error("a tensor constant is written dense<...> : type")
+
+    def print_parameter(self, printer: Printer) -> None:
+        self.print_builtin(printer)
+
+
+def as_tensor_attr(attribute: Attribute | None) -> TensorAttr:
+    """`attribute` as ours. Stock xDSL tools and other passes make xDSL's own kind."""
+    if isinstance(attribute, TensorAttr):
+        return attribute
+    if isinstance(attribute, DenseIntOrFPElementsAttr):
+        dense = cast("DenseIntOrFPElementsAttr[Any]", attribute)
+        spec, data = spec_of(dense.type), dense.data.data
+        if isinstance(spec, TensorSpec) and spec.dtype:
+            if spec.dtype.bits < 8:  # xDSL extends the sign: `true` is 0xFF.
+                data = data.translate(bytes(byte % (1 << spec.dtype.bits) for byte in range(256)))
+            return TensorAttr.of(Elements(spec.dtype, dense.get_shape(), data), dense.type)
+    raise Invalid("needs a dense tensor of an ONNX element type as its value")

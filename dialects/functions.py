@@ -1,0 +1,70 @@
+"""A module's entry function, and the ONNX names that its signature keeps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from .attributes import string, to_python
+from .diagnostics import Error
+
+NAME, DIM_NAMES = "onnx.name", "onnx.dim_params"
+_DIM_NAME = re.compile(r"(\d+):(.*?)(?:,(?=\d+:)|\Z)", re.DOTALL)
+
+
+class Port(NamedTuple):
+    """An input or output of a function."""
+
+    name: str
+    type: Attribute
+    dim_names: Mapping[int, str]
+
+
+def port_attributes(name: str, dim_names: Mapping[int, str]) -> DictionaryAttr:
+    entries = {NAME: string(name)}
+    if dim_names:
+        entries[DIM_NAMES] = string(",".join(f"{axis}:{dim}" for axis, dim in dim_names.items()))
+    return DictionaryAttr(entries)
+
+
+def entry_function(module: ModuleOp) -> FuncOp:
+    """The function that an `onnx.EntryPoint` names, or else the first one with a body."""
+    ops = list(module.body.ops)
+    functions = [op for op in ops if isinstance(op, FuncOp) and op.body.first_block is not None]
+    named = [op.attributes.get("func") for op in ops if op.name == "onnx.EntryPoint"]
+    names = [name.root_reference for name in named if isinstance(name, SymbolRefAttr)]
+    if functions:
+        return next((f for f in functions if f.sym_name in names), functions[0])
+    if len(ops) == 1 and isinstance(ops[0], ModuleOp):
+        return entry_function(ops[0])
+    raise Error("the module has no function")
+
+
+def inputs_of(function: FuncOp) -> list[Port]:
+    """An input without an ONNX name goes by its SSA name, or else by `argN`."""
+    block = function.body.first_block
+    assert block is not None
+    defaults = [arg.name_hint or f"arg{arg.index}" for arg in block.args]
+    return _ports(function.function_type.inputs.data, function.arg_attrs, defaults)
+
+
+def outputs_of(function: FuncOp) -> list[Port]:
+    types = function.function_type.outputs.data
+    return _ports(types, function.res_attrs, [f"output{i}" for i in range(len(types))])
+
+
+def _ports(
+    types: tuple[Attribute, ...], attributes: ArrayAttr[DictionaryAttr] | None, defaults: list[str]
+) -> list[Port]:
+    ports: list[Port] = []
+    for index, (type_, default) in enumerate(zip(types, defaults)):
+        given = attributes.data[index].data if attributes and index < len(attributes) else {}
+        name = str(to_python(given[NAME])) if NAME in given else default
+        dims = str(to_python(given[DIM_NAMES])) if DIM_NAMES in given else ""
+        ports.append(Port(name, type_, {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}))
+    return ports

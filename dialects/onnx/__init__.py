@@ -1,0 +1,52 @@
+"""The onnx dialect: one op per operator of the default domain, spelled as in onnx-mlir."""
+
+from xdsl.ir import Dialect
+
+from ..onnx_types import TYPES
+from . import ops
+from .base import OnnxOp
+from .structural import Custom, EntryPoint, NoValue, Return, Yield
+
+OPERATORS: dict[str, type[OnnxOp]] = {
+    name: op for name, op in vars(ops).items() if getattr(op, "op_type", None) == name
+}
+
+
+def _spelling(name: str, operator: type[OnnxOp], opset: int | None = None) -> type[OnnxOp]:
+    return type(name, (operator,), {"name": f"onnx.{name}", "fixed_opset": opset})
+
+
+_OLD_VERSIONS = {
+    "Clip": (6, 11, 12),
+    "DFT": (17,),
+    "GridSample": (16,),
+    "GroupNormalization": (18,),
+    "Pad": (2, 11, 13, 18),
+    "Resize": (10, 11, 13, 18),
+    "ReduceMax": (13, 18),
+    "ReduceMin": (13, 18),
+    "ReduceSum": (11,),
+    "Softmax": (11,),
+    "Split": (11, 13),
+    "Squeeze": (11,),
+    "Unsqueeze": (11,),
+    "Upsample": (7,),
+} | {
+    f"Reduce{kind}": (13,)
+    for kind in ("L1", "L2", "LogSum", "LogSumExp", "Mean", "Prod", "SumSquare")
+}
+_ONNX_MLIR_SPELLINGS = [
+    _spelling("MaxPoolSingleOut", ops.MaxPool),
+    _spelling("BatchNormalizationInferenceMode", ops.BatchNormalization),
+    *(
+        _spelling(f"{name}V{opset}", OPERATORS[name], opset)
+        for name, opsets in _OLD_VERSIONS.items()
+        for opset in opsets
+    ),
+]
+
+ONNX = Dialect(
+    "onnx",
+    [*OPERATORS.values(), *_ONNX_MLIR_SPELLINGS, Custom, EntryPoint, NoValue, Return, Yield],
+    TYPES,
+)

@@ -1,0 +1,184 @@
+"""What all ONNX operators share: an opset, a schema, and attributes as Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+from xdsl.ir import Attribute, Operation, TypeAttribute
+from xdsl.traits import Pure, RecursiveMemoryEffect
+
+from .. import attributes as attrs
+from ..base import Op, traits
+from ..constants import Elements, TensorAttr, as_tensor_attr
+from ..diagnostics import Invalid
+from ..dtypes import BY_ONNX_CODE, F32, I64, STRING
+from ..specs import dtype_of, element_type
+from .schema import NEWEST_OPSET, Schema, schema_of
+
+if TYPE_CHECKING:
+    from xdsl.parser import Parser
+    from xdsl.printer import Printer
+
+OPSET = "onnx.opset"
+"""On an op, or on the function or module around it. Without one, the opset is the newest."""
+
+STORED_TYPES = "onnx.stored_types"
+"""The result types that a model file gave. They may be stale, so they are only hints."""
+
+_T = TypeVar("_T")
+
+
+class Accessor(Generic[_T]):
+    """An attribute of an op as a Python value, or its default."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, op: OnnxOp, owner: object = None) -> _T:
+        return op.attribute(self.name)
+
+
+class OnnxOp(Op):
+    """An operator of ONNX's default domain. An absent operand or result has type `none`."""
+
+    traits = traits(Pure())
+    op_type: ClassVar[str]
+    """The operator's name in ONNX, which onnx-mlir's other spellings of it inherit."""
+    fixed_opset: ClassVar[int | None] = None
+    """The opset that a name such as `onnx.SoftmaxV11` gives."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in cls.__dict__ and not hasattr(cls, "op_type"):
+            cls.op_type = cls.name.removeprefix("onnx.")
+
+    @property
+    def opset(self) -> int:
+        return self.fixed_opset or opset_at(self)
+
+    @property
+    def schema(self) -> Schema:
+        return schema_of(self.op_type, self.opset)
+
+    @property
+    def version(self) -> int:
+        """The opset in which this op's meaning was last changed."""
+        return self.schema.since
+
+    def attribute(self, name: str) -> Any:
+        """One that this version lacks has the newest version's default."""
+        if (given := self.attributes.get(name)) is not None:
+            return decode_attribute(given)
+        known = self.schema.attributes.get(name)
+        known = known or schema_of(self.op_type, NEWEST_OPSET).attributes.get(name)
+        return known and known.default
+
+    def verify_(self) -> None:
+        from .verifier import verify_operator
+
+        verify_operator(self)
+
+
+class RandomOp(OnnxOp):
+    """Two of these with the same operands differ, so they are not merged."""
+
+    traits = traits()
+
+
+class RegionOp(OnnxOp):
+    """Its graph attributes are regions, `then_branch` before `else_branch`."""
+
+    traits = traits(RecursiveMemoryEffect())
+
+
+class ConstantBase(OnnxOp):
+    """`onnx.Constant dense<...> : type`, the one op with a custom form."""
+
+    @property
+    def elements(self) -> Elements:
+        """The value, whichever attribute holds it."""
+        if "value" in self.attributes:
+            return as_tensor_attr(self.attributes["value"]).elements
+        import numpy as np
+
+        for kind, dtype in (("float", F32), ("int", I64), ("string", STRING)):
+            for name in (f"value_{kind}", f"value_{kind}s"):
+                if name in self.attributes:
+                    return Elements.from_array(np.array(self.attribute(name), dtype.numpy))
+        raise Invalid("has no value")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        from ..dense_syntax import parse_optional_dense
+
+        attributes = parser.parse_optional_attr_dict()
+        if (value := parse_optional_dense(parser)) is not None:
+            return cls.create(result_types=[value.type], attributes={"value": value, **attributes})
+        parser.parse_punctuation(":")
+        return cls.create(result_types=[parser.parse_type()], attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        value = self.attributes.get("value")
+        if isinstance(value, TensorAttr) and value.type == self.result.type:
+            printer.print_op_attributes(self.attributes, reserved_attr_names=["value"])
+            printer.print_string(" ")
+            printer.print_attribute(value)
+        else:
+            printer.print_op_attributes(self.attributes)
+            printer.print_string(" : ")
+            printer.print_attribute(self.result.type)
+
+
+def opset_at(op: Operation) -> int:
+    """The default domain's opset at `op`. torch-mlir's importer has its own name for it."""
+    holder: Operation | None = op
+    while holder is not None:
+        given = holder.attributes
+        if (opset := given.get(OPSET, given.get("torch.onnx_meta.opset_version"))) is not None:
+            if not isinstance(number := attrs.to_python(opset), int):
+                raise Invalid(f"has opset {opset}, which is no integer")
+            return number
+        region = holder.parent and holder.parent.parent
+        holder = region and region.parent
+    return NEWEST_OPSET
+
+
+def decode_attribute(attribute: Attribute) -> Any:
+    """An element type, as in `to = f32`, gives its ONNX code."""
+    if (value := attrs.to_python(attribute)) is not attribute:
+        return value
+    if isinstance(attribute, TensorAttr):
+        return attribute.elements
+    if isinstance(attribute, TypeAttribute) and (dtype := dtype_of(attribute)):
+        return dtype.onnx_code
+    return attribute
+
+
+def encode_attribute(kind: str, value: Any) -> Attribute:
+    """`value` as the attribute that stands for an ONNX attribute of that kind."""
+    match kind:
+        case "INT":
+            return attrs.integer(int(value), signed=True)
+        case "INTS":
+            return attrs.array([attrs.integer(int(item)) for item in value])
+        case "FLOAT":
+            return attrs.float32(value)
+        case "STRING":
+            return attrs.string(value)
+        case "TENSOR" | "SPARSE_TENSOR":
+            return TensorAttr.of(value)
+        case "TYPE_PROTO":
+            return value
+        case _:
+            return attrs.array([encode_attribute(kind.removesuffix("S"), item) for item in value])
+
+
+def encode_attributes(schema: Schema, values: Mapping[str, Any]) -> dict[str, Attribute]:
+    """Python values as an operator's attributes. Those that are None are left out."""
+    encoded: dict[str, Attribute] = {}
+    for name, value in values.items():
+        if name == "to" and value in BY_ONNX_CODE:
+            encoded[name] = element_type(BY_ONNX_CODE[value])
+        elif value is not None:
+            encoded[name] = encode_attribute(schema.attributes[name].kind, value)
+    return encoded
