@@ -1,0 +1,39 @@
+"""Progress bars for long work: drawn only for a command whose stderr is a terminal."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+_T = TypeVar("_T")
+_QUIET_SECONDS = 0.5
+_enabled = ContextVar("progress", default=False)
+
+
+@contextmanager
+def showing_progress() -> Generator[None]:
+    token = _enabled.set(sys.stderr.isatty())
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
+def track(items: Iterable[_T], task: str, count: Callable[[], int] | None = None) -> Iterable[_T]:
+    """`items`, with a bar once they take a while. `count` is called only if one is drawn."""
+    return _with_bar(iter(items), task, count) if _enabled.get() else items
+
+
+def _with_bar(items: Iterator[_T], task: str, count: Callable[[], int] | None) -> Iterator[_T]:
+    deadline = time.monotonic() + _QUIET_SECONDS
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() > deadline:
+            from tqdm import tqdm  # Short runs never pay for the import.
+
+            total = count() if count else None
+            yield from tqdm(items, task, total, leave=False, initial=done, unit="op")
