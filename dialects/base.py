@@ -47,7 +47,7 @@ class Op(Operation):
             operand.add_use(use)
         self._operands = SSAValues(operands)
         self._operand_uses = tuple(uses)
-        self.results = SSAValues([OpResult(t, self, i) for i, t in enumerate(result_types)])
+        self.declare_results(result_types)
         self.properties = {}
         self.attributes = dict(attributes) if attributes else {}
         self.location = location
@@ -73,6 +73,10 @@ class Op(Operation):
         if successors:
             op.successors = successors
         return op
+
+    def declare_results(self, types: Sequence[Attribute]) -> None:
+        """Give a new op its results, for when their types are worked out from the op itself."""
+        self.results = SSAValues([OpResult(t, self, i) for i, t in enumerate(types)])
 
     @property
     def args(self) -> tuple[SSAValue, ...]:
