@@ -1,0 +1,90 @@
+"""Work out once per block what each op calls, what it must give, and which values die with it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
+from ..dialects.specs import Spec, spec_of
+
+RegionRun = Generator[tuple[Region, Sequence[Any]], list[Any], Sequence[Any]]
+"""An op with regions is a generator: it yields a region and its arguments to have it run."""
+
+
+class Task(NamedTuple):
+    """An op, with values as their `id`: SSA values hash in Python, which is slow."""
+
+    op: Operation
+    function: Callable[..., Any]
+    has_regions: bool
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+    specs: tuple[Spec | None, ...] | None
+    """The types that the results are checked against. Those of onnx ops may be stale."""
+    dead: list[int]
+
+
+class Plan(NamedTuple):
+    arguments: tuple[int, ...]
+    tasks: list[Task]
+    results: tuple[int, ...]
+    dead: list[int]
+    """The block's own values that outlive its last task."""
+
+
+def captured_values(op: Operation) -> list[SSAValue]:
+    """The values from outside `op` that its regions use."""
+    defined: set[int] = set()
+    used: dict[int, SSAValue] = {}
+    for region in op.regions:
+        for block in region.blocks:
+            defined.update(map(id, block.args))
+            for inner in block.ops:
+                defined.update(map(id, inner.results))
+                used.update((id(v), v) for v in (*inner.operands, *captured_values(inner)))
+    return [value for key, value in used.items() if key not in defined]
+
+
+def plan_op(op: Operation) -> Task:
+    if is_onnx := op.name.startswith("onnx."):
+        from .onnx.registry import function_for
+    else:
+        from .torch_ops import function_for
+    return Task(
+        op,
+        function_for(op),
+        bool(op.regions) or op.name == "func.call",
+        tuple(map(id, op.operands)),
+        tuple(map(id, op.results)),
+        None if is_onnx else tuple([spec_of(result.type) for result in op.results]),
+        [],
+    )
+
+
+def plan_block(block: Block) -> Plan:
+    *body, terminator = block.ops
+    tasks: list[Task] = []
+    faults: list[Diagnostic] = []
+    for op in body:
+        try:
+            tasks.append(plan_op(op))
+        except (Invalid, Unsupported) as error:
+            faults.append(Diagnostic.at(op, str(error)))
+    if faults:
+        raise Error(*faults)
+    plan = Plan(tuple(map(id, block.args)), tasks, tuple(map(id, terminator.operands)), [])
+    last_use = dict.fromkeys(plan.arguments, plan.dead)
+    for task in tasks:
+        captured = map(id, captured_values(task.op)) if task.op.regions else ()
+        for key in (*task.operands, *captured):
+            if key in last_use:
+                last_use[key] = task.dead
+        for key in task.results:
+            last_use[key] = task.dead
+    last_use.update((key, plan.dead) for key in plan.results if key in last_use)
+    for key, dead in last_use.items():
+        dead.append(key)
+    return plan

@@ -1,0 +1,113 @@
+"""The torch dialect's constants, lists and control flow, calls, and the way to its aten kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation
+from xdsl.traits import SymbolTable
+
+from ..dialects.diagnostics import Invalid, Unsupported
+from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.torch import structural
+from ..dialects.torch.aten import ATEN_OPS, AtenOp
+from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLiteral
+from ..dialects.torch.operator import Operator
+from .planning import RegionRun
+from .resources import CURRENT
+from .values import SCALAR_TYPES, Array
+
+
+def function_for(op: Operation) -> Callable[..., Any]:
+    """What computes `op` from its operands: one value, or a tuple of them."""
+    if isinstance(op, AtenOp):
+        return _aten_function(op, op.key)
+    if isinstance(op, ScalarConstant | TensorLiteral):
+        value = op.value if isinstance(op, ScalarConstant) else op.elements.to_array()
+        return lambda: value
+    if isinstance(op, structural.Cast):
+        return _same
+    if isinstance(op, Operator):
+        key = op.operator_name.removeprefix("torch.").removeprefix("aten.")
+        if key in ATEN_OPS:
+            return _aten_function(op, key)
+        raise Unsupported(f"cannot be run: there is no kernel for {op.operator_name!r}")
+    if (function := _STRUCTURAL.get(type(op))) is None:
+        raise Unsupported("cannot be run: there is no kernel for it")
+    return partial(function, op)
+
+
+def _aten_function(op: Operation, key: str) -> Callable[..., Any]:
+    from .aten import kernel_for
+
+    kernel = kernel_for(key)
+    # torch-mlir lets the declared type decide what these two give.
+    if key == "item" and (kind := SCALAR_TYPES.get(op.results[0].type.name)):
+        return lambda *operands: kind(kernel(*operands))  # pyright: ignore[reportUnknownLambdaType]
+    if key == "prim.NumToTensor.Scalar":
+        spec = spec_of(op.results[0].type)
+        if isinstance(spec, TensorSpec) and (dtype := spec.dtype):
+            import numpy as np
+
+            return partial(np.array, dtype=dtype.numpy)
+    return kernel
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _list(op: Operation, *items: Any) -> list[Any]:
+    return list(items)
+
+
+def _unpack(op: Operation, items: list[Any]) -> tuple[Any, ...]:
+    if len(items) != len(op.results):
+        raise Invalid(f"unpacks {len(items)} values into {len(op.results)}")
+    return tuple(items)
+
+
+def _to_list(op: Operation, tensor: Array, *_: Any) -> Any:
+    return tensor.tolist()
+
+
+def _assert(op: structural.RuntimeAssert, condition: bool) -> None:
+    if not condition:
+        raise Invalid(f"failed: {op.message}")
+
+
+def _if(op: Operation, condition: bool) -> RegionRun:
+    return (yield op.regions[0 if condition else 1], ())
+
+
+def _loop(op: Operation, trips: int, go_on: bool, *initial: Any) -> RegionRun:
+    carried, end = list(initial), op.regions[0].block.last_op
+    assert end is not None
+    if go_on and isinstance(condition := end.operands[0].owner, ConstantBool) and condition.value:
+        CURRENT.get().check_trips(trips)
+    trip = 0
+    while go_on and trip < trips:
+        go_on, *carried = yield op.regions[0], (trip, *carried)
+        trip += 1
+    return carried
+
+
+def _call(op: CallOp, *arguments: Any) -> RegionRun:
+    callee = SymbolTable.lookup_symbol(op, op.callee)
+    if not isinstance(callee, FuncOp) or callee.body.first_block is None:
+        raise Unsupported(f"calls {op.callee}, which has no body")
+    return (yield callee.body, arguments)
+
+
+_STRUCTURAL: dict[type[Operation], Callable[..., Any]] = {
+    structural.ListConstruct: _list,
+    structural.ListUnpack: _unpack,
+    structural.ToList: _to_list,
+    structural.RuntimeAssert: _assert,
+    structural.If: _if,
+    structural.Loop: _loop,
+    CallOp: _call,
+}
