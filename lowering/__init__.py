@@ -1,0 +1,1 @@
+"""Passes, the `aten` builder, and the rules that lower each ONNX operator."""

@@ -9,7 +9,7 @@ from ..specs import Shape, TensorSpec, spec_of
 from .base import OnnxOp
 
 _INTERPOLATIONS = ("nearest", "linear", "bilinear", "cubic", "bicubic")
-_SCATTER_REDUCTIONS = ("none", "add", "mul", "max", "min")
+_SCATTER_REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
 _CHOICES: dict[str, dict[str, Sequence[str]]] = {
     "auto_pad": {"": ("NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID", "")},
     "approximate": {"": ("none", "tanh")},

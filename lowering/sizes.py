@@ -1,0 +1,294 @@
+"""Sizes: a Python int when known and a `!torch.int` when not, with one arithmetic for both.
+
+A run-time value is only a recipe. The builder emits it when an op first needs it, so
+arithmetic that folds or goes unused leaves no trace. The same recipe gives the same object:
+`a == b` says that two sizes are *known* to be equal, and `a != b` only that they may differ.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn
+
+from ..dialects.diagnostics import Invalid, Unsupported
+
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+
+
+class UnknownRank(Unsupported):
+    def __init__(self) -> None:
+        super().__init__("needs the rank of a value whose rank is only known at run time")
+
+
+class RuntimeValue:
+    """The result of aten op `key` on `operands`, or with no key `operands[0]` itself."""
+
+    __slots__ = ("depth", "derived", "key", "operands")
+
+    def __init__(self, key: str, *operands: Any) -> None:
+        self.key, self.operands = key, operands
+        self.derived: dict[Any, Any] = {}
+        self.depth: int = 1 + max(x.depth if isinstance(x, RuntimeValue) else 0 for x in operands)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("this value is only known at run time")
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+class Flag(RuntimeValue):
+    """A `!torch.bool`."""
+
+
+class Real(RuntimeValue):
+    """A `!torch.float`."""
+
+
+class IntList(RuntimeValue):
+    """A `!torch.list<int>` whose length is unknown."""
+
+    def __iter__(self) -> Iterator[Size]:
+        raise UnknownRank
+
+    def __len__(self) -> int:
+        raise UnknownRank
+
+
+class Symbol(RuntimeValue):
+    """A `!torch.int` between `low` and `high`."""
+
+    __slots__ = ("high", "low")
+
+    def __init__(
+        self, key: str, *operands: Any, low: int = INT64_MIN, high: int = INT64_MAX
+    ) -> None:
+        super().__init__(key, *operands)
+        if low < INT64_MIN or high > INT64_MAX:  # It may wrap round.
+            low, high = INT64_MIN, INT64_MAX
+        self.low, self.high = low, high
+
+    def __add__(self, other: Size) -> Size:
+        (base, offset), (other_base, other_offset) = _split(self), _split(other)
+        if other_base is not None and base is not None:
+            base = _derive(
+                "add.int",
+                base,
+                other_base,
+                low(base) + low(other_base),
+                high(base) + high(other_base),
+            )
+        return _shift(base, offset + other_offset)
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Size) -> Size:
+        return _subtract(self, other)
+
+    def __rsub__(self, other: Size) -> Size:
+        return _subtract(other, self)
+
+    def __neg__(self) -> Size:
+        return _subtract(0, self)
+
+    def __mul__(self, other: Size) -> Size:
+        if other in (0, 1):
+            return self if other else 0
+        ends = [a * b for a in (self.low, self.high) for b in (low(other), high(other))]
+        if self.low >= 0 and low(other) >= 0 and max(self.high, high(other)) <= MAX_SIZE:
+            ends = [min(end, MAX_SIZE) for end in ends]  # A product of sizes is a size.
+        return _derive("mul.int", self, other, min(ends), max(ends))
+
+    __rmul__ = __mul__
+
+    def __floordiv__(self, other: Size) -> Size:
+        return _divide(self, other)
+
+    def __rfloordiv__(self, other: Size) -> Size:
+        return _divide(other, self)
+
+    def __mod__(self, other: Size) -> Size:
+        return _remainder(self, other)
+
+    def __rmod__(self, other: Size) -> Size:
+        return _remainder(other, self)
+
+
+Size = int | Symbol
+Condition = bool | Flag
+MAX_SIZE = 2**48
+"""No tensor is longer. Without a bound, no sum of sizes would be known to be positive."""
+
+
+def low(size: Size) -> int:
+    return size if isinstance(size, int) else size.low
+
+
+def high(size: Size) -> int:
+    return size if isinstance(size, int) else size.high
+
+
+def is_static(sizes: Iterable[object]) -> bool:
+    return all(isinstance(size, int) for size in sizes)
+
+
+def _recipes(first: Size, second: Size) -> dict[Any, Any]:
+    """Where what is derived from the two is kept: on the first that is a symbol."""
+    return next(size.derived for size in (first, second) if isinstance(size, Symbol))
+
+
+def _derive(key: str, first: Size, second: Size, least: int, most: int) -> Size:
+    if least == most:
+        return least
+    known = _recipes(first, second)
+    if (key, first, second) not in known:
+        known[key, first, second] = Symbol(key, first, second, low=least, high=most)
+    return known[key, first, second]
+
+
+def _split(size: Size) -> tuple[Size | None, int]:
+    """`size` as a run-time part and a constant."""
+    if isinstance(size, int):
+        return None, size
+    if size.key == "add.int" and isinstance(size.operands[1], int):
+        return size.operands
+    return size, 0
+
+
+def _wrapped(number: int) -> int:
+    return (number - INT64_MIN) % 2**64 + INT64_MIN
+
+
+def _shift(base: Size | None, offset: int) -> Size:
+    offset = _wrapped(offset)
+    if base is None or isinstance(base, int):
+        return (base or 0) + offset
+    return (
+        _derive("add.int", base, offset, base.low + offset, base.high + offset) if offset else base
+    )
+
+
+def _subtract(first: Size, second: Size) -> Size:
+    (base, offset), (taken, taken_offset) = _split(first), _split(second)
+    if taken is None or base is taken:
+        return _shift(None if base is taken else base, offset - taken_offset)
+    if base is None:
+        base, offset, taken_offset = _wrapped(offset - taken_offset), 0, 0
+    difference = _derive("sub.int", base, taken, low(base) - high(taken), high(base) - low(taken))
+    return _shift(difference, offset - taken_offset)
+
+
+def _divide(first: Size, second: Size) -> Size:
+    if second == 0:
+        raise Invalid("divides by zero")
+    if second == 1:
+        return first
+    if isinstance(first, Symbol) and first.key == "mul.int" and first.low >= 0:
+        base, factor = first.operands
+        if isinstance(factor, int) and isinstance(second, int) and factor % second == 0:
+            return base * (factor // second)
+    if low(second) < 0:
+        return _derive("floordiv.int", first, second, INT64_MIN, INT64_MAX)
+    ends = [a // b for a in (low(first), high(first)) for b in (low(second) or 1, high(second))]
+    return _derive("floordiv.int", first, second, min(ends), max(ends))
+
+
+def _remainder(first: Size, second: Size) -> Size:
+    if second == 0:
+        raise Invalid("divides by zero")
+    if low(first) < 0 or low(second) < 0:  # torch-mlir truncates where PyTorch floors.
+        return first - first // second * second
+    return _derive("remainder.int", first, second, 0, min(high(first), high(second) - 1))
+
+
+def maximum(first: Size, second: Size) -> Size:
+    if (ordered := less(first, second)) is False or less(second, first) is False:
+        return first if ordered is False else second
+    bounds = max(low(first), low(second)), max(high(first), high(second))
+    return _derive("prim.max.int", first, second, *bounds)
+
+
+def minimum(first: Size, second: Size) -> Size:
+    if (ordered := less(first, second)) is False or less(second, first) is False:
+        return second if ordered is False else first
+    bounds = min(low(first), low(second)), min(high(first), high(second))
+    return _derive("prim.min.int", first, second, *bounds)
+
+
+def ceil_div(size: Size, divisor: Size) -> Size:
+    """For a positive divisor."""
+    return (size + divisor - 1) // divisor
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    """The known factors are multiplied first, so that they cost one op."""
+    sizes = list(sizes)
+    result: Size = 1
+    for size in sizes:
+        result = result * size if isinstance(size, Symbol) else result
+    return result * math.prod(size for size in sizes if isinstance(size, int))
+
+
+def _compare(key: str, first: Size, second: Size) -> Flag:
+    known = _recipes(first, second)
+    return known.setdefault((key, first, second), Flag(key, first, second))
+
+
+def less(first: Size, second: Size) -> Condition:
+    if high(first) < low(second) or low(first) >= high(second):
+        return high(first) < low(second)
+    (base, offset), (other_base, other_offset) = _split(first), _split(second)
+    if base is other_base and INT64_MIN not in (low(first), low(second)):
+        return offset < other_offset
+    return _compare("lt.int", first, second)
+
+
+def equal(first: Size, second: Size) -> Condition:
+    if isinstance(difference := first - second, int):
+        return difference == 0
+    if high(first) < low(second) or high(second) < low(first):
+        return False
+    if isinstance(first, Symbol) and first.key == "Int.bool" and second == 1:
+        return first.operands[0]
+    return _compare("eq.int", first, second)
+
+
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, bool):
+        return not condition
+    opposites = {"eq.int": "ne.int", "ne.int": "eq.int", "lt.int": "ge.int", "ge.int": "lt.int"}
+    if condition.key in opposites:
+        return _compare(opposites[condition.key], *condition.operands)
+    return equal(as_int(condition), 0)
+
+
+def as_int(condition: Condition) -> Size:
+    if isinstance(condition, bool):
+        return int(condition)
+    return condition.derived.setdefault("int", Symbol("Int.bool", condition, low=0, high=1))
+
+
+def both(first: Condition, second: Condition) -> Condition:
+    return equal(as_int(first) * as_int(second), 1)
+
+
+def select(condition: Condition, then: Size, otherwise: Size) -> Size:
+    if isinstance(condition, bool) or then == otherwise:
+        return otherwise if condition is False else then
+    chosen = as_int(condition) * (then - otherwise) + otherwise
+    return bounded(chosen, min(low(then), low(otherwise)), max(high(then), high(otherwise)))
+
+
+def bounded(size: Size, least: int, most: int = MAX_SIZE) -> Size:
+    """`size`, which the caller knows to lie between the bounds."""
+    if isinstance(size, int) or (least <= size.low and size.high <= most):
+        return size
+    least, most = max(least, size.low), min(most, size.high)
+    return Symbol("", size, low=least, high=most)
+
+
+def normalized_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise Invalid(f"has axis {axis}, which a tensor of rank {rank} does not have")
+    return axis % rank
