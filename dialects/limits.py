@@ -11,3 +11,9 @@ MAX_FOLDED_ELEMENTS = 4096
 
 MAX_INLINED_NODES = 2_000_000
 """Nodes that a model's local functions may expand to."""
+
+MAX_EXPANDED_ELEMENTS = 1 << 20
+"""Elements of a splat that xDSL must expand: one on an op of its own, or of a type ONNX lacks."""
+
+MAX_ALIAS_GROWTH = 1 << 20
+"""Characters by which one alias, written out, may be longer than its whole file."""

@@ -1,0 +1,65 @@
+"""The Python interface. Each function imports only what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from .dialects.diagnostics import Error
+from .loading import is_model, read_model, read_module
+from .text import to_text
+from .text.collector import collector_paused
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from onnx import ModelProto
+
+__all__ = ["Error", "load", "lower", "run", "to_text"]
+
+
+def load(
+    source: str | PathLike[str] | ModelProto,
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    bindings: Mapping[str, ArrayLike] | None = None,
+    weights: str | PathLike[str] | None = None,
+) -> ModuleOp:
+    """Read an ONNX model, MLIR text or a `.pt2` archive as a verified module.
+
+    `shapes` fixes the shapes of inputs, `dims` named dimensions, and `bindings` turns inputs into
+    constants. `weights` is the safetensors file that goes with text printed under `--weights`.
+    """
+    with collector_paused():
+        if isinstance(source, str | PathLike):
+            module = read_module(source, weights=None if weights is None else Path(weights))
+        else:
+            module = read_model(source)
+        if shapes or dims or bindings:
+            from .lowering.specialize import specialize
+
+            specialize(module, shapes or {}, dims or {}, bindings or {})
+        if not isinstance(source, str | PathLike) or is_model(source):
+            from .lowering.infer_shapes import infer_shapes
+
+            infer_shapes(module)
+    return module
+
+
+def lower(module: ModuleOp) -> ModuleOp:
+    """A new module in the torch dialect. `module` is left as it was."""
+    from .lowering.passes import lower_module
+
+    with collector_paused():
+        return lower_module(module)
+
+
+def run(module: ModuleOp, inputs: Sequence[Any] | Mapping[str, Any], **limits: Any) -> list[Any]:
+    """Evaluate a module of either dialect with NumPy, on inputs in order or by ONNX name."""
+    from . import interpreter
+
+    return interpreter.run(module, inputs, **limits)

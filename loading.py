@@ -1,0 +1,75 @@
+"""Any input file as a verified module."""
+
+from __future__ import annotations
+
+import sys
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import ModuleOp
+
+from . import importer
+from .dialects.diagnostics import Error
+from .dialects.verification import verify
+from .text import parse_module
+from .text.collector import collector_paused
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+STANDARD_INPUT = "<stdin>"
+_BYTECODE_MAGIC = b"ML\xefR"
+
+
+def is_model(path: str | PathLike[str]) -> bool:
+    """Whether the file's name says that it is an ONNX model."""
+    return Path(path).suffix.lower() in importer.MODEL_SUFFIXES
+
+
+def is_text(path: str | PathLike[str]) -> bool:
+    """Whether the file is read as MLIR text, as any is whose name says nothing else."""
+    return not is_model(path) and Path(path).suffix.lower() != ".pt2"
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    """The content of an MLIR file, or for `-` of standard input."""
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    except OSError as error:
+        raise Error(f"cannot read the file: {error.strerror}") from error
+    if data.startswith(_BYTECODE_MAGIC):
+        raise Error("this is MLIR bytecode: print it as text with the tool that wrote it")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Error(f"line {line} is not UTF-8 text (a model's name must end in .onnx)") from None
+
+
+def read_model(source: str | PathLike[str] | ModelProto) -> ModuleOp:
+    with collector_paused():
+        module = importer.import_model(source)
+        verify(module)
+    return module
+
+
+def read_module(path: str | PathLike[str], *, weights: Path | None = None) -> ModuleOp:
+    """A model, a `.pt2` archive, or text with the file that holds its `weights`.
+
+    A model's shapes are not inferred.
+    """
+    if is_model(path):
+        return read_model(path)
+    if not is_text(path):
+        from .pytorch.archives import load_pt2
+
+        module = load_pt2(Path(path))
+        verify(module)
+        return module
+    module = parse_module(read_text(path), STANDARD_INPUT if path == "-" else fspath(path))
+    if weights is not None:
+        from .text.weights import attach_weights
+
+        attach_weights(module, weights)
+    return module

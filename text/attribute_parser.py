@@ -1,0 +1,230 @@
+"""Types, attributes and locations: memoised, exact and of bounded depth."""
+
+# pyright: reportPrivateUsage=false
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    FusedLoc,
+    LocationAttr,
+    ShapedType,
+)
+from xdsl.ir import Attribute, TypeAttribute
+from xdsl.parser import AttrParser, Parser, ParserState
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
+
+from ..dialects import dtypes
+from ..dialects.attributes import NO_ATTRIBUTE, unchecked
+from ..dialects.constants import TensorAttr
+from ..dialects.dense_syntax import parse_optional_dense
+from ..dialects.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
+from ..dialects.quoting import unquote
+from ..dialects.specs import TensorSpec, onnx_type, spec_of, torch_type
+from .lexer import SUFFIX, LazyToken, Lexer
+
+_T = TypeVar("_T")
+_TYPE = re.compile(
+    r'(?:tensor|!torch\.\w++|!onnx\.\w++)(?:<[^<>"\n]*+(?:<[^<>"\n]*+>)?>)?+(?!\s*+[<\w.$/-])'
+)
+_SIZE = r"(?:[0-9]{1,18}|\?)"
+_TENSOR = re.compile(rf"tensor<((?:{_SIZE}x)*+)(\w++)>")
+_VTENSOR = re.compile(rf"!torch\.vtensor<\[((?:{_SIZE}(?:,{_SIZE})*+)?)\],(i1|[sufb]\w++)>")
+_ENTRY = re.compile(r'[\w.]++ = (?:\[[-\w:., +]*+\]|"[^"\\\n]*+"|[-\w.+]++ : \w++)(?=[,}])')
+_LOCATION_ALIAS = re.compile(rf"^[ \t]*+(#{SUFFIX})\s*+=\s*+loc\b", re.MULTILINE)
+_WIDEST_INTEGER = 1 << 16
+
+
+class AttributeParser(Parser):
+    def __init__(self, context: Context, text: str, filename: str) -> None:
+        AttrParser.__init__(self, ParserState(Lexer(Input(text, filename))), context)
+        self.blocks, self.forward_block_references = {}, defaultdict(list)
+        self.ssa_values, self.forward_ssa_references = {}, {}
+        self.text = text
+        self.wants_stock_dense = False
+        """Whether the op being read is one of xDSL's, which take only their own constants."""
+        self._depth = 0
+        self._types: dict[str, TypeAttribute] = {}
+        self._entries: dict[str, tuple[str, Attribute]] = {}
+        self._alias_spans: dict[str, tuple[int, int]] = {}
+        self._alias_sizes: dict[str, int] = {}
+        self._expanded = 0
+
+    @property
+    def token(self) -> LazyToken:
+        return cast(LazyToken, self._parser_state.current_token)
+
+    @property
+    def pos(self) -> int:
+        return self.token.start
+
+    def parse_optional_characters(self, text: str) -> str | None:
+        state = self._parser_state
+        if state.current_token.text != text:
+            return None
+        state.current_token = state.lexer.lex()
+        return text
+
+    def parse_optional_punctuation(
+        self, punctuation: PunctuationSpelling
+    ) -> PunctuationSpelling | None:
+        return punctuation if self.parse_optional_characters(punctuation) else None
+
+    def parse_characters(self, text: str, context_msg: str = "") -> str:
+        if self.parse_optional_characters(text) is None:
+            self.raise_error(f"expected '{text}'{context_msg}")
+        return text
+
+    def parse_punctuation(
+        self, punctuation: PunctuationSpelling, context_msg: str = ""
+    ) -> PunctuationSpelling:
+        self.parse_characters(punctuation, context_msg)
+        return punctuation
+
+    def parse_optional_str_literal(self) -> str | None:
+        if (token := self._parse_optional_token(MLIRTokenKind.STRING_LIT)) is None:
+            return None
+        return unquote(token.text).decode() if "\\" in token.text else token.text[1:-1]
+
+    def _nested(self, parse: Callable[[], _T]) -> _T:
+        if self._depth > MAX_NESTING:
+            self.raise_error(f"types or attributes nest more than {MAX_NESTING} deep")
+        self._depth += 1
+        parsed = parse()
+        self._depth -= 1
+        return parsed
+
+    def _just_read(self, match: re.Match[str]) -> bool:
+        return self.pos >= match.end() and not self.text[match.end() : self.pos].strip()
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        start = self.pos
+        match = _TYPE.match(self.text, start)
+        if match and (known := self._types.get(match[0]) or _simple_tensor_type(match[0])):
+            self._types[match[0]] = known
+            self._resume_from(match.end())
+            return known
+        type_ = self._nested(super().parse_optional_type)
+        if type_ and isinstance(spec := spec_of(type_), TensorSpec) and spec.shape:
+            if len(spec.shape) > MAX_RANK:
+                self.raise_error(f"a tensor has at most {MAX_RANK} axes", start)
+            if any(size and size >> 63 for size in spec.shape):
+                self.raise_error("a size must fit in 63 bits", start)
+        if type_ and match and self._just_read(match):
+            self._types[match[0]] = type_
+        return type_
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        width = self._builtin_integer_type_regex.match(self.token.text)
+        if width and int(width[1]) > _WIDEST_INTEGER:
+            self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits")
+        return super()._parse_optional_integer_or_float_type()
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        start = self.pos
+        if self.token.text.startswith("dense") and (dense := parse_optional_dense(self)):
+            return self._stock_dense(dense, start) if self.wants_stock_dense else dense
+        return self._nested(super().parse_optional_attribute)
+
+    def _parse_attribute_entry(self) -> tuple[str, Attribute]:
+        match = _ENTRY.match(self.text, self.pos)
+        if match and (known := self._entries.get(match[0])):
+            self._resume_from(match.end())
+            return known
+        entry = super()._parse_attribute_entry()
+        if match and self.pos == match.end():
+            self._entries[match[0]] = entry
+        return entry
+
+    def _stock_dense(self, dense: TensorAttr, start: int) -> Attribute:
+        elements = dense.elements
+        if not isinstance(data := elements.data, bytes):
+            return dense
+        if elements.is_splat:
+            self._check_expansion(elements.count, start)
+            data *= elements.count
+        if elements.dtype is dtypes.BOOL:
+            data = data.replace(b"\x01", b"\xff")
+        stock = cast("type[Attribute]", DenseIntOrFPElementsAttr)
+        return unchecked(stock, type=dense.type, data=BytesAttr(data))
+
+    def _parse_dense_literal_type(self) -> Any:
+        start, type_ = self.pos, super()._parse_dense_literal_type()
+        self._check_expansion(math.prod(cast(ShapedType, type_).get_shape()), start)
+        return type_
+
+    def _check_expansion(self, count: int, position: int) -> None:
+        if count > max(MAX_EXPANDED_ELEMENTS, len(self.text)):
+            self.raise_error(f"xDSL would expand this constant to {count} elements", position)
+
+    def _parse_location(self) -> LocationAttr:
+        return self._nested(self._parse_one_location)
+
+    def _parse_one_location(self) -> LocationAttr:
+        if self.parse_optional_keyword("fused"):
+            metadata = NO_ATTRIBUTE
+            if self.parse_optional_punctuation("<"):
+                metadata = self.parse_attribute()
+                self.parse_punctuation(">")
+            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+            return FusedLoc(tuple(parts), metadata)
+        location = super()._parse_location()
+        if self.parse_optional_keyword("to"):  # Of a range, `1:2 to 3:4` or `1:2 to :4`, the start.
+            self.parse_optional_integer()
+            self.parse_punctuation(":")
+            self.parse_integer()
+        return location
+
+    @cached_property
+    def _location_aliases(self) -> dict[str, int]:
+        return {match[1]: match.start(1) for match in _LOCATION_ALIAS.finditer(self.text)}
+
+    def _parse_extended_type_or_attribute(
+        self, attr_or_dialect_name: str, is_type: bool
+    ) -> Attribute:
+        alias = ("!" if is_type else "#") + attr_or_dialect_name
+        if "." not in alias and self.token.text != "<":
+            if alias not in self.attribute_aliases and alias in self._location_aliases:
+                # MLIR writes location aliases after their uses.
+                resume = self.pos
+                self._resume_from(self._location_aliases[alias])
+                self._parse_alias_def()
+                self._resume_from(resume)
+            self._expanded += self._alias_sizes.get(alias, 0)
+        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+
+    def _parse_alias_def(self) -> None:
+        alias, start, before = self.token.text, self.pos, self._expanded
+        if alias in self._alias_spans and self._alias_spans[alias][0] == start:
+            self._resume_from(self._alias_spans[alias][1])
+            return
+        super()._parse_alias_def()
+        self._alias_spans[alias] = (start, self.pos)
+        self._alias_sizes[alias] = self.pos - start + self._expanded - before
+        self._expanded = before
+        if self._alias_sizes[alias] > len(self.text) + MAX_ALIAS_GROWTH:
+            self.raise_error(f"alias '{alias}' stands for too much text", start)
+
+
+def _simple_tensor_type(text: str) -> TypeAttribute | None:
+    """The commonest types without a token per size, as the objects that the lowering uses."""
+    match = _TENSOR.fullmatch(text) or _VTENSOR.fullmatch(text)
+    if match is None or (dtype := dtypes.BY_MLIR.get(match[2])) is None:
+        return None
+    sizes = match[1].replace("x", " ").replace(",", " ").split()
+    if len(sizes) > MAX_RANK:
+        return None
+    spec = TensorSpec(dtype, tuple(None if size == "?" else int(size) for size in sizes))
+    if match.re is _VTENSOR:
+        return cast(TypeAttribute, torch_type(spec))
+    return cast(TypeAttribute, onnx_type(spec, True) if match[2][0] == "s" else onnx_type(spec))

@@ -1,0 +1,64 @@
+"""The dialects that text may use: ours, xDSL's and, looked for only when needed, plugins'."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
+
+from ..dialects.diagnostics import Error
+from ..dialects.registry import DIALECTS
+
+if TYPE_CHECKING:
+    from xdsl.universe import Universe
+
+
+@cache
+def plugins() -> Universe:
+    """Everything behind the `xdsl.universe` entry point. Scanning for it is slow."""
+    from xdsl.universe import Universe
+
+    try:
+        return Universe.get_multiverse()
+    except Exception as error:
+        raise Error(f"an installed xDSL plugin cannot be loaded: {error}") from error
+
+
+class _LazyContext(Context):
+    def _find_dialect_of(self, name: str) -> None:
+        if name.partition(".")[0] not in self._registered_dialects:
+            self._registered_dialects = plugins().all_dialects | self._registered_dialects
+
+    def get_optional_op(
+        self, name: str, *, dialect_stack: Sequence[str] = ()
+    ) -> type[Operation] | None:
+        if "." in name:
+            self._find_dialect_of(name)
+        if name.startswith("torch.") and self._get_known_op(name) is None:
+            from ..dialects.torch.base import opaque_op
+
+            return opaque_op(name)
+        return super().get_optional_op(name, dialect_stack=dialect_stack)
+
+    def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
+        self._find_dialect_of(name)
+        return super().get_optional_type(name)
+
+    def get_optional_attr(self, name: str) -> type[Attribute] | None:
+        self._find_dialect_of(name)
+        return super().get_optional_attr(name)
+
+    def get_optional_dialect(self, name: str) -> Dialect | None:
+        self._find_dialect_of(name)
+        return super().get_optional_dialect(name)
+
+
+def new_context(allow_unregistered: bool = False) -> Context:
+    context = _LazyContext(allow_unregistered)
+    for name, factory in (get_all_dialects() | DIALECTS).items():
+        context.register_dialect(name, factory)
+    return context

@@ -1,0 +1,232 @@
+"""Write a module as MLIR would, streaming it so that no weight is held as text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from io import StringIO
+from typing import IO, Any, cast
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    FunctionType,
+    IntegerAttr,
+    StringAttr,
+    UnregisteredOp,
+    f64,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
+from xdsl.printer import Printer
+from xdsl.traits import IsolatedFromAbove, IsTerminator
+
+from ..dialects.attributes import SI64, to_python
+from ..dialects.constants import TensorAttr, as_tensor_attr
+from ..dialects.dense_syntax import ELIDED, print_dense
+from ..dialects.diagnostics import Invalid
+from ..dialects.progress import track
+from ..dialects.quoting import quote
+from .value_names import ValueNames
+
+_BUFFERED_PIECES = 4096
+_LONG_PIECE = 4096
+_BARE_NAMES = {"func.return": "return", "func.call": "call"}
+"""How MLIR spells these directly inside a function."""
+
+
+def to_text(module: Operation, *, generic: bool = False, debuginfo: bool = False) -> str:
+    """The module as MLIR text."""
+    stream = StringIO()
+    print_module(module, stream, generic=generic, debuginfo=debuginfo)
+    return stream.getvalue()
+
+
+def print_module(
+    module: Operation,
+    stream: IO[str],
+    *,
+    generic: bool = False,
+    debuginfo: bool = False,
+    elide_above: int | None = None,
+) -> None:
+    """A constant of more than `elide_above` elements is left out, unless it is a splat."""
+    printer = _ModulePrinter(stream, generic, debuginfo, elide_above)
+    printer.print_op(module)
+    printer.print_string("\n")
+    printer.flush()
+
+
+@lru_cache(maxsize=1024)
+def _is_isolated(kind: type[Operation]) -> bool:
+    return kind.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+
+
+class _ModulePrinter(Printer):
+    def __init__(
+        self, stream: IO[str], generic: bool, debuginfo: bool, elide_above: int | None
+    ) -> None:
+        super().__init__(stream, print_generic_format=generic, print_debuginfo=debuginfo)
+        self._elide_above = elide_above
+        self._pieces: list[str] = []
+        self._names = ValueNames()
+        # By id, since hashing a type costs more than printing it. Holding it keeps the id its own.
+        self._spellings: dict[int, tuple[str, Attribute]] = {}
+
+    def flush(self) -> None:
+        self.stream.write("".join(self._pieces))
+        self._pieces.clear()
+
+    def _write(self, content: str) -> None:
+        self._pieces.append(content)
+
+    def print_string(self, text: str, *, indent: int | None = None) -> None:
+        if len(text) > _LONG_PIECE:
+            self.flush()
+            self.stream.write(text)
+        elif "\n" in text:
+            super().print_string(text, indent=indent)
+        else:
+            self._pieces.append(text)
+
+    def print_string_literal(self, string: str) -> None:
+        self.print_string(quote(string))
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        self._pieces.append(name := self._names.of(value))
+        return name[1:]
+
+    def print_list(
+        self, elems: Iterable[Any], print_fn: Callable[[Any], Any], delimiter: str = ", "
+    ) -> None:
+        if print_fn == self.print_operand:
+            self._pieces.append(delimiter.join(map(self._names.of, elems)))
+        else:
+            super().print_list(elems, print_fn, delimiter)
+
+    def print_operands(self, operands: Sequence[SSAValue]) -> None:
+        self._pieces.append(f"({', '.join(map(self._names.of, operands))})")
+
+    def _spell_type(self, type_: Attribute) -> str:
+        if (known := self._spellings.get(id(type_))) is None:
+            known = self._spellings[id(type_)] = (str(type_), type_)
+        return known[0]
+
+    def print_function_type(
+        self, input_types: Iterable[Attribute], output_types: Iterable[Attribute]
+    ) -> None:
+        outputs = list(output_types)
+        results = ", ".join(map(self._spell_type, outputs))
+        if len(outputs) != 1 or type(outputs[0]) is FunctionType:
+            results = f"({results})"
+        self._pieces.append(f"({', '.join(map(self._spell_type, input_types))}) -> {results}")
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        kind: type[Attribute] = type(attribute)
+        if known := self._spellings.get(id(attribute)):
+            self._pieces.append(known[0])
+        elif kind is StringAttr:
+            self.print_string(quote(to_python(attribute)))
+        elif kind is IntegerAttr and attribute.__dict__["type"] is SI64:
+            self._pieces.append(f"{to_python(attribute)} : si64")
+        elif kind is ArrayAttr:
+            self._pieces.append("[")
+            self.print_list(attribute.__dict__["data"], self._print_array_item)
+            self._pieces.append("]")
+        elif kind is TensorAttr or kind is DenseIntOrFPElementsAttr:
+            self._print_constant(attribute)
+        elif isinstance(attribute, TypeAttribute):
+            self._pieces.append(self._spell_type(attribute))
+        else:
+            super().print_attribute(attribute)
+
+    def _print_array_item(self, item: Attribute) -> None:
+        """MLIR leaves out the default types here."""
+        kind: type[Attribute] = type(item)
+        type_, value = item.__dict__.get("type"), to_python(item) if kind is not ArrayAttr else None
+        if kind is IntegerAttr and (type_ is i64 or type_ == i64):
+            self._pieces.append(str(value))
+        elif kind is FloatAttr and type_ == f64 and float(f"{value:.5e}") - cast(float, value) == 0:
+            self._pieces.append(f"{value:.6e}")
+        else:
+            self.print_attribute(item)
+
+    def _print_constant(self, attribute: Attribute) -> None:
+        try:
+            constant = as_tensor_attr(attribute)
+        except Invalid:
+            super().print_attribute(attribute)
+            return
+        elements, limit = constant.elements, self._elide_above
+        if limit is not None and elements.count > limit and not elements.is_splat:
+            self._pieces.append(f"{ELIDED} : {self._spell_type(constant.type)}")
+        else:
+            print_dense(self, constant)
+
+    def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
+        self._pieces.append("{")
+        self.print_list(sorted(attr_dict.items()), self._print_attr_string)
+        self._pieces.append("}")
+
+    def print_block(
+        self, block: Block, print_block_args: bool = True, print_block_terminator: bool = True
+    ) -> None:
+        if print_block_args:
+            self._print_new_line()
+            self.print_block_name(block)
+            if block.args:
+                with self.in_parens():
+                    self.print_list(block.args, self.print_block_argument)
+            self._pieces.append(":")
+        owner = block.parent_op()
+        is_function = owner is not None and owner.name == "func.func"
+        with self.indented():
+            new_line = "\n" + " " * (self._indent * self.indent_num_spaces)
+            ops = track(block.ops, "printing", block.ops.__len__) if is_function else block.ops
+            for op in ops:
+                if print_block_terminator or not op.has_trait(
+                    IsTerminator, value_if_unregistered=False
+                ):
+                    self._pieces.append(new_line)
+                    self.print_op(op)
+                if len(self._pieces) > _BUFFERED_PIECES:
+                    self.flush()
+
+    def print_op(self, op: Operation) -> None:
+        if op.results:
+            self._pieces.append(f"{self._names.define(op)} = ")
+        outer = self._names
+        if op.regions and _is_isolated(type(op)):
+            self._names = ValueNames(outer)
+            self._names.known.update((value, outer.of(value)) for value in op.operands)
+        if self.print_generic_format or type(op).print is Operation.print:
+            self._print_generic(op)
+        else:
+            self._pieces.append(_custom_name(op))
+            op.print(self)
+        self._names = outer
+        if self.print_debuginfo:
+            self._pieces.append(" ")
+            self.print_attribute(op.location)
+
+    def _print_generic(self, op: Operation) -> None:
+        name, attributes = op.name, op.attributes
+        if name == UnregisteredOp.name:
+            attributes = dict(attributes)
+            name = to_python(attributes.pop("op_name__"))
+        self._pieces.append(quote(name))
+        operands = op._operands  # pyright: ignore[reportPrivateUsage]
+        self.print_operands(operands)
+        self.print_successors(op.successors)
+        self._print_op_properties(op.properties)
+        self.print_regions(op.regions)
+        self.print_op_attributes(attributes)
+        self._pieces.append(" : ")
+        self.print_function_type([x.type for x in operands], [x.type for x in op.results])
+
+
+def _custom_name(op: Operation) -> str:
+    if op.name in _BARE_NAMES and (owner := op.parent_op()) and owner.name == "func.func":
+        return _BARE_NAMES[op.name]
+    return "module" if op.name == "builtin.module" else op.name

@@ -1,0 +1,44 @@
+"""xdsl-onnx-opt: read a model or MLIR text, run passes on it, and print it."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from . import cli
+
+
+def main() -> int:
+    # The collector is stopped before xDSL is imported, which is most of a short run.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        from .opt_flags import OptParser
+
+        parser = OptParser()
+        return cli.run_command(
+            parser, lambda args: _run(parser, args), lambda: parser.normalize(sys.argv[1:])
+        )
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _run(parser: ArgumentParser, args: Namespace) -> int:
+    from .opt_driver import Driver
+
+    if args.split_input_file and (args.weights or args.emit != "mlir"):
+        parser.error("--split-input-file goes with neither --weights nor --emit pt2")
+    if args.emit == "pt2" and args.output == "-" and sys.stdout.isatty():
+        parser.error("--emit pt2 writes a binary file, so it needs -o")
+    if args.weights and os.path.realpath(args.weights) in map(
+        os.path.realpath, (args.input, args.output)
+    ):
+        parser.error("--weights needs a file of its own")
+    return Driver(args).run()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

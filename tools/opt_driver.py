@@ -1,0 +1,204 @@
+"""One run of xdsl-onnx-opt: read each part of the input, run the passes, write the result."""
+
+from __future__ import annotations
+
+import re
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from .. import loading
+from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
+from ..dialects.verification import verify
+from ..lowering.registry import PASSES
+from ..text import parse_module
+from ..text.context import new_context
+from ..text.printer import print_module
+from . import cli
+from .output import replacing, replacing_text
+from .reporting import Reporter
+from .specializing import specialize_as_asked
+
+_SEPARATOR = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_PASSES_THAT_INFER = ("onnx-to-torch", "convert-torch-onnx-to-torch", "onnx-infer-shapes")
+
+
+class _Part(NamedTuple):
+    text: str | None
+    """None for a file that is not MLIR text."""
+    first_line: int = 1
+
+
+class _Failed(Exception):
+    """Leaves the output files as they were, once the errors have been reported."""
+
+
+class Driver:
+    def __init__(self, args: Namespace) -> None:
+        self.args = args
+        self.filename: str = loading.STANDARD_INPUT if args.input == "-" else args.input
+        self.context = new_context(args.allow_unregistered_dialect)
+        self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
+        self.seconds: list[tuple[str, float]] = []
+        self.has_read_weights = False
+
+    def run(self) -> int:
+        try:
+            with ExitStack() as files:
+                self._process_all(files)
+        except _Failed:
+            return cli.FAILED
+        finally:
+            if self.args.mlir_timing:
+                self._report_timing()
+        return cli.DONE
+
+    def _process_all(self, files: ExitStack) -> None:
+        args, failed = self.args, False
+        stream = files.enter_context(replacing_text(args.output)) if args.emit == "mlir" else None
+        for index, part in enumerate(self._parts()):
+            if index and stream:
+                stream.write("\n// -----\n")
+            module, went_well = self._process(part)
+            failed |= not went_well
+            if module is not None and (went_well or args.output == "-"):
+                with self._timed("output"):
+                    self._write(module, stream, files)
+        if failed:
+            raise _Failed
+
+    def _parts(self) -> Iterator[_Part]:
+        if self.text is None or not self.args.split_input_file:
+            yield _Part(self.text)
+            return
+        line = 1
+        for text in _SEPARATOR.split(self.text):
+            yield _Part(text, line)
+            line += text.count("\n")
+
+    def _process(self, part: _Part) -> tuple[ModuleOp | None, bool]:
+        """The part after the passes unless there was an error, and whether that was as expected."""
+        reporter = Reporter(self.filename, self.text)
+        is_checked: bool = self.args.verify_diagnostics
+        module, diagnostics = None, list[Diagnostic]()
+        try:
+            with handling_warnings(diagnostics.append if is_checked else reporter.warn):
+                module = self._transform(part)
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            diagnostics += cli.diagnostics_of(error)
+        if is_checked:
+            diagnostics = self._mismatches(diagnostics, part)
+        reporter.report(diagnostics)
+        return module, not diagnostics
+
+    def _mismatches(self, reported: list[Diagnostic], part: _Part) -> list[Diagnostic]:
+        from .opt_expectations import mismatches
+
+        text = part.text
+        if text is None:
+            is_binary = Path(self.filename).suffix in (".onnx", ".pb", ".pt2")
+            text = "" if is_binary else loading.read_text(self.filename)
+        try:
+            return mismatches(reported, text, self.filename, part.first_line)
+        except Error as error:
+            return error.diagnostics
+
+    def _transform(self, part: _Part) -> ModuleOp:
+        passes: list[ModulePass] = self.args.passes
+        with self._timed("input"):
+            module = self._read(part)
+            specialize_as_asked(module, self.args)
+        if loading.is_model(self.filename) and not (
+            passes and passes[0].name in _PASSES_THAT_INFER
+        ):
+            from ..lowering.infer_shapes import infer_shapes
+
+            with self._timed("shape inference"):
+                infer_shapes(module)
+        for pass_ in passes:
+            self._dump(self.args.mlir_print_ir_before_all, "Before", pass_, module)
+            with self._timed(pass_.name):
+                self._apply(pass_, module)
+            self._dump(self.args.mlir_print_ir_after_all, "After", pass_, module)
+        return module
+
+    def _read(self, part: _Part) -> ModuleOp:
+        if part.text is None:
+            return loading.read_module(self.filename)
+        module = parse_module(
+            part.text, self.filename, context=self.context, first_line=part.first_line
+        )
+        if self.args.weights and any(op.name == "util.global" for op in module.body.ops):
+            from ..text.weights import attach_weights
+
+            attach_weights(module, self.args.weights)
+            self.has_read_weights = True
+        return module
+
+    def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
+        if self.args.check_numerics:
+            from ..checking.passes import apply_checked
+
+            apply_checked(pass_, self.context, module)
+        else:
+            pass_.apply(self.context, module)
+        if pass_.name not in PASSES or self.args.verify_each or self.args.check_numerics:
+            try:
+                verify(module)
+            except Error as error:
+                blame = Diagnostic(f"pass '{pass_.name}' left invalid IR")
+                raise Error(*error.diagnostics, blame) from None
+
+    def _write(self, module: ModuleOp, stream: IO[str] | None, files: ExitStack) -> None:
+        if stream is None:
+            from ..pytorch.archives import save_pt2
+
+            save_pt2(module, files.enter_context(replacing(self.args.output)))
+            return
+        if self.args.weights and not self.has_read_weights:
+            from ..text.weights import write_weights
+
+            weights = files.enter_context(replacing(self.args.weights))
+            write_weights(module, weights)
+            weights.flush()
+        self._print(module, stream)
+        stream.flush()
+
+    def _print(self, module: ModuleOp, stream: IO[str]) -> None:
+        print_module(
+            module,
+            stream,
+            generic=self.args.mlir_print_op_generic,
+            debuginfo=self.args.mlir_print_debuginfo,
+            elide_above=self.args.mlir_elide_elementsattrs_if_larger,
+        )
+
+    def _dump(self, wanted: bool, when: str, pass_: ModulePass, module: ModuleOp) -> None:
+        if wanted:
+            title = f"IR Dump {when} {type(pass_).__name__} ({pass_.name})"
+            print(f"// -----// {title} //----- //", file=sys.stderr)
+            self._print(module, sys.stderr)
+
+    @contextmanager
+    def _timed(self, step: str) -> Generator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds.append((step, time.perf_counter() - start))
+
+    def _report_timing(self) -> None:
+        total = sum(seconds for _, seconds in self.seconds)
+        lines = ["=== Execution time report ===", "  ----Wall Time----  ----Name----"]
+        for step, seconds in [*self.seconds, ("Total", total)]:
+            lines.append(f"  {seconds:8.4f} ({seconds / (total or 1):6.1%})  {step}")
+        print(*lines, sep="\n", file=sys.stderr)

@@ -1,0 +1,138 @@
+"""The command line of xdsl-onnx-opt, which takes mlir-opt's spellings."""
+
+from __future__ import annotations
+
+import re
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from xdsl.passes import ModulePass
+
+from . import cli, specializing
+from .opt_passes import describe_passes, find_pass, parse_pipeline
+
+_LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]+)(?:=(.*))?", re.DOTALL)
+
+
+class OptParser(ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(
+            "xdsl-onnx-opt",
+            usage="%(prog)s [INPUT] [--PASS ...] [options]",
+            description="Read an ONNX model or MLIR text, run passes on it, and print it. "
+            "Every flag takes one dash or two.",
+            allow_abbrev=False,
+        )
+        self._add_files()
+        self._add_passes()
+        specializing.add_arguments(self)
+        self._add_testing()
+        self._add_printing()
+        cli.add_version(self)
+
+    def _add_files(self) -> None:
+        add = self.add_argument
+        add("input", nargs="?", default="-", help="a model, .pt2 archive or text (default: stdin)")
+        add("-o", "--output", default="-", metavar="FILE", help="replaced only on success")
+        add(
+            "--emit",
+            choices=("mlir", "pt2"),
+            default="mlir",
+            help="text, or a torch.export program",
+        )
+        add(
+            "--weights",
+            type=Path,
+            metavar="FILE.safetensors",
+            help="write the weights to this file; or read them, if the input refers to such a file",
+        )
+
+    def _add_passes(self) -> None:
+        add = self.add_argument_group("running passes").add_argument
+        add(
+            *("-p", "--passes", "--pass-pipeline"),
+            type=_pipeline,
+            action="extend",
+            default=[],
+            metavar="PIPELINE",
+            help="'cse,dce' or 'builtin.module(func.func(cse,dce))'",
+        )
+        for flag, purpose in (
+            ("--check-numerics", "run the IR around each pass, and fail if a value changes"),
+            ("--verify-each", "verify the output of this package's passes too"),
+            ("--mlir-timing", "report the time of each step on stderr"),
+        ):
+            add(flag, action="store_true", help=purpose)
+
+    def _add_testing(self) -> None:
+        add = self.add_argument_group("reading text").add_argument
+        for flag, purpose in (
+            ("--split-input-file", "treat the parts between '// -----' lines separately"),
+            ("--verify-diagnostics", "match diagnostics against 'expected-error {{...}}' comments"),
+            ("--allow-unregistered-dialect", "accept ops, types and attributes of any dialect"),
+            # Common in RUN lines, and always true of this driver.
+            ("--mlir-disable-threading", SUPPRESS),
+            ("--mlir-print-local-scope", SUPPRESS),
+        ):
+            add(flag, action="store_true", help=purpose)
+
+    def _add_printing(self) -> None:
+        add = self.add_argument_group("printing").add_argument
+        for flag, purpose in (
+            ("--mlir-print-op-generic", "print every op in the generic form"),
+            ("--mlir-print-debuginfo", "print locations, which hold the names of ONNX nodes"),
+            ("--mlir-print-ir-before-all", "print the IR on stderr before each pass"),
+            ("--mlir-print-ir-after-all", "print the IR on stderr after each pass"),
+        ):
+            add(flag, action="store_true", help=purpose)
+        add(
+            "--mlir-elide-elementsattrs-if-larger",
+            type=int,
+            metavar="N",
+            help="leave out constants of more than N elements",
+        )
+
+    def normalize(self, arguments: Sequence[str]) -> list[str]:
+        """Give each flag two dashes, and turn each pass's flag into a pipeline."""
+        normal: list[str] = []
+        for index, argument in enumerate(arguments):
+            if argument == "--":
+                return [*normal, *arguments[index:]]
+            normal += (
+                self._respell(*match.groups())
+                if (match := _LONG_FLAG.fullmatch(argument))
+                else [argument]
+            )
+        return normal
+
+    def _respell(self, name: str, value: str | None) -> list[str]:
+        if action := self._option_string_actions.get(f"--{name}"):
+            if action.nargs == 0 and value in ("true", "1", "false", "0"):
+                return [f"--{name}"] if value in ("true", "1") else []
+            return [f"--{name}" if value is None else f"--{name}={value}"]
+        if find_pass(name) is None:
+            self.error(f"unknown flag or pass '--{name}'{self._suggestion(name)}")
+        return [f"--passes={name}{{{value or ''}}}"]
+
+    def _suggestion(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        from ..lowering.registry import PASSES
+
+        known = [*self._option_string_actions, *(f"--{name}" for name in PASSES)]
+        return "".join(f": did you mean '{x}'?" for x in get_close_matches(f"--{name}", known, 1))
+
+    def format_help(self) -> str:
+        return f"{super().format_help()}\n{describe_passes()}\n"
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(cli.WRONG_USAGE, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def _pipeline(text: str) -> list[ModulePass]:
+    try:
+        return list(parse_pipeline(text))
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
