@@ -40,13 +40,11 @@ def _scan(parser: AttrParser, text: str) -> Section:
         return Section(-1, -1, {})
     blobs: dict[str, slice] = {}
     position = start + len("{-#")
-    while item := _ITEM.match(text, position):
+    while (item := _ITEM.match(text, position)) and not item[1]:
         position = item.end()
-        if item[1]:
-            return Section(start, position, blobs)
-        if item[2]:
-            if (end := text.find('"', position)) < 0:
-                break
+        if item[2] and (end := text.find('"', position)) >= 0:
             blobs[item[2].strip('"')] = slice(position, end)
             position = end + 1
-    parser.raise_error("expected a resource, or '#-}' to end the section", position)
+    if item is None:
+        parser.raise_error("expected a resource, or '#-}' to end the section", position)
+    return Section(start, item.end(), blobs)

@@ -1,0 +1,133 @@
+"""ONNX as torch-mlir's importer writes it: `torch.operator "onnx.X"`, with `torch.onnx.*` keys."""
+
+from __future__ import annotations
+
+from xdsl.dialects.builtin import DictionaryAttr, FunctionType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from ..attributes import string, to_python
+from ..base import Op
+from ..diagnostics import Diagnostic, Error, Invalid
+from ..specs import TensorSpec, is_absent, spec_of, torch_type
+from ..torch_types import ANY_TENSOR
+from ..verification import verify
+from . import OPERATORS
+from .base import OPSET, OnnxOp, opset_at
+from .result_types import result_specs
+from .schema import versions_of
+from .structural import Custom, Yield
+
+_OPERATOR, _TERMINATOR = "torch.operator", "torch.operator_terminator"
+_RENAMED = {"torch.onnx_meta.version": OPSET}
+
+
+def has_torch_form(module: Operation) -> bool:
+    return any(
+        _operator_of(op) or (op.regions and has_torch_form(op))
+        for region in module.regions
+        for block in region.blocks
+        for op in block.ops
+        if op.regions or op.name == _OPERATOR
+    )
+
+
+def adopt_torch_form(module: ModuleOp) -> None:
+    """Turn each such operator into a verified onnx op that keeps its `!torch.vtensor` types."""
+    operators = [op for op in module.walk(region_first=True) if _operator_of(op)]
+    adopted: list[Op] = []
+    for op in operators:
+        try:
+            adopted.append(_replace(op))
+        except Invalid as error:
+            raise Error(Diagnostic.at(op, str(error))) from None
+    for op in adopted:
+        _forget_guessed_types(op)
+    if operators:
+        verify(module)
+
+
+def _operator_of(op: Operation) -> str | None:
+    if op.name != _OPERATOR or "name" not in op.attributes:
+        return None
+    name = str(to_python(op.attributes["name"]))
+    return name.removeprefix("onnx.") if name.startswith("onnx.") else None
+
+
+def _replace(old: Operation) -> Op:
+    op_type = _operator_of(old) or ""
+    attributes = {
+        _RENAMED.get(name, name.removeprefix("torch.onnx.")): value
+        for name, value in old.attributes.items()
+        if name != "name"
+    }
+    regions = [old.detach_region(region) for region in old.regions]
+    if op_type == "If":  # The importer sorts subgraphs by name, which puts `else_branch` first.
+        regions.reverse()
+    for block in (block for region in regions for block in region.blocks):
+        if (end := block.last_op) is not None and end.name == _TERMINATOR:
+            _swap(end, Yield(end.operands, attributes=end.attributes))
+    kind: type[Op] | None = OPERATORS.get(op_type)
+    # The text does not say which domain an operator is from, only which the model imports.
+    domains = _other_domains(old)
+    if kind is None or (domains and versions_of(op_type)[0] > opset_at(old)):
+        kind, attributes["function_name"] = Custom, string(op_type)
+        if len(domains) == 1:
+            ((domain, attributes["domain_version"]),) = domains.items()
+            attributes["domain_name"] = string(domain)
+    return _swap(old, kind(old.operands, old.result_types, attributes, regions))
+
+
+def _swap(old: Operation, new: Op) -> Op:
+    new.location = old.location
+    if "source_position" in old.__dict__:
+        new.__dict__["source_position"] = old.__dict__["source_position"]
+    Rewriter.replace_op(old, new)
+    return new
+
+
+def _other_domains(op: Operation) -> dict[str, Attribute]:
+    holder: Operation | None = op
+    while holder is not None:
+        given = holder.attributes.get("torch.onnx_meta.opset_versions")
+        if isinstance(given, DictionaryAttr):
+            return {name: version for name, version in given.data.items() if name != "ai.onnx"}
+        holder = holder.parent_op()
+    return {}
+
+
+def _forget_guessed_types(op: Op) -> None:
+    """The importer writes rank 0 where it knows no shape, and `none` where it knows no type."""
+    arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
+    for value in (*arguments, *op.results):
+        spec = spec_of(value.type)
+        if is_absent(value.type) and (value.first_use or value in arguments):
+            _retype(value, _result_type(op, value))
+        elif isinstance(spec, TensorSpec) and spec.shape == () and _stays_in_onnx(op, value):
+            _retype(value, torch_type(TensorSpec(spec.dtype)))
+
+
+def _stays_in_onnx(op: Op, value: SSAValue) -> bool:
+    """Whether only ops that infer their own types depend on the shape of `value`."""
+    users = (use.operation.name for use in value.uses)
+    return op.name != "onnx.Constant" and all(name.startswith("onnx.") for name in users)
+
+
+def _result_type(op: Op, value: SSAValue) -> Attribute:
+    if not isinstance(op, OnnxOp) or value not in op.results:
+        return ANY_TENSOR
+    try:
+        specs = result_specs(op, op.schema, [spec_of(x.type) for x in op.args], len(op.results))
+    except Invalid:  # The verifier will say so.
+        return ANY_TENSOR
+    return torch_type(specs[op.results.index(value)])
+
+
+def _retype(value: SSAValue, type_: Attribute) -> None:
+    value._type = type_  # pyright: ignore[reportPrivateUsage]
+    for use in value.uses:
+        function = use.operation.parent_op()
+        if use.operation.name == "func.return" and isinstance(function, FuncOp):
+            inputs = function.function_type.inputs.data
+            function.function_type = FunctionType.from_lists(inputs, use.operation.operand_types)
