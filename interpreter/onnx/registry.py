@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any, TypeVar
 
 from xdsl.ir import Operation
@@ -16,7 +18,6 @@ from ...dialects.onnx import Custom, NoValue, OnnxOp
 Kernel = Callable[..., Any]
 _K = TypeVar("_K", bound=Kernel)
 
-_FAMILIES = ("control_flow",)
 _KERNELS: dict[str, Kernel] = {}
 _CUSTOM_KERNELS: dict[tuple[str, str], Kernel] = {}
 
@@ -46,8 +47,10 @@ def custom_kernel(domain: str, op_type: str) -> Callable[[_K], _K]:
 
 @cache
 def own_kernels() -> dict[str, Kernel]:
-    for family in _FAMILIES:
-        import_module(f".{family}", __package__)
+    """Every module of this folder registers some, but for the one that imports `onnx`."""
+    for module in iter_modules([str(Path(__file__).parent)]):
+        if module.name != "reference":
+            import_module(f".{module.name}", __package__)
     return _KERNELS
 
 

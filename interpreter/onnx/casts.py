@@ -1,0 +1,75 @@
+"""Conversions between element types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...dialects import dtypes
+from ...dialects.dtypes import DType
+from ...dialects.onnx import OnnxOp, ops
+from ..values import Array
+from .common import dtype_for, widened
+from .registry import kernel
+
+
+def to_narrow_float(x: Array, target: DType, saturate: bool) -> Array:
+    """`x` in a float type of 8 bits or fewer. Those of fewer have nothing but saturation."""
+    if saturate or target.bits < 8:
+        from ml_dtypes import finfo
+
+        largest = float(finfo(target.numpy).max)
+        x = np.clip(x, -largest, largest)
+    return x.astype(target.numpy)
+
+
+def _parse(text: str, target: DType) -> Any:
+    try:
+        return int(text) if target.is_integer else float(text)
+    except ValueError:
+        return int(float(text))
+
+
+def _spell(number: Any) -> str:
+    if isinstance(number, np.floating) and not np.isfinite(number):  # pyright: ignore[reportUnknownArgumentType]
+        return "NaN" if number != number else "INF" if number > 0 else "-INF"
+    return str(int(number) if isinstance(number, np.bool_) else number)  # pyright: ignore[reportUnknownArgumentType]
+
+
+def _cast(op: OnnxOp, x: Array, target: DType) -> Array:
+    source = dtypes.from_numpy(x.dtype)
+    if source is target:
+        return x
+    if source is dtypes.STRING:
+        x = np.array([_parse(text, target) for text in x.flat]).reshape(x.shape)
+    x = x.astype(np.int8) if source.is_integer and source.bits < 8 else widened(x)
+    if target is dtypes.STRING:
+        return np.array([_spell(number) for number in x.flat], object).reshape(x.shape)
+    if target.onnx_name == "float8e8m0":
+        from onnx.numpy_helper import to_float8e8m0
+
+        return to_float8e8m0(x, bool(op.attribute("saturate")), op.attribute("round_mode"))
+    if not target.is_float or target.bits > 8:
+        return x.astype(target.numpy)
+    if op.version < 24 and target.name.endswith("fnuz"):  # Infinity did not saturate to these.
+        x = np.where(np.isinf(x), np.nan, x)
+    return to_narrow_float(x, target, bool(op.attribute("saturate")))
+
+
+@kernel(ops.Cast)
+def cast(op: ops.Cast, x: Array) -> Array:
+    to = op.attribute("to")
+    if isinstance(to, str):  # Before opset 6.
+        to = {dtype.onnx_name: dtype.onnx_code for dtype in dtypes.ALL}[to.lower()]
+    return _cast(op, x, dtypes.BY_ONNX_CODE[to])
+
+
+@kernel(ops.CastLike)
+def cast_like(op: ops.CastLike, x: Array, like: Array) -> Array:
+    return _cast(op, x, dtypes.from_numpy(like.dtype))
+
+
+@kernel(ops.BitCast)
+def bit_cast(op: ops.BitCast, x: Array) -> Array:
+    return x.view(dtype_for(op.attribute("to")))

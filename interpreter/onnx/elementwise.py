@@ -1,0 +1,153 @@
+"""Arithmetic, comparisons and logic, element by element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ...dialects.diagnostics import Invalid
+from ...dialects.onnx import OnnxOp, ops
+from ..special import erf
+from ..values import Array
+from .common import along, is_float, reserve_broadcast, rounds_once, truncated_quotient, widened
+from .registry import kernel
+
+_UNARY: dict[type[OnnxOp], Callable[[Array], Any]] = {
+    ops.Abs: np.abs,
+    ops.Acos: np.arccos,
+    ops.Acosh: np.arccosh,
+    ops.Asin: np.arcsin,
+    ops.Asinh: np.arcsinh,
+    ops.Atan: np.arctan,
+    ops.Atanh: np.arctanh,
+    ops.BitwiseNot: np.invert,
+    ops.Ceil: np.ceil,
+    ops.Cos: np.cos,
+    ops.Cosh: np.cosh,
+    ops.Erf: lambda x: erf(x if is_float(x) else x.astype(np.float64)),
+    ops.Exp: np.exp,
+    ops.Expm1: np.expm1,
+    ops.Floor: np.floor,
+    ops.Log: np.log,
+    ops.Log1p: np.log1p,
+    ops.Neg: np.negative,
+    ops.Not: np.logical_not,
+    ops.Reciprocal: np.reciprocal,
+    ops.Round: np.rint,
+    ops.Sign: np.sign,
+    ops.Sin: np.sin,
+    ops.Sinh: np.sinh,
+    ops.Sqrt: np.sqrt,
+    ops.Tan: np.tan,
+    ops.Tanh: np.tanh,
+}
+
+
+def _divide(a: Array, b: Array) -> Array:
+    return a / b if is_float(a) else truncated_quotient(a, b)
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    if exponent.size == 1 and exponent.ndim <= base.ndim and exponent.item() == 2:
+        return base * base
+    if base.dtype == exponent.dtype == np.float32:
+        return base**exponent
+    if is_float(base) or is_float(exponent):
+        return (base.astype(np.float64) ** exponent.astype(np.float64)).astype(base.dtype)
+    # A negative power is a fraction, which truncates to zero unless the base is 1 or -1.
+    whole = base.astype(np.uint64) ** np.abs(exponent).astype(np.uint64)
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, whole).astype(base.dtype)
+
+
+_BINARY: dict[type[OnnxOp], Callable[[Array, Array], Any]] = {
+    ops.Add: np.add,
+    ops.And: np.logical_and,
+    ops.BitwiseAnd: np.bitwise_and,
+    ops.BitwiseOr: np.bitwise_or,
+    ops.BitwiseXor: np.bitwise_xor,
+    ops.Div: _divide,
+    ops.Equal: np.equal,
+    ops.Greater: np.greater,
+    ops.GreaterOrEqual: np.greater_equal,
+    ops.Less: np.less,
+    ops.LessOrEqual: np.less_equal,
+    ops.Mul: np.multiply,
+    ops.Or: np.logical_or,
+    ops.Pow: _power,
+    ops.Sub: np.subtract,
+    ops.Xor: np.logical_xor,
+}
+_FOLDS: dict[type[OnnxOp], Callable[[Array, Array], Any]] = {
+    ops.Max: np.maximum,
+    ops.Mean: np.add,
+    ops.Min: np.minimum,
+    ops.Sum: np.add,
+}
+
+
+@kernel(*_UNARY)
+@rounds_once
+def unary(op: OnnxOp, x: Array) -> Array:
+    return _UNARY[type(op)](x)
+
+
+@kernel(*_BINARY)
+def binary(op: OnnxOp, a: Array, b: Array) -> Array:
+    if "axis" in op.attributes and op.attribute("broadcast"):  # Before opset 7.
+        b = along(b, op.attribute("axis") % max(a.ndim, 1), a.ndim)
+    reserve_broadcast(a, b)
+    return _BINARY[type(op)](a, b)
+
+
+@kernel(*_FOLDS)
+@rounds_once
+def fold(op: OnnxOp, *operands: Array) -> Array:
+    reserve_broadcast(*operands[:64])
+    total = reduce(_FOLDS[type(op)], operands)
+    return total / len(operands) if isinstance(op, ops.Mean) else total
+
+
+@kernel(ops.Mod)
+@rounds_once
+def mod(op: ops.Mod, a: Array, b: Array) -> Array:
+    reserve_broadcast(a, b)
+    if not is_float(a) and a.size and not b.all():
+        raise Invalid("divides an integer by zero")
+    return np.fmod(a, b) if op.fmod else np.mod(a, b)
+
+
+@kernel(ops.BitShift)
+def bit_shift(op: ops.BitShift, x: Array, count: Array) -> Array:
+    reserve_broadcast(x, count)
+    return np.left_shift(x, count) if op.direction == "LEFT" else np.right_shift(x, count)
+
+
+@kernel(ops.Where)
+def where(op: ops.Where, condition: Array, x: Array, y: Array) -> Array:
+    reserve_broadcast(condition, x, y)
+    return np.where(condition, x, y)
+
+
+@kernel(ops.IsNaN)
+def is_nan(op: ops.IsNaN, x: Array) -> Array:
+    return np.isnan(widened(x))
+
+
+@kernel(ops.IsInf)
+def is_inf(op: ops.IsInf, x: Array) -> Array:
+    x = widened(x)
+    return np.isinf(x) & np.where(x > 0, bool(op.detect_positive), bool(op.detect_negative))
+
+
+@kernel(ops.Clip)
+@rounds_once
+def clip(op: OnnxOp, x: Array, low: Array | None = None, high: Array | None = None) -> Array:
+    for bound, name, limit in ((low, "min", np.maximum), (high, "max", np.minimum)):
+        if bound is not None and bound.size:
+            x = limit(x, bound.reshape(()))
+        elif name in op.attributes:
+            x = limit(x, op.attribute(name))
+    return x

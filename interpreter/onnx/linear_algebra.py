@@ -1,0 +1,57 @@
+"""Matrix products, Einsum and Det."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...dialects.onnx import ops
+from ..resources import reserve
+from ..values import Array
+from .common import is_float, rounds_once
+from .registry import kernel
+
+
+def product(a: Array, b: Array) -> Array:
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    reserve((*batch, *a.shape[-2:-1], *b.shape[1:][-1:]), a.itemsize)
+    return a @ b
+
+
+@kernel(ops.MatMul)
+@rounds_once
+def matmul(op: ops.MatMul, a: Array, b: Array) -> Array:
+    return product(a, b)
+
+
+@kernel(ops.Gemm)
+@rounds_once
+def gemm(op: ops.Gemm, a: Array, b: Array, c: Array | None = None) -> Array:
+    def scaled(x: Array, factor: float) -> Array:
+        if not is_float(x) and factor == int(factor):  # A float would round large integers.
+            return x * np.array(int(factor)).astype(x.dtype)
+        return x * factor
+
+    y = scaled(product(a.T if op.trans_a else a, b.T if op.trans_b else b), op.alpha)
+    return y if c is None or not op.beta else y + scaled(np.broadcast_to(c, y.shape), op.beta)
+
+
+@kernel(ops.Einsum)
+@rounds_once
+def einsum(op: ops.Einsum, *operands: Array) -> Array:
+    terms, arrow, output = op.attribute("equation").replace(" ", "").partition("->")
+    sizes = {}
+    for term, x in zip(terms.split(","), operands, strict=True):
+        head, _, tail = term.partition("...")
+        sizes |= zip((*head, *tail), x.shape[: len(head)] + x.shape[x.ndim - len(tail) :])
+    kept = output if arrow else [letter for letter in sizes if terms.count(letter) == 1]
+    reserve((sizes.get(letter, 1) for letter in kept), operands[0].itemsize)
+    if arrow and "..." in terms and "..." not in output:  # NumPy will not sum over an ellipsis.
+        y = np.einsum(f"{terms}->...{output}", *operands, optimize=True)
+        return y.sum(tuple(range(y.ndim - len(output))))
+    return np.einsum(terms + arrow + output, *operands, optimize=True)
+
+
+@kernel(ops.Det)
+@rounds_once
+def det(op: ops.Det, x: Array) -> Array:
+    return np.linalg.det(x)

@@ -1,0 +1,78 @@
+"""xdsl-onnx-run: evaluate a model, or text in either dialect."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from .. import api, interpreter
+from ..dialects.functions import entry_function, inputs_of, outputs_of
+from ..loading import read_module
+from . import cli, running, specializing
+from .array_output import output_lines, save_outputs
+from .arrays import add_input_arguments, read_inputs
+from .output import replacing_text
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "xdsl-onnx-run",
+        description="Run an ONNX model, or MLIR text in the onnx or torch dialect.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("input", metavar="FILE", help="a model, text (- is standard input) or .pt2")
+    add_input_arguments(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE.npz",
+        help="save the outputs by name, or the only one as FILE.npy, instead of printing them",
+    )
+    parser.add_argument(
+        "--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names"
+    )
+    running.add_backend_arguments(parser)
+    running.add_limit_arguments(parser)
+    specializing.add_arguments(parser)
+    cli.add_version(parser)
+    return parser
+
+
+def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
+    from ..pytorch.running import run_on_torch
+
+    return run_on_torch(api.lower(module), inputs, args.device or "cpu")
+
+
+def _run(parser: ArgumentParser, args: Namespace) -> int:
+    if args.device and args.backend != "torch":
+        parser.error("--device needs --backend torch")
+    module = read_module(args.input, weights=args.weights)
+    specializing.specialize_as_asked(module, args)
+    function = entry_function(module)
+    inputs = read_inputs(args.inputs, inputs_of(function))
+    if args.backend == "torch":
+        values = _run_on_torch(module, inputs, args)
+    else:
+        values = interpreter.run(module, inputs, **running.limits_of(args))
+    outputs = [(port.name, value) for port, value in zip(outputs_of(function), values)]
+    if args.output in (None, "-"):
+        with replacing_text("-") as stream:
+            stream.writelines(f"{line}\n" for line in output_lines(outputs))
+    else:
+        save_outputs(dict(outputs), args.output)
+    return cli.DONE
+
+
+def main() -> int:
+    parser = _parser()
+    return cli.run_command(parser, partial(_run, parser))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

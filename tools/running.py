@@ -1,0 +1,57 @@
+"""The flags that say how a module is run."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from ..interpreter.resources import MAX_MEMORY, MAX_TRIPS
+
+
+def add_backend_arguments(parser: ArgumentParser) -> None:
+    """They give `backend` and `device`, which is None unless it was named."""
+    parser.add_argument(
+        "--backend",
+        choices=("numpy", "torch"),
+        default="numpy",
+        help="run on the NumPy interpreter (the default), or lowered on PyTorch",
+    )
+    parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
+
+
+def add_limit_arguments(parser: ArgumentParser) -> None:
+    """They give `max_memory`, `max_trips` and `seed`."""
+    parser.add_argument(
+        "--max-memory",
+        type=_byte_count,
+        default=MAX_MEMORY,
+        metavar="BYTES",
+        help=f"the most that the interpreter's values may take (default: {MAX_MEMORY >> 30}G)",
+    )
+    parser.add_argument(
+        "--max-trips",
+        type=_count,
+        default=MAX_TRIPS,
+        metavar="N",
+        help=f"the most trips of all the interpreter's loops together (default: {MAX_TRIPS})",
+    )
+    parser.add_argument(
+        "--seed", type=_count, default=0, metavar="N", help="of random numbers (default: 0)"
+    )
+
+
+def limits_of(args: Namespace) -> dict[str, int]:
+    """The keywords for `interpreter.run`."""
+    return {"max_memory": args.max_memory, "max_trips": args.max_trips, "seed": args.seed}
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,19}", text):
+        raise ArgumentTypeError(f"expected a whole number that is not negative, not {text!r}")
+    return int(text)
+
+
+def _byte_count(text: str) -> int:
+    if (match := re.fullmatch(r"([0-9]{1,19}(?:\.[0-9]+)?) ?([KMGT]?)I?B?", text.upper())) is None:
+        raise ArgumentTypeError(f"expected a size such as 500M or 16G, not {text!r}")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
