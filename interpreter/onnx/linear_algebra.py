@@ -31,7 +31,9 @@ def gemm(op: ops.Gemm, a: Array, b: Array, c: Array | None = None) -> Array:
             return x * np.array(int(factor)).astype(x.dtype)
         return x * factor
 
-    y = scaled(product(a.T if op.trans_a else a, b.T if op.trans_b else b), op.alpha)
+    y = scaled(
+        product(a.mT if op.trans_a and a.ndim > 1 else a, b.T if op.trans_b else b), op.alpha
+    )
     return y if c is None or not op.beta else y + scaled(np.broadcast_to(c, y.shape), op.beta)
 
 

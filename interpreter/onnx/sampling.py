@@ -1,58 +1,107 @@
-"""Operators that draw random numbers."""
+"""Operators that read images between their pixels: GridSample and DeformConv."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 
-from ...dialects.diagnostics import Invalid
-from ...dialects.onnx import OnnxOp, ops
-from ..resources import random_generator, reserve
+from ...dialects.onnx import ops
+from ..resources import reserve
 from ..values import Array
-from .common import dtype_for, widened
+from .common import along, ints, rounds_once
 from .registry import kernel
+from .resize import cubic_weight
+from .windows import sliding_axes, window_counts
+
+Neighbours = list[tuple[Array, Array]]
+"""Along one axis, the index and weight of each pixel that a sample reads."""
 
 
-def _generator(op: OnnxOp) -> np.random.Generator:
-    seed = op.attribute("seed")
-    return random_generator(id(op), seed if seed is None else int(np.float64(seed).view(np.uint64)))
+def neighbours(places: Array, mode: str = "linear") -> Neighbours:
+    if mode == "nearest":
+        return [(np.rint(places).astype(np.int64), np.ones_like(places))]
+    low = np.floor(places)
+    index, share = low.astype(np.int64), places - low
+    if "cubic" in mode:
+        return [(index + k, cubic_weight(np.abs(share - k), -0.75)) for k in range(-1, 3)]
+    return [(index, 1 - share), (index + 1, share)]
 
 
-@kernel(ops.RandomNormal, ops.RandomNormalLike, ops.RandomUniform, ops.RandomUniformLike)
-def random(op: OnnxOp, like: Array | None = None) -> Array:
-    shape = op.attribute("shape") if like is None else like.shape
-    dtype = dtype_for(op.attribute("dtype"), np.float32 if like is None else like.dtype)
+def _sample(images: Array, axes: Sequence[Neighbours]) -> Array:
+    """From [batch, channel, ...], at places shaped [batch, ...]. Pixels outside are zero."""
+    places = axes[0][0][0]
+    shape = (*places.shape, images.shape[1])
     reserve(shape, 8)
-    if "Normal" in op.op_type:
-        drawn = op.attribute("mean") + op.attribute("scale") * _generator(op).standard_normal(shape)
-    else:
-        low, high = op.attribute("low"), op.attribute("high")
-        drawn = low + (high - low) * _generator(op).random(shape)
-    return np.asarray(drawn).astype(dtype)
+    pixels, total = np.moveaxis(images, 1, -1), np.zeros(shape)
+    batch = along(np.arange(len(images)), 0, places.ndim)
+    for corner in product(*axes):
+        indices, weights = zip(*corner)
+        inside = np.all([(i >= 0) & (i < n) for i, n in zip(indices, images.shape[2:])], 0)
+        values = pixels[(batch, *(np.where(inside, i, 0) for i in indices))]
+        total += np.where(inside[..., None], values * np.prod(weights, 0)[..., None], 0)
+    return np.moveaxis(total, -1, 1)
 
 
-@kernel(ops.Bernoulli)
-def bernoulli(op: ops.Bernoulli, chance: Array) -> Array:
-    drawn = _generator(op).random(chance.shape) < widened(chance)
-    return drawn.astype(dtype_for(op.dtype, chance.dtype))
+def _reflected(places: Array, size: int, align_corners: int) -> Array:
+    low, span = (0, size - 1) if align_corners else (-0.5, size)
+    return low + span - np.abs((places - low) % (2 * span) - span) if span else places * 0
 
 
-@kernel(ops.Multinomial)
-def multinomial(op: ops.Multinomial, logits: Array) -> Array:
-    shape = (len(logits), op.sample_size, logits.shape[1])
-    reserve(shape, 8)
-    noisy = logits.astype(np.float64)[:, None] + _generator(op).gumbel(size=shape)
-    return noisy.argmax(-1).astype(dtype_for(op.dtype))
+@kernel(ops.GridSample)
+@rounds_once
+def grid_sample(op: ops.GridSample, x: Array, grid: Array) -> Array:
+    def bounded(places: Array, size: int) -> Array:
+        if op.padding_mode == "reflection":
+            places = _reflected(places, size, op.align_corners)
+        return places if op.padding_mode == "zeros" else np.clip(places, 0, size - 1)
+
+    axes: list[Neighbours] = []
+    for size, unit in zip(x.shape[2:], np.moveaxis(grid, -1, 0)[::-1], strict=True):
+        places = (unit + 1) / 2 * (size - 1) if op.align_corners else ((unit + 1) * size - 1) / 2
+        found = neighbours(places if "cubic" in op.mode else bounded(places, size), op.mode)
+        axes.append([(bounded(index, size).astype(np.int64), weight) for index, weight in found])
+    return _sample(x, axes)
 
 
-@kernel(ops.Dropout)
-def dropout(
-    op: ops.Dropout, x: Array, ratio: Array | None = None, training: Array | None = None
-) -> tuple[Array, Array]:
-    mask_type = x.dtype if op.version < 10 else np.dtype(bool)
-    if not (op.is_test == 0 or (training is not None and training.item())):
-        return x, np.broadcast_to(np.ones((), mask_type), x.shape)
-    share = float(ratio.item()) if ratio is not None else 0.5 if op.ratio is None else op.ratio
-    if not 0 <= share < 1:
-        raise Invalid(f"has ratio {share}, which is not in [0, 1)")
-    mask = _generator(op).random(x.shape) >= share
-    return (widened(x) * mask / (1 - share)).astype(x.dtype), mask.astype(mask_type)
+@kernel(ops.AffineGrid)
+@rounds_once
+def affine_grid(op: ops.AffineGrid, theta: Array, size: Array) -> Array:
+    sizes = ints(size)[2:]
+    reserve((len(theta), *sizes, len(sizes) + 1), 8)
+    units = (
+        np.linspace(-1, 1, n) if op.align_corners else (2 * np.arange(n) + 1) / n - 1 for n in sizes
+    )
+    points = np.stack([*np.meshgrid(*units, indexing="ij")[::-1], np.ones(sizes)], -1)
+    return np.einsum("nij,...j->n...i", theta, points)
+
+
+@kernel(ops.DeformConv)
+@rounds_once
+def deform_conv(
+    op: ops.DeformConv,
+    x: Array,
+    w: Array,
+    offset: Array,
+    bias: Array | None = None,
+    mask: Array | None = None,
+) -> Array:
+    axes = sliding_axes(op, x.shape[2:], w.shape[2:])
+    rank, counts, parts = len(axes), window_counts(axes), len(x) * op.offset_group
+    taps, windows = math.prod(w.shape[2:]), math.prod(counts)
+    offsets = offset.reshape(parts, taps, rank, windows)
+    in_kernel, in_output = (np.indices(shape).reshape(rank, -1) for shape in (w.shape[2:], counts))
+    places = (
+        offsets[:, :, i] + (in_kernel[i, :, None] * a.dilation + in_output[i] * a.stride - a.before)
+        for i, a in enumerate(axes)
+    )
+    images = x.reshape(parts, x.shape[1] // op.offset_group, *x.shape[2:])
+    patches = _sample(images, [neighbours(axis) for axis in places])
+    if mask is not None:
+        patches = patches * mask.reshape(parts, 1, taps, windows)
+    weights = w.reshape(op.group, len(w) // op.group, w.shape[1] * taps)
+    y = weights @ patches.reshape(len(x), op.group, w.shape[1] * taps, windows)
+    y = y.reshape(len(x), len(w), *counts)
+    return y if bias is None else y + along(bias, 1, y.ndim)
