@@ -147,7 +147,11 @@ def innermost(spec: Spec) -> TensorSpec:
     return spec if isinstance(spec, TensorSpec) else innermost(spec.element)
 
 
-def without_shape(spec: Spec) -> Spec:
+def with_innermost(spec: Spec, tensor: TensorSpec) -> Spec:
     if isinstance(spec, TensorSpec):
-        return TensorSpec(spec.dtype)
-    return type(spec)(without_shape(spec.element))
+        return tensor
+    return type(spec)(with_innermost(spec.element, tensor))
+
+
+def without_shape(spec: Spec) -> Spec:
+    return with_innermost(spec, TensorSpec(innermost(spec).dtype))

@@ -96,7 +96,7 @@ class Symbol(RuntimeValue):
         if other in (0, 1):
             return self if other else 0
         ends = [a * b for a in (self.low, self.high) for b in (low(other), high(other))]
-        if self.low >= 0 and low(other) >= 0 and max(self.high, high(other)) <= MAX_SIZE:
+        if is_size(self) and is_size(other) and low(other) < 2**16:
             ends = [min(end, MAX_SIZE) for end in ends]  # A product of sizes is a size.
         return _derive("mul.int", self, other, min(ends), max(ends))
 
@@ -127,6 +127,11 @@ def low(size: Size) -> int:
 
 def high(size: Size) -> int:
     return size if isinstance(size, int) else size.high
+
+
+def is_size(size: Size) -> bool:
+    """Whether it is known to be a possible length of an axis."""
+    return low(size) >= 0 and high(size) <= MAX_SIZE
 
 
 def is_static(sizes: Iterable[object]) -> bool:

@@ -631,7 +631,7 @@ class AtenMethods:
     def prelu(self, x: Tensor, weight: Tensor) -> Tensor:
         return self.call("prelu", x, weight)
 
-    def numtotensor_scalar(self, a: Scalar) -> Tensor:
+    def num_to_tensor(self, a: Scalar) -> Tensor:
         return self.call("prim.NumToTensor.Scalar", a)
 
     def prod(

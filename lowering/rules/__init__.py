@@ -1,0 +1,1 @@
+"""The rules that lower ONNX operators, in one file for each family."""

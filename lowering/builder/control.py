@@ -1,0 +1,132 @@
+"""Branches and loops, whose result types must hold on every path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Block, Region, SSAValue
+
+from ...dialects import torch_types
+from ...dialects.diagnostics import Invalid
+from ...dialects.specs import OptionalSpec, Spec, TensorSpec, innermost, with_innermost
+from ...dialects.torch import structural
+from ..sizes import INT64_MAX, Condition, Size, Symbol, high
+from ..type_rules.registry import Shape
+from .aten import Aten
+from .emitter import ir_type
+from .values import OptionalValue, Tensor, TensorList, Value, static_spec
+
+Branch = Callable[[], Sequence[Value]]
+Body = Callable[[Size, list[Value]], tuple[Condition, Sequence[Value]]]
+
+
+class _Form(NamedTuple):
+    """What is known of a value on all paths seen so far."""
+
+    spec: Spec
+    shape: Shape | None
+    """That of the innermost tensors."""
+    is_empty: bool = False
+    """An empty container says nothing of that shape."""
+
+    @staticmethod
+    def of(value: Value) -> _Form:
+        if isinstance(value, Tensor):
+            return _Form(value.spec, value.sizes)
+        filled = value.items if isinstance(value, TensorList) else value.content
+        return _Form(value.spec, innermost(value.spec).shape, not (value.ssa or filled))
+
+    def join(self, other: _Form) -> _Form:
+        dtype, other_dtype = innermost(self.spec).dtype, innermost(other.spec).dtype
+        if dtype is None or dtype is not other_dtype:
+            raise Invalid(f"gives {self.spec} on one path and {other.spec} on another")
+        first, second = self.shape, other.shape
+        if self.is_empty or other.is_empty:
+            shape = second if self.is_empty and not other.is_empty else first
+        elif first is None or second is None or len(first) != len(second):
+            shape = None
+        else:
+            shape = tuple(a if a == b else None for a, b in zip(first, second))
+        outer = other.spec if isinstance(other.spec, OptionalSpec) else self.spec
+        spec = with_innermost(outer, static_spec(dtype, shape))
+        return _Form(spec, shape, self.is_empty and other.is_empty)
+
+    def holding(self, aten: Aten, ssa: SSAValue) -> Value:
+        if isinstance(self.spec, TensorSpec) and self.spec.dtype:
+            return Tensor(aten, self.spec.dtype, self.shape, ssa)
+        value = aten.wrap(ssa, self.spec)
+        if self.is_empty and isinstance(value, TensorList):
+            return TensorList(value.element, items=[])
+        return (
+            OptionalValue(value.element)
+            if self.is_empty and isinstance(value, OptionalValue)
+            else value
+        )
+
+
+def branch(aten: Aten, condition: Condition, then: Branch, otherwise: Branch) -> list[Value]:
+    """`prim.If`, or only the branch that is taken if that is known."""
+    if isinstance(condition, bool):
+        return list(then() if condition else otherwise())
+    flag, blocks = aten.operand(condition), [Block(), Block()]
+    sides: list[Sequence[Value]] = []
+    for block, build in zip(blocks, (then, otherwise)):
+        with aten.inside(block):
+            sides.append(build())
+    forms = [_Form.of(a).join(_Form.of(b)) for a, b in zip(*sides, strict=True)]
+    for block, values in zip(blocks, sides):
+        with aten.inside(block):
+            aten.add(structural.IfYield([aten.typed(x, f.spec) for x, f in zip(values, forms)]))
+    types = [ir_type(form.spec) for form in forms]
+    op = aten.add(structural.If([flag], types, None, [Region(block) for block in blocks]))
+    return [form.holding(aten, result) for form, result in zip(forms, op.results)]
+
+
+def loop(
+    aten: Aten, trips: Size, carried: Sequence[Value], body: Body, start: Condition = True
+) -> list[Value]:
+    """`prim.Loop`. `body(trip, values)` gives whether to go on, and the next values.
+
+    The body is built again, with wider types, until it gives no more than it was told to expect.
+    """
+    forms = [_Form.of(value) for value in carried]
+    while True:
+        block = Block(arg_types=[torch_types.INT, *(ir_type(form.spec) for form in forms)])
+        with aten.inside(block):
+            trip = Symbol("", block.args[0], low=0, high=min(max(high(trips), 1), INT64_MAX) - 1)
+            go_on, values = body(trip, [f.holding(aten, x) for f, x in zip(forms, block.args[1:])])
+            widened = [form.join(_Form.of(x)) for form, x in zip(forms, values, strict=True)]
+            if widened == forms:
+                yielded = [aten.typed(value, form.spec) for value, form in zip(values, forms)]
+                aten.add(structural.LoopCondition([aten.operand(go_on), *yielded]))
+                break
+        block.drop_all_references()
+        forms = widened
+    operands = [aten.operand(trips), aten.operand(start)]
+    operands += [aten.typed(value, form.spec) for value, form in zip(carried, forms)]
+    op = aten.add(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
+    return [form.holding(aten, result) for form, result in zip(forms, op.results)]
+
+
+def repeat(
+    aten: Aten,
+    trips: Size,
+    carried: Sequence[Tensor],
+    body: Callable[[Size, list[Tensor]], Sequence[Tensor]],
+) -> list[Tensor]:
+    """A loop of exactly `trips` trips that carries only tensors."""
+
+    def tensors(values: Sequence[Value]) -> list[Tensor]:
+        return [value for value in values if isinstance(value, Tensor)]
+
+    return tensors(loop(aten, trips, carried, lambda trip, now: (True, body(trip, tensors(now)))))
+
+
+def either(
+    aten: Aten, condition: Condition, then: Callable[[], Tensor], otherwise: Callable[[], Tensor]
+) -> Tensor:
+    """A branch that gives one tensor."""
+    (result,) = branch(aten, condition, lambda: [then()], lambda: [otherwise()])
+    assert isinstance(result, Tensor)
+    return result

@@ -1,0 +1,270 @@
+"""Rebuild one function in the torch dialect, op by op."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ..dialects.attributes import to_python
+from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
+from ..dialects.onnx import Custom, NoValue, OnnxOp
+from ..dialects.onnx.base import STORED_TYPES, ConstantBase
+from ..dialects.progress import track
+from ..dialects.specs import (
+    OptionalSpec,
+    Spec,
+    TensorSpec,
+    compatible,
+    innermost,
+    is_absent,
+    spec_of,
+)
+from ..dialects.torch import literals
+from .builder import Aten, Tensor, Value
+from .builder.emitter import ir_type
+from .builder.lists import content_of, without_item_shapes
+from .rules.registry import apply_rule, rule_for
+from .sizes import UnknownRank
+
+_MAX_STALE_SHAPE_WARNINGS = 3
+
+
+class SubgraphFailed(Exception):
+    """An op in a subgraph was refused, and has been reported."""
+
+
+def stored_spec(value: SSAValue) -> Spec | None:
+    """What the file or text says of a value. Its shape may be stale."""
+    owner: Any = value.owner
+    stored = owner.attributes.get(STORED_TYPES) if isinstance(owner, Operation) else None
+    hints: Any = stored and to_python(stored)
+    index: int = getattr(value, "index", 0)
+    if isinstance(hints, list) and index < len(hints):  # pyright: ignore[reportUnknownArgumentType]
+        return spec_of(hints[index]) if isinstance(hints[index], Attribute) else None  # pyright: ignore[reportUnknownArgumentType]
+    spec = spec_of(value.type)
+    # torch-mlir's importer writes an unknown shape as [].
+    is_doubtful = value.type.name == "torch.vtensor" and spec and innermost(spec).shape == ()
+    return None if is_doubtful else spec
+
+
+def converted_type(type_: Attribute) -> Attribute:
+    spec = None if type_.name.startswith("torch.") else spec_of(type_)
+    return ir_type(spec) if spec else type_
+
+
+def _check_element_type(spec: Spec | None) -> None:
+    if spec and (dtype := innermost(spec).dtype) and dtype.torch_code is None:
+        raise Unsupported(f"has element type {dtype}, which PyTorch lacks")
+
+
+class FunctionConversion:
+    """Goes on after an op is refused, so that one run lists all that it cannot lower."""
+
+    def __init__(self, function: FuncOp) -> None:
+        self.function = function
+        self.aten = Aten(Block())
+        self.aten.lower_region = self.lower_region
+        self.values: dict[SSAValue, Value | SSAValue | None] = {}
+        """What each value became. One that follows from a refused op is missing."""
+        self.errors: dict[Diagnostic, Exception] = {}
+        self.kept: set[Operation] = set()
+        """The copies of the ops that were not ONNX's."""
+        self._stale: dict[Operation, Diagnostic] = {}
+
+    def run(self, keep_result_types: bool) -> Block:
+        """The new body. A function that others call keeps the result types that they expect."""
+        self.lower_body()
+        source, aten = self.function.body.block, self.aten
+        if not self.errors and (end := source.last_op):
+            aten.location = end.location
+            try:
+                declared = self.function.function_type.outputs.data
+                results = [
+                    self._as_type(value, converted_type(type_))
+                    if keep_result_types
+                    else aten.operand(self.values[value])
+                    for value, type_ in zip(end.operands, declared)
+                ]
+                aten.add(ReturnOp(*results))
+            except (Invalid, Unsupported) as error:
+                self.refuse(self.function, error)
+        self.raise_errors()
+        return aten.entry
+
+    def lower_body(self) -> None:
+        if len(self.function.body.blocks) != 1:
+            raise Error(Diagnostic.at(self.function, "must have one block to be lowered"))
+        source = self.function.body.block
+        self._bind_arguments(source, self.aten.entry)
+        self._lower_ops(source, track(source.ops, "lower", source.ops.__len__))
+        for diagnostic in list(self._stale.values())[:_MAX_STALE_SHAPE_WARNINGS]:
+            warn(diagnostic)
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise Error(*self.errors) from next(iter(self.errors.values()))
+
+    def lower_region(self, region: Region, arguments: Sequence[Value | None]) -> list[Any]:
+        block, location = region.block, self.aten.location
+        self.values.update(zip(block.args, arguments, strict=True))
+        succeeded = self._lower_ops(block, block.ops)
+        self.aten.location = location
+        assert block.last_op is not None
+        if not succeeded or any(value not in self.values for value in block.last_op.operands):
+            raise SubgraphFailed
+        return [self.values[value] for value in block.last_op.operands]
+
+    def refuse(self, op: Operation, error: Exception) -> None:
+        known = isinstance(error, Invalid | Unsupported)
+        reason = str(error) if known else f"cannot be lowered ({type(error).__name__}: {error})"
+        self.errors.setdefault(Diagnostic.at(op, reason[:400]), error)
+
+    def _bind_arguments(self, source: Block, target: Block) -> None:
+        for argument in source.args:
+            ssa = target.insert_arg(
+                converted_type(argument.type), argument.index, argument.location
+            )
+            ssa.name_hint = argument.name_hint
+            try:
+                self.values[argument] = self._wrapped(ssa, argument.type)
+                _check_element_type(spec_of(argument.type))
+            except Unsupported as error:
+                self.refuse(self.function, Unsupported(f"input {argument.index} {error}"))
+
+    def _wrapped(self, ssa: SSAValue, source_type: Attribute) -> Value | SSAValue | None:
+        spec = spec_of(source_type)
+        if is_absent(source_type):
+            return None
+        is_foreign = source_type.name.startswith("torch.") and spec and not innermost(spec).dtype
+        if spec is None or is_foreign or not ssa.type.name.startswith("torch."):
+            return ssa
+        if ssa.type != ir_type(spec):  # A list whose type has a shape, as torch-mlir writes it.
+            return without_item_shapes(self.aten, ssa, spec)
+        return self.aten.wrap(ssa, spec)
+
+    def _lower_ops(self, block: Block, ops: Any) -> bool:
+        succeeded, values = True, self.values
+        for op in ops:
+            if op is block.last_op:
+                break
+            self.aten.location = op.location
+            try:
+                results = self._lower_op(op)
+            except SubgraphFailed:
+                results = None
+            except Exception as error:  # An invalid model can trip a rule in any way.
+                self.refuse(op, error)
+                results = None
+            results = self.stand_ins(op) if results is None else results
+            if results is None:
+                succeeded = False
+                for result in op.results:
+                    values.pop(result, None)
+            else:
+                values.update(zip(op.results, results))
+        return succeeded
+
+    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
+        """Values to go on with in place of a refused op's results."""
+        return None
+
+    def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
+        if isinstance(op, ConstantBase | literals.TensorLiteral):
+            return [self.aten.literal(op.elements)]
+        if isinstance(op, NoValue | literals.ConstantNone):
+            return [None]
+        is_ready = all(value in self.values for value in op.operands)
+        if not isinstance(op, OnnxOp | Custom):
+            return self._copy(op) if is_ready else None
+        for value in (*op.args, *op.results):
+            _check_element_type(spec_of(value.type))
+        if not is_ready:
+            self._check_without_operands(op)
+            return None
+        operands = [self.values[value] for value in op.args]
+        for value, operand in zip(op.args, operands):
+            if isinstance(operand, SSAValue):
+                raise Unsupported(f"has an operand of type {value.type} that is not from ONNX")
+        try:
+            results = apply_rule(self.aten, op, operands)
+        except UnknownRank:
+            results = apply_rule(self.aten, op, [self._with_stored_rank(x) for x in op.args])
+        results += [None] * (len(op.results) - len(results))
+        return [self._checked(op, old, new) for old, new in zip(op.results, results)]
+
+    def _check_without_operands(self, op: OnnxOp | Custom) -> None:
+        for inner in op.walk():
+            try:
+                if isinstance(inner, OnnxOp | Custom) and not isinstance(inner, ConstantBase):
+                    rule_for(inner)
+            except Unsupported as error:
+                self.refuse(inner, error)
+
+    def _with_stored_rank(self, source: SSAValue) -> Any:
+        """As a last resort, trust the stored rank. The lowered model checks it when it runs."""
+        value, stored = self.values[source], stored_spec(source)
+        is_unranked = isinstance(value, Tensor) and value.sizes is None
+        if is_unranked and isinstance(stored, TensorSpec) and stored.shape is not None:
+            assert isinstance(value, Tensor)
+            return self.aten.ranked(value, len(stored.shape))
+        return value
+
+    def _checked(self, op: Operation, result: SSAValue, value: Value | None) -> Value | None:
+        if (declared := spec_of(result.type)) is None:
+            return None
+        if value is None:
+            raise Unsupported("has a result that its rule does not give")
+        if not isinstance(declared, OptionalSpec):
+            value = content_of(self.aten, value)
+        spec = value.spec
+        if innermost(declared).dtype not in (None, innermost(spec).dtype):
+            raise Invalid(f"gives {spec}, but its result is declared as {declared}")
+        if (stored := stored_spec(result)) and not compatible(spec, stored):
+            message = f"gives {spec}, so its stored type {stored} is stale and was ignored"
+            self._stale[op] = Diagnostic.at(op, message)
+        return value
+
+    def _as_type(self, source: SSAValue, type_: Attribute) -> SSAValue:
+        value, spec = self.values[source], spec_of(type_)
+        if isinstance(value, Value) and not type_.name.startswith("torch."):
+            raise Unsupported(f"takes {type_} from an op that is lowered to torch")
+        if isinstance(value, Value) and not isinstance(value, Tensor) and spec:
+            return self.aten.cast(self.aten.typed(value, spec), type_)
+        return self.aten.cast(self.aten.operand(value), type_)
+
+    def _copy(self, op: Operation) -> list[Value | SSAValue | None]:
+        """An op of another dialect stays as it is. Only a call's types change, with its callee's."""
+        if op.successors or any(len(region.blocks) > 1 for region in op.regions):
+            raise Unsupported("branches between blocks, which the lowering does not follow")
+        convert = converted_type if isinstance(op, CallOp) else _unchanged
+        operands = [self._as_type(value, convert(value.type)) for value in op.operands]
+        copy = op.create(
+            operands=operands,
+            result_types=[convert(type_) for type_ in op.result_types],
+            properties=op.properties,
+            attributes=op.attributes,
+            regions=[Region([self._copy_block(b) for b in region.blocks]) for region in op.regions],
+        )
+        self.aten.location = op.location
+        self.kept.add(self.aten.add(copy))
+        for old, new in zip(op.results, copy.results):
+            new.name_hint = old.name_hint
+        return [self._wrapped(new, old.type) for old, new in zip(op.results, copy.results)]
+
+    def _copy_block(self, source: Block) -> Block:
+        block = Block(arg_types=source.arg_types)
+        with self.aten.inside(block):
+            for old, new in zip(source.args, block.args):
+                self.values[old] = self._wrapped(new, old.type)
+            if not self._lower_ops(source, source.ops):
+                raise SubgraphFailed
+            if source.last_op is not None and self._lower_op(source.last_op) is None:
+                raise SubgraphFailed
+        return block
+
+
+def _unchanged(type_: Attribute) -> Attribute:
+    return type_

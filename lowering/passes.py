@@ -1,0 +1,150 @@
+"""The lowering of a whole module, as a function and as passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from ..dialects.constants import Elements
+from ..dialects.diagnostics import Diagnostic, Error
+from ..dialects.functions import entry_function
+from ..dialects.onnx import EntryPoint
+from ..dialects.onnx.base import OPSET
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from .builder import Tensor, Value
+from .conversion import FunctionConversion, converted_type
+from .dead_code import remove_unused
+from .simplify_pads import simplify_pads
+
+Origins = dict[SSAValue, SSAValue | Elements]
+"""For values of the onnx dialect, the torch value or the constant that each became."""
+
+
+def lower_module(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
+    """A new module, as `onnx-to-torch` makes it."""
+    if has_torch_form(module):
+        adopt_torch_form(module := module.clone())
+    lowered = _converted_module(module, origins)
+    simplify_pads(lowered)
+    return lowered
+
+
+def called_functions(module: ModuleOp) -> set[str]:
+    if sum(isinstance(op, FuncOp) for op in module.body.ops) < 2:
+        return set()
+    return {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+
+
+def holds_onnx(function: FuncOp) -> bool:
+    """Whether it has ONNX ops, or is a graph that only passes values on."""
+    if any(op.name.startswith("onnx.") for op in function.walk()):
+        return True
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return all(isinstance(op, ReturnOp | CallOp) for op in function.body.walk()) and any(
+        converted_type(type_) is not type_ for type_ in types
+    )
+
+
+def _converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
+    ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
+    if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
+        ops.sort(key=lambda op, entry=entry_function(module): op is not entry)
+    called = called_functions(module)
+    converted: list[Operation] = []
+    errors: list[Error] = []
+    copies: dict[SSAValue, SSAValue] = {}
+    for op in ops:
+        try:
+            if isinstance(op, ModuleOp):
+                converted.append(_converted_module(op, origins))
+            elif isinstance(op, FuncOp) and holds_onnx(op):
+                converted.append(_converted_function(op, op.sym_name.data in called, origins))
+            elif any(inner.name.startswith("onnx.") for inner in op.walk()):
+                raise Error(Diagnostic.at(op, "must be inside a func.func to be lowered"))
+            else:
+                converted.append(op.clone(copies))
+        except Error as error:
+            errors.append(error)
+    if errors:
+        raise Error(*(d for error in errors for d in error.diagnostics)) from errors[0].__cause__
+    attributes = {name: value for name, value in module.attributes.items() if name != OPSET}
+    result = ModuleOp(converted, attributes, module.sym_name)
+    result.location = module.location
+    return result
+
+
+def _converted_function(function: FuncOp, is_called: bool, origins: Origins | None) -> FuncOp:
+    inputs = [converted_type(type_) for type_ in function.function_type.inputs]
+    outputs = [converted_type(type_) for type_ in function.function_type.outputs]
+    body = Region()
+    if not function.is_declaration:
+        conversion = FunctionConversion(function)
+        body.add_block(block := conversion.run(keep_result_types=is_called))
+        remove_unused(block, conversion.kept)
+        assert block.last_op is not None
+        outputs = block.last_op.operand_types
+        if origins is not None:
+            origins.update(_origins(conversion))
+    result = FuncOp(
+        function.sym_name.data,
+        (inputs, outputs),
+        body,
+        function.sym_visibility,
+        arg_attrs=function.arg_attrs,
+        res_attrs=function.res_attrs,
+    )
+    result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}
+    result.location = function.location
+    return result
+
+
+def _origins(conversion: FunctionConversion) -> Origins:
+    origins: Origins = {}
+    for source, value in conversion.values.items():
+        if isinstance(value, Tensor) and value.literal:
+            origins[source] = value.literal
+        elif isinstance(value, Value):
+            ssa = value.ssa or conversion.aten.recall(value)
+            if ssa is not None and conversion.aten.entry.is_ancestor(ssa.owner):
+                origins[source] = ssa
+    return origins
+
+
+@dataclass(frozen=True)
+class ConvertOnnxToTorch(ModulePass):
+    """Replace each ONNX op with torch ops, folding constants and shape arithmetic."""
+
+    name = "convert-onnx-to-torch"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.convert(op, None)
+
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        adopt_torch_form(module)
+        converted = _converted_module(module, origins)
+        module.body.detach_block(0)
+        converted.body.move_blocks(module.body)
+        module.attributes = converted.attributes
+
+
+@dataclass(frozen=True)
+class OnnxToTorch(ConvertOnnxToTorch):
+    """The whole lowering: convert-onnx-to-torch, and then torch-simplify-pads."""
+
+    name = "onnx-to-torch"
+
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        super().convert(module, origins)
+        simplify_pads(module)
+
+
+@dataclass(frozen=True)
+class ConvertTorchOnnxToTorch(OnnxToTorch):
+    """The same as onnx-to-torch, under torch-mlir's name."""
+
+    name = "convert-torch-onnx-to-torch"

@@ -1,0 +1,133 @@
+"""How rules are registered, found and applied."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, NamedTuple, TypeVar
+
+from ...dialects.base import Op
+from ...dialects.diagnostics import Unsupported
+from ...dialects.extensions import load_extensions
+from ...dialects.onnx import Custom, OnnxOp
+from ...dialects.onnx.base import encode_attributes
+from ...dialects.onnx.result_types import result_specs
+from ...dialects.onnx.schema import NEWEST_OPSET, schema_of
+from ...dialects.specs import is_absent, onnx_type
+from ..builder import Aten, Tensor, Value
+from .widening import Compute, narrowed, widened
+
+_F = TypeVar("_F", bound=Callable[..., Value | Sequence[Value | None]])
+
+
+class Rule(NamedTuple):
+    function: Callable[..., Any]
+    compute: Compute
+
+
+_RULES: dict[str | tuple[str, str], Rule] = {}
+_UPGRADES: dict[str, list[tuple[int, Rule]]] = {}
+
+
+def lowers(*operators: type[OnnxOp], compute: Compute = Compute.WIDE) -> Callable[[_F], _F]:
+    """Register `rule(aten, op, *operands)` for the newest version of some operators.
+
+    An operand that is left out is None. The rule gives one value, or one for each result.
+    """
+
+    def register(function: _F) -> _F:
+        for operator in operators:
+            assert operator.op_type not in _RULES, f"{operator.op_type} has two rules"
+            _RULES[operator.op_type] = Rule(function, compute)
+        return function
+
+    return register
+
+
+def upgrades(*operators: type[OnnxOp], before: int) -> Callable[[_F], _F]:
+    """Register a rule that says what the versions before an opset mean, in newer terms."""
+
+    def register(function: _F) -> _F:
+        for operator in operators:
+            known = _UPGRADES.setdefault(operator.op_type, [])
+            known.append((before, Rule(function, Compute.STORED)))
+            known.sort(key=lambda upgrade: upgrade[0])
+        return function
+
+    return register
+
+
+def lowers_custom(domain: str, op_type: str) -> Callable[[_F], _F]:
+    """Register `rule(aten, op, *operands)` for an operator of another domain."""
+
+    def register(function: _F) -> _F:
+        _RULES[domain, op_type] = Rule(function, Compute.STORED)
+        return function
+
+    return register
+
+
+@cache
+def _load_rules() -> None:
+    for module in iter_modules([str(Path(__file__).parent)]):
+        import_module(f".{module.name}", __package__)
+
+
+def rule_for(op: OnnxOp | Custom) -> Rule:
+    _load_rules()
+    if isinstance(op, Custom):
+        if (op.domain, op.op_type) not in _RULES:
+            load_extensions()
+        if rule := _RULES.get((op.domain, op.op_type)):
+            return rule
+        if not op.domain:
+            raise Unsupported(f"{op.op_type!r} is no operator of ONNX")
+        raise Unsupported(f"no rule lowers {op.op_type!r} of domain {op.domain!r}")
+    for before, upgrade in _UPGRADES.get(op.op_type, ()):
+        if op.opset < before:
+            return upgrade
+    if rule := _RULES.get(op.op_type):
+        return rule
+    raise Unsupported("has no counterpart in PyTorch")
+
+
+def apply_rule(aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any]) -> list[Value | None]:
+    function, compute = rule_for(op)
+    given = list(operands)
+    while given and given[-1] is None:
+        given.pop()
+    given += [None] * (function.__code__.co_argcount - 2 - len(given))
+    wide = widened(given, compute)
+    returned = function(aten, op, *(wide or given))
+    results: list[Value | None] = [returned] if isinstance(returned, Value) else list(returned)
+    return narrowed(results, op.result_types, compute) if wide else results
+
+
+def wants(op: Op, index: int) -> bool:
+    """Whether the op has that optional result."""
+    return index < len(op.results) and not is_absent(op.results[index].type)
+
+
+def lower_several(
+    aten: Aten,
+    operator: type[OnnxOp],
+    operands: Sequence[Value | None],
+    count: int,
+    **attributes: Any,
+) -> list[Any]:
+    """Lower the newest version of another operator, with `count` results."""
+    schema = schema_of(operator.op_type, NEWEST_OPSET)
+    op = operator((), (), encode_attributes(schema, attributes))
+    specs = result_specs(op, schema, [value and value.spec for value in operands], count)
+    op.declare_results([onnx_type(spec) for spec in specs])
+    return apply_rule(aten, op, operands)
+
+
+def lower_as(
+    aten: Aten, operator: type[OnnxOp], *operands: Value | None, **attributes: Any
+) -> Tensor:
+    """Lower the newest version of another operator. Attributes go by their ONNX names."""
+    return lower_several(aten, operator, operands, 1, **attributes)[0]

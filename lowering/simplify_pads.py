@@ -1,0 +1,2 @@
+def simplify_pads(module):
+    pass
