@@ -15,6 +15,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import (
     BytesAttr,
     DenseIntOrFPElementsAttr,
+    FunctionType,
     FusedLoc,
     LocationAttr,
     ShapedType,
@@ -25,21 +26,17 @@ from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
 
 from ..dialects import dtypes
-from ..dialects.attributes import NO_ATTRIBUTE, unchecked
+from ..dialects.attributes import NO_ATTRIBUTE, integer, unchecked
 from ..dialects.constants import TensorAttr
 from ..dialects.dense_syntax import parse_optional_dense
 from ..dialects.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
 from ..dialects.quoting import unquote
-from ..dialects.specs import TensorSpec, onnx_type, spec_of, torch_type
+from ..dialects.specs import TensorSpec, spec_of
+from .known_types import TYPE, KnownTypes
 from .lexer import SUFFIX, LazyToken, Lexer
 
 _T = TypeVar("_T")
-_TYPE = re.compile(
-    r'(?:tensor|!torch\.\w++|!onnx\.\w++)(?:<[^<>"\n]*+(?:<[^<>"\n]*+>)?>)?+(?!\s*+[<\w.$/-])'
-)
-_SIZE = r"(?:[0-9]{1,18}|\?)"
-_TENSOR = re.compile(rf"tensor<((?:{_SIZE}x)*+)(\w++)>")
-_VTENSOR = re.compile(rf"!torch\.vtensor<\[((?:{_SIZE}(?:,{_SIZE})*+)?)\],(i1|[sufb]\w++)>")
+_INTEGER = re.compile(r"(-?[0-9]{1,18})(?: : (s?i64))?(?=[,}\]])")
 _ENTRY = re.compile(r'[\w.]++ = (?:\[[-\w:., +]*+\]|"[^"\\\n]*+"|[-\w.+]++ : \w++)(?=[,}])')
 _LOCATION_ALIAS = re.compile(rf"^[ \t]*+(#{SUFFIX})\s*+=\s*+loc\b", re.MULTILINE)
 _WIDEST_INTEGER = 1 << 16
@@ -54,7 +51,7 @@ class AttributeParser(Parser):
         self.wants_stock_dense = False
         """Whether the op being read is one of xDSL's, which take only their own constants."""
         self._depth = 0
-        self._types: dict[str, TypeAttribute] = {}
+        self._types = KnownTypes()
         self._entries: dict[str, tuple[str, Attribute]] = {}
         self._alias_spans: dict[str, tuple[int, int]] = {}
         self._alias_sizes: dict[str, int] = {}
@@ -109,9 +106,8 @@ class AttributeParser(Parser):
 
     def parse_optional_type(self) -> TypeAttribute | None:
         start = self.pos
-        match = _TYPE.match(self.text, start)
-        if match and (known := self._types.get(match[0]) or _simple_tensor_type(match[0])):
-            self._types[match[0]] = known
+        match = TYPE.match(self.text, start)
+        if match and (known := self._types.find(match[0])):
             self._resume_from(match.end())
             return known
         type_ = self._nested(super().parse_optional_type)
@@ -124,6 +120,12 @@ class AttributeParser(Parser):
             self._types[match[0]] = type_
         return type_
 
+    def parse_optional_function_type(self) -> FunctionType | None:
+        if (known := self._types.signature_at(self.text, self.pos)) is None:
+            return super().parse_optional_function_type()
+        self._resume_from(known[1])
+        return known[0]
+
     def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
         width = self._builtin_integer_type_regex.match(self.token.text)
         if width and int(width[1]) > _WIDEST_INTEGER:
@@ -132,6 +134,9 @@ class AttributeParser(Parser):
 
     def parse_optional_attribute(self) -> Attribute | None:
         start = self.pos
+        if number := _INTEGER.match(self.text, start):
+            self._resume_from(number.end())
+            return integer(int(number[1]), signed=number[2] == "si64")
         if self.token.text.startswith("dense") and (dense := parse_optional_dense(self)):
             return self._stock_dense(dense, start) if self.wants_stock_dense else dense
         return self._nested(super().parse_optional_attribute)
@@ -189,9 +194,7 @@ class AttributeParser(Parser):
     def _location_aliases(self) -> dict[str, int]:
         return {match[1]: match.start(1) for match in _LOCATION_ALIAS.finditer(self.text)}
 
-    def _parse_extended_type_or_attribute(
-        self, attr_or_dialect_name: str, is_type: bool
-    ) -> Attribute:
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         alias = ("!" if is_type else "#") + attr_or_dialect_name
         if "." not in alias and self.token.text != "<":
             if alias not in self.attribute_aliases and alias in self._location_aliases:
@@ -214,17 +217,3 @@ class AttributeParser(Parser):
         self._expanded = before
         if self._alias_sizes[alias] > len(self.text) + MAX_ALIAS_GROWTH:
             self.raise_error(f"alias '{alias}' stands for too much text", start)
-
-
-def _simple_tensor_type(text: str) -> TypeAttribute | None:
-    """The commonest types without a token per size, as the objects that the lowering uses."""
-    match = _TENSOR.fullmatch(text) or _VTENSOR.fullmatch(text)
-    if match is None or (dtype := dtypes.BY_MLIR.get(match[2])) is None:
-        return None
-    sizes = match[1].replace("x", " ").replace(",", " ").split()
-    if len(sizes) > MAX_RANK:
-        return None
-    spec = TensorSpec(dtype, tuple(None if size == "?" else int(size) for size in sizes))
-    if match.re is _VTENSOR:
-        return cast(TypeAttribute, torch_type(spec))
-    return cast(TypeAttribute, onnx_type(spec, True) if match[2][0] == "s" else onnx_type(spec))

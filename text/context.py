@@ -39,7 +39,7 @@ class _LazyContext(Context):
         if "." in name:
             self._find_dialect_of(name)
         if name.startswith("torch.") and self._get_known_op(name) is None:
-            from ..dialects.torch.base import opaque_op
+            from ..dialects.torch.opaque import opaque_op
 
             return opaque_op(name)
         return super().get_optional_op(name, dialect_stack=dialect_stack)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span, Token
@@ -35,7 +36,8 @@ _TOKEN = re.compile(
 class LazyToken(Token[MLIRTokenKind, str]):
     """Makes its `Span`, which costs more than lexing it, only on demand."""
 
-    text: str = ""  # pyright: ignore[reportIncompatibleMethodOverride]
+    text: Any = ""
+    """Hides the property, which would slice the input on each use."""
 
     def __init__(self, kind: MLIRTokenKind, text: str, start: int, source: Input[str]) -> None:
         self.kind, self.text, self.start, self.source = kind, text, start, source

@@ -190,7 +190,7 @@ class _ModuleParser(AttributeParser):
         if type(op.location) is UnknownLoc:
             op.location = position
         else:
-            op.__dict__["source_position"] = position
+            vars(op).update(source_position=position)
 
     def _bind_results(self, op: Operation, names: list[tuple[Span, int]], start: int) -> None:
         if names and (bound := sum(count for _, count in names)) != len(op.results):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from io import StringIO
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -15,14 +15,12 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     StringAttr,
     UnregisteredOp,
-    f64,
-    i64,
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 
-from ..dialects.attributes import SI64, to_python
+from ..dialects.attributes import to_python
 from ..dialects.constants import TensorAttr, as_tensor_attr
 from ..dialects.dense_syntax import ELIDED, print_dense
 from ..dialects.diagnostics import Invalid
@@ -32,6 +30,7 @@ from .value_names import ValueNames
 
 _BUFFERED_PIECES = 4096
 _LONG_PIECE = 4096
+_NUMBERS: tuple[type, ...] = (IntegerAttr, FloatAttr)
 _BARE_NAMES = {"func.return": "return", "func.call": "call"}
 """How MLIR spells these directly inside a function."""
 
@@ -123,16 +122,16 @@ class _ModulePrinter(Printer):
         self._pieces.append(f"({', '.join(map(self._spell_type, input_types))}) -> {results}")
 
     def print_attribute(self, attribute: Attribute) -> None:
-        kind: type[Attribute] = type(attribute)
+        kind, fields = type(attribute), attribute.__dict__
         if known := self._spellings.get(id(attribute)):
             self._pieces.append(known[0])
         elif kind is StringAttr:
             self.print_string(quote(to_python(attribute)))
-        elif kind is IntegerAttr and attribute.__dict__["type"] is SI64:
-            self._pieces.append(f"{to_python(attribute)} : si64")
+        elif kind is IntegerAttr and (type_ := self._spell_type(fields["type"])) != "i1":
+            self._pieces.append(f"{to_python(attribute)} : {type_}")
         elif kind is ArrayAttr:
             self._pieces.append("[")
-            self.print_list(attribute.__dict__["data"], self._print_array_item)
+            self.print_list(fields["data"], self._print_array_item)
             self._pieces.append("]")
         elif kind is TensorAttr or kind is DenseIntOrFPElementsAttr:
             self._print_constant(attribute)
@@ -143,12 +142,11 @@ class _ModulePrinter(Printer):
 
     def _print_array_item(self, item: Attribute) -> None:
         """MLIR leaves out the default types here."""
-        kind: type[Attribute] = type(item)
-        type_, value = item.__dict__.get("type"), to_python(item) if kind is not ArrayAttr else None
-        if kind is IntegerAttr and (type_ is i64 or type_ == i64):
-            self._pieces.append(str(value))
-        elif kind is FloatAttr and type_ == f64 and float(f"{value:.5e}") - cast(float, value) == 0:
-            self._pieces.append(f"{value:.6e}")
+        type_ = self._spell_type(item.__dict__["type"]) if type(item) in _NUMBERS else ""
+        if type_ == "i64":
+            self._pieces.append(str(to_python(item)))
+        elif type_ == "f64" and float(short := f"{to_python(item):.6e}") - to_python(item) == 0:
+            self._pieces.append(short)
         else:
             self.print_attribute(item)
 

@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 
 from ..attributes import string, to_python
 from ..base import Op
-from ..diagnostics import Diagnostic, Error, Invalid
+from ..diagnostics import Diagnostic, Error, Invalid, source_position
 from ..specs import TensorSpec, is_absent, spec_of, torch_type
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
@@ -81,8 +81,7 @@ def _replace(old: Operation) -> Op:
 
 def _swap(old: Operation, new: Op) -> Op:
     new.location = old.location
-    if "source_position" in old.__dict__:
-        new.__dict__["source_position"] = old.__dict__["source_position"]
+    vars(new).update(source_position=source_position(old))
     Rewriter.replace_op(old, new)
     return new
 

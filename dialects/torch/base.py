@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from xdsl.ir import Attribute, SSAValue
@@ -41,9 +40,9 @@ class TorchOp(Op):
         operands = parse_operands(parser)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        types = parse_types(parser) if operands else []
+        types = parse_types(parser) if operands else ()
         has_results = not operands or parser.parse_optional_characters(cls.ARROW)
-        results = parse_types(parser) if has_results else []
+        results = parse_types(parser) if has_results else ()
         return cls(parser.resolve_operands(operands, types, start), results, attributes)
 
     def print(self, printer: Printer) -> None:
@@ -64,12 +63,3 @@ class TorchOp(Op):
         for role, wanted, given in counts:
             if wanted is not None and len(given) != wanted:
                 raise Invalid(f"has {len(given)} {role}, but needs {wanted}")
-
-
-class OpaqueOp(TorchOp):
-    """A torch op outside our set. It is read, printed and kept, but not verified or run."""
-
-
-@lru_cache(maxsize=4096)
-def opaque_op(name: str) -> type[OpaqueOp]:
-    return type("OpaqueOp", (OpaqueOp,), {"name": name})

@@ -1,0 +1,1 @@
+"""An example extension of xdsl-onnx. See docs/extending.md."""
