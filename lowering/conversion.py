@@ -236,7 +236,7 @@ class FunctionConversion:
         return self.aten.cast(self.aten.operand(value), type_)
 
     def _copy(self, op: Operation) -> list[Value | SSAValue | None]:
-        """An op of another dialect stays as it is. Only a call's types change, with its callee's."""
+        """An op of another dialect stays as it is. A call's types change with its callee's."""
         if op.successors or any(len(region.blocks) > 1 for region in op.regions):
             raise Unsupported("branches between blocks, which the lowering does not follow")
         convert = converted_type if isinstance(op, CallOp) else _unchanged

@@ -53,7 +53,8 @@ def holds_onnx(function: FuncOp) -> bool:
 def _converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
     ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
     if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
-        ops.sort(key=lambda op, entry=entry_function(module): op is not entry)
+        entry = entry_function(module)
+        ops.sort(key=lambda op: op is not entry)
     called = called_functions(module)
     converted: list[Operation] = []
     errors: list[Error] = []

@@ -70,6 +70,8 @@ class Symbol(RuntimeValue):
         self.low, self.high = low, high
 
     def __add__(self, other: Size) -> Size:
+        if not _is_integer(other):
+            return NotImplemented
         (base, offset), (other_base, other_offset) = _split(self), _split(other)
         if other_base is not None and base is not None:
             base = _derive(
@@ -84,7 +86,7 @@ class Symbol(RuntimeValue):
     __radd__ = __add__
 
     def __sub__(self, other: Size) -> Size:
-        return _subtract(self, other)
+        return _subtract(self, other) if _is_integer(other) else NotImplemented
 
     def __rsub__(self, other: Size) -> Size:
         return _subtract(other, self)
@@ -93,6 +95,8 @@ class Symbol(RuntimeValue):
         return _subtract(0, self)
 
     def __mul__(self, other: Size) -> Size:
+        if not _is_integer(other):
+            return NotImplemented
         if other in (0, 1):
             return self if other else 0
         ends = [a * b for a in (self.low, self.high) for b in (low(other), high(other))]
@@ -119,6 +123,11 @@ Size = int | Symbol
 Condition = bool | Flag
 MAX_SIZE = 2**48
 """No tensor is longer. Without a bound, no sum of sizes would be known to be positive."""
+
+
+def _is_integer(value: object) -> bool:
+    """Anything else, such as a tensor, has its own arithmetic with a size."""
+    return isinstance(value, int | Symbol)
 
 
 def low(size: Size) -> int:

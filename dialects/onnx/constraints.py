@@ -35,7 +35,7 @@ _CHOICES: dict[str, dict[str, Sequence[str]]] = {
     },
 }
 _POSITIVE = ("strides", "dilations", "kernel_shape", "group", "blocksize", "num_groups")
-_WEIGHT_OPERAND = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
+WEIGHT_OPERAND = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
 _BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Mod", "And", "Or", "Xor", "Where"}
 _BROADCASTING |= {"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"}
@@ -52,7 +52,7 @@ def verify_constraints(op: OnnxOp) -> None:
             value: int | list[int] = op.attribute(name)
             if min(value if isinstance(value, list) else [value], default=1) < 1:
                 raise Invalid(f"has {name} {value}, which must be positive")
-    if op.op_type in _POOLS or op.op_type in _WEIGHT_OPERAND:
+    if op.op_type in _POOLS or op.op_type in WEIGHT_OPERAND:
         _verify_window(op)
     elif op.op_type in _BROADCASTING and op.opset >= 7:
         _verify_broadcast([shape for i in range(len(op.args)) if (shape := _shape(op, i))])
@@ -72,7 +72,7 @@ def _verify_broadcast(shapes: list[Shape]) -> None:
 
 def _verify_window(op: OnnxOp) -> None:
     data = _shape(op, 0)
-    weights = _shape(op, _WEIGHT_OPERAND[op.op_type]) if op.op_type in _WEIGHT_OPERAND else None
+    weights = _shape(op, WEIGHT_OPERAND[op.op_type]) if op.op_type in WEIGHT_OPERAND else None
     kernel: list[int] | None = op.attribute("kernel_shape")
     ranks = {len(shape) - 2 for shape in (data, weights) if shape is not None}
     ranks |= {len(kernel)} if kernel else set()

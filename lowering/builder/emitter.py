@@ -24,17 +24,11 @@ from ...dialects.specs import (
     without_shape,
 )
 from ...dialects.torch import ATEN_OPS, literals, structural
+from ..editing import CONSTANT_OPS
 from ..sizes import INT64_MAX, INT64_MIN, Flag, IntList, Real, RuntimeValue, Symbol
 from .values import OptionalValue, Tensor, TensorList, Value
 
 _O = TypeVar("_O", bound=Operation)
-_CONSTANT_OPS: dict[type, type[literals.ScalarConstant]] = {
-    int: literals.ConstantInt,
-    float: literals.ConstantFloat,
-    bool: literals.ConstantBool,
-    str: literals.ConstantStr,
-    type(None): literals.ConstantNone,
-}
 _LIST_TYPES = {
     "int": torch_types.ListType(torch_types.INT),
     "float": torch_types.ListType(torch_types.FLOAT),
@@ -103,7 +97,7 @@ class Emitter:
         cls: type = type(value)  # pyright: ignore[reportUnknownVariableType]
         if cls is Tensor:
             return value.ssa or self._tensor(value)
-        if cls in _CONSTANT_OPS:
+        if cls in CONSTANT_OPS:
             return self._constant(value, kind)
         if cls is list or cls is tuple:
             return self._list(value, kind.removesuffix("?")[:-2].removesuffix("?"))
@@ -162,7 +156,7 @@ class Emitter:
         if key not in self._constants:
             if cls is int and not INT64_MIN <= value <= INT64_MAX:
                 raise Unsupported(f"needs the integer {value}, which does not fit in 64 bits")
-            self.entry.add_op(op := _CONSTANT_OPS[cls].of(value))
+            self.entry.add_op(op := CONSTANT_OPS[cls].of(value))
             self._constants[key] = op.result
         return self._constants[key]
 

@@ -38,7 +38,7 @@ def _newest(
 
 def _as_operand(aten: Aten, op: OnnxOp, name: str) -> Tensor | None:
     value = op.attribute(name)
-    return None if value is None else aten.constant(value, I64)
+    return None if value in (None, []) else aten.constant(value, I64)
 
 
 @upgrades(*_REDUCTIONS, before=18)
@@ -60,7 +60,7 @@ def slice_attributes(aten: Aten, op: ops.Slice, x: Tensor) -> list[Any]:
 
 @upgrades(ops.Reshape, before=5)
 def shape_attribute(aten: Aten, op: ops.Reshape, x: Tensor) -> list[Any]:
-    return _newest(aten, op, x, _as_operand(aten, op, "shape"))
+    return _newest(aten, op, x, aten.constant(op.shape or [], I64))
 
 
 @upgrades(ops.TopK, before=10)
@@ -167,11 +167,6 @@ def unshifted_rois(aten: Aten, op: ops.RoiAlign, *operands: Tensor) -> list[Any]
 @upgrades(ops.HammingWindow, before=29)
 def exact_hamming(aten: Aten, op: ops.HammingWindow, size: Tensor) -> list[Any]:
     return _newest(aten, op, size, alpha=25 / 46, beta=21 / 46)
-
-
-@upgrades(ops.MeanVarianceNormalization, before=29)
-def fixed_epsilon(aten: Aten, op: ops.MeanVarianceNormalization, x: Tensor) -> list[Any]:
-    return _newest(aten, op, x, epsilon=1e-9)
 
 
 @upgrades(ops.Scatter, before=NEWEST_OPSET + 1)

@@ -38,23 +38,18 @@ def cropped(aten: Aten, x: Tensor, widths: Widths) -> Tensor:
     return x
 
 
-def _crop_first(aten: Aten, x: Tensor, widths: Widths) -> tuple[Tensor, Widths]:
-    x = cropped(aten, x, [(maximum(-before, 0), maximum(-after, 0)) for before, after in widths])
-    return x, _from_first_padded(
-        [(maximum(before, 0), maximum(after, 0)) for before, after in widths]
-    )
+def _positive_part(widths: Widths, sign: int = 1) -> Widths:
+    return _from_first_padded([(maximum(sign * a, 0), maximum(sign * b, 0)) for a, b in widths])
 
 
 def pad_with(aten: Aten, x: Tensor, widths: Widths, fill: Scalar = 0) -> Tensor:
-    """Negative widths crop."""
-    widths = _from_first_padded(widths)
-    if is_static(_in_torch_order(widths)):
-        x, widths = _crop_first(aten, x, widths)
-    if not widths:
-        return x
-    if isinstance(fill, Symbol) or (isinstance(fill, int) and abs(fill) > 2**53):
-        return aten.constant_pad_nd(x, _in_torch_order(widths), fill)  # aten.pad takes a float.
-    return aten.pad(x, _in_torch_order(widths), "constant", fill)
+    """Negative widths crop, and may reach into what the other side adds."""
+    if added := _in_torch_order(_positive_part(widths)):
+        if isinstance(fill, Symbol) or (isinstance(fill, int) and abs(fill) > 2**53):
+            x = aten.constant_pad_nd(x, added, fill)  # aten.pad takes a float.
+        else:
+            x = aten.pad(x, added, "constant", fill)
+    return cropped(aten, x, _positive_part(widths, -1))
 
 
 def _fits_torch(x: Tensor, widths: Widths, mode: str) -> bool:
@@ -80,7 +75,7 @@ def _source_indices(aten: Aten, size: Size, before: Size, after: Size, mode: str
 
 
 def _pad_from_inside(aten: Aten, x: Tensor, widths: Widths, mode: str) -> Tensor:
-    x, widths = _crop_first(aten, x, widths)
+    x, widths = cropped(aten, x, _positive_part(widths, -1)), _positive_part(widths)
     if widths and _fits_torch(x, widths, mode):
         # Torch wants one or two axes in front of those that it pads.
         listed = _in_torch_order([*[(0, 0)] * (x.rank - 2 - len(widths)), *widths])

@@ -124,7 +124,7 @@ def flatten(aten: Aten, op: ops.Flatten, x: Tensor) -> Tensor:
 @lowers(ops.Squeeze, compute=Compute.STORED)
 def squeeze(aten: Aten, op: ops.Squeeze, x: Tensor, axes: Tensor | None) -> Tensor:
     if axes is None or axes.numel == 0:
-        return aten.squeeze_all(x)
+        return x if axes else aten.squeeze_all(x)
     if x.sizes is None:
         for axis in _from_the_middle_out(axes.known_ints("axes, for an input of unknown rank,")):
             x = aten.squeeze(x, axis)

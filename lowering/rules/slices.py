@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F32, F64, I64
@@ -50,7 +50,7 @@ def pieces(aten: Aten, x: Tensor, axis: int, lengths: Sequence[Size]) -> list[Te
     ends = list(accumulate([bounded(length, 0) for length in lengths], initial=0))
     if any(high(length) < 0 for length in lengths) or equal(ends[-1], x.size(axis)) is False:
         raise Invalid(f"cannot split {x.size(axis)} elements into {list(lengths)}")
-    parts = [aten.slice(x, axis, start, end) for start, end in zip(ends, ends[1:])]
+    parts = [aten.slice(x, axis, start, end) for start, end in pairwise(ends)]
     if x.sizes is None:
         return parts
     axis = x.axis(axis)
@@ -83,10 +83,8 @@ def _slice_backwards(
 ) -> Tensor:
     size = x.size(axis)
     first, stop = _clamped(start, size, 0, size - 1), _clamped(end, size, -1, size - 1)
-    if start == -1 and high(end) < -MAX_SIZE:
-        kept = x
-    else:
-        kept = aten.slice(x, axis, stop + 1, first + 1)
+    is_whole = start == -1 and high(end) < -MAX_SIZE
+    kept = x if is_whole else aten.slice(x, axis, stop + 1, first + 1)
     flipped = aten.flip(kept.to(WIDER.get(x.dtype, x.dtype)), [axis]).to(x.dtype)
     return flipped if step == -1 else aten.slice(flipped, axis, 0, None, -maximum(step, -MAX_SIZE))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from ...dialects import dtypes
 from ...dialects.diagnostics import Invalid
@@ -242,15 +243,11 @@ def created(shape: Sequence[Size], *_: object) -> Shape:
 def arange(start: object, end: object, step: object, *_: object) -> Shape:
     if step == 0:
         raise Invalid("has a step of zero")
-    if isinstance(start, int | Symbol) and isinstance(end, int | Symbol):
-        if isinstance(step, int | Symbol) and low(step) > 0:
-            return [sizes.ceil_div(sizes.maximum(end - start, 0), step)]
-    if (
-        isinstance(start, int | float)
-        and isinstance(end, int | float)
-        and isinstance(step, int | float)
-    ):
-        return [max(math.ceil((end - start) / step), 0)]
+    bounds: Any = (start, end, step)
+    if all(isinstance(x, int | Symbol) for x in bounds) and low(bounds[2]) > 0:
+        return [sizes.ceil_div(sizes.maximum(bounds[1] - bounds[0], 0), bounds[2])]
+    if all(isinstance(x, int | float) for x in bounds):
+        return [max(math.ceil((bounds[1] - bounds[0]) / bounds[2]), 0)]
     return [None]
 
 
