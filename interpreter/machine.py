@@ -14,6 +14,7 @@ from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..dialects.limits import MAX_NESTING
 from ..dialects.progress import track
+from ..dialects.specs import Spec
 from .memory import MemoryGuard
 from .planning import Plan, Task, plan_block, plan_op
 from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources
@@ -157,13 +158,14 @@ class _Machine:
         return outputs
 
     def store(self, task: Task, made: Any) -> list[Any]:
-        results: list[Any] = list(made[: len(task.results)]) if type(made) is tuple else [made]  # pyright: ignore[reportUnknownArgumentType]
+        is_several = type(made) is tuple
+        results: list[Any] = list(made[: len(task.results)]) if is_several else [made]
         if len(results) < len(task.results):
             raise Invalid(f"gives {len(results)} results, not {len(task.results)}")
         memory, specs = self.memory, task.specs
         for index, key in enumerate(task.results):
             value = results[index]
-            if isinstance(value, np.generic):
+            if isinstance(results[index], np.generic):
                 is_tensor = specs is None or specs[index] is not None
                 value = results[index] = np.asarray(value) if is_tensor else value.item()
             if specs and (spec := specs[index]) and not _fits(task.op, value, spec):
@@ -203,7 +205,7 @@ class _Machine:
         return results
 
 
-def _fits(op: Operation, value: Any, spec: Any) -> bool:
+def _fits(op: Operation, value: Any, spec: Spec) -> bool:
     # A loop that appends would otherwise check its whole list on each trip.
     return has_type(value[-1:] if op.name == "torch.aten.append.t" else value, spec)
 

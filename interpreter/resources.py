@@ -24,7 +24,9 @@ class Resources:
     max_trips: int = MAX_TRIPS
     seed: int = 0
     trips: int = 0
-    generators: dict[Hashable, np.random.Generator] = field(default_factory=dict)
+    generators: dict[Hashable, np.random.Generator] = field(
+        default_factory=dict[Hashable, np.random.Generator]
+    )
 
     def check_memory(self, size: int) -> None:
         if size > self.max_memory:

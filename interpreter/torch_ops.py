@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
@@ -46,14 +47,16 @@ def _aten_function(op: Operation, key: str) -> Callable[..., Any]:
     kernel = kernel_for(key)
     # torch-mlir lets the declared type decide what these two give.
     if key == "item" and (kind := SCALAR_TYPES.get(op.results[0].type.name)):
-        return lambda *operands: kind(kernel(*operands))  # pyright: ignore[reportUnknownLambdaType]
+        return partial(_item, kind, kernel)
     if key == "prim.NumToTensor.Scalar":
         spec = spec_of(op.results[0].type)
         if isinstance(spec, TensorSpec) and (dtype := spec.dtype):
-            import numpy as np
-
             return partial(np.array, dtype=dtype.numpy)
     return kernel
+
+
+def _item(kind: type[Any], kernel: Callable[..., Any], tensor: Array) -> Any:
+    return kind(kernel(tensor))
 
 
 def _same(value: Any) -> Any:

@@ -6,7 +6,7 @@ A tensor is an array, a sequence a list, an empty optional None, and a torch sca
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeGuard, cast
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,7 +101,8 @@ def _prepare_input(port: Port, value: Any) -> Any:
 
 def _as_scalar(value: Any, type_: Attribute) -> Any:
     """A value of one of the torch dialect's types that hold no tensor."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
     if isinstance(type_, torch_types.OptionalType):
         return None if value is None else _as_scalar(value, type_.data)
     if isinstance(type_, torch_types.ListType):
@@ -121,11 +122,10 @@ def _converted(value: Any, spec: Spec) -> Any:
         return _converted(value, spec.element)
     if isinstance(spec, SequenceSpec):
         return [_converted(item, spec.element) for item in value] if is_list(value) else value
-    is_plain = is_list(value) or type(value) in (bool, int, float, complex)
     array: Array = np.asarray(value)
     if array.dtype.kind in "SU" or spec.dtype is dtypes.STRING:
         return _as_text(array)
-    if is_plain and spec.dtype:
+    if spec.dtype and (is_list(value) or type(value) in (bool, int, float, complex)):
         return _from_python(value, spec.dtype)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
@@ -143,6 +143,8 @@ def _as_text(array: Array) -> Array:
 def _from_python(value: Any, dtype: dtypes.DType) -> Array:
     """Python numbers have no width. A float may be rounded, but nothing else may change."""
     exact = np.array(value, object)
+    if None in exact:  # NumPy would make it NaN.
+        raise ValueError("it has an element that is no number")
     with np.errstate(all="ignore"):
         if dtype.kind in ("float", "complex"):
             wide = exact.astype(np.float64 if dtype.is_float else np.complex128)
@@ -168,7 +170,7 @@ def owner_of(array: Array) -> Array:
 def fresh(value: Any, taken: set[int]) -> Any:
     """`value` with writable, contiguous arrays that share no memory with the owners in `taken`."""
     if is_list(value):
-        return [fresh(item, taken) for item in cast("Sequence[Any]", value)]
+        return [fresh(item, taken) for item in value]
     if not is_array(value):
         return value
     owner = owner_of(value)

@@ -86,7 +86,7 @@ def save_outputs(outputs: Mapping[str, Any], path: str) -> None:
         raise Error(f"{path} can hold one array, not {len(arrays)}: use a .npz file")
     with replacing(path) as file:
         if path.endswith(".npy"):
-            np.lib.format.write_array(file, *arrays.values())
+            np.lib.format.write_array(file, next(iter(arrays.values())))
             return
         # np.savez would take outputs named `file` or `allow_pickle` for its own arguments.
         with ZipFile(file, "w") as archive:

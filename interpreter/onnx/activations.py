@@ -12,7 +12,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..special import erf
 from ..values import Array
-from .common import along, axis_in, rounds_once
+from .common import along, axis_in, positions, rounds_once
 from .registry import kernel
 
 
@@ -101,7 +101,7 @@ def softmax(op: OnnxOp, x: Array) -> Array:
     if op.version < 13:  # All the axes from `axis` on count as one.
         x = x.reshape(*shape[:axis], -1)
     if isinstance(op, ops.Hardmax):
-        y = along(np.arange(x.shape[axis]), axis, x.ndim) == x.argmax(axis, keepdims=True)
+        y = along(positions(x.shape[axis]), axis, x.ndim) == x.argmax(axis, keepdims=True)
     elif isinstance(op, ops.LogSoftmax):
         y = log_softmax(x, axis)
     else:

@@ -17,9 +17,8 @@ from .registry import kernel
 def to_narrow_float(x: Array, target: DType, saturate: bool) -> Array:
     """`x` in a float type of 8 bits or fewer. Those of fewer have nothing but saturation."""
     if saturate or target.bits < 8:
-        from ml_dtypes import finfo
-
-        largest = float(finfo(target.numpy).max)
+        codes = np.arange(1 << target.bits, dtype=np.uint8).view(target.numpy).astype(np.float32)
+        largest = float(codes[np.isfinite(codes)].max())
         x = np.clip(x, -largest, largest)
     return x.astype(target.numpy)
 
@@ -32,9 +31,8 @@ def _parse(text: str, target: DType) -> Any:
 
 
 def _spell(number: Any) -> str:
-    if isinstance(number, np.floating) and not np.isfinite(number):  # pyright: ignore[reportUnknownArgumentType]
-        return "NaN" if number != number else "INF" if number > 0 else "-INF"
-    return str(int(number) if isinstance(number, np.bool_) else number)  # pyright: ignore[reportUnknownArgumentType]
+    text = str(number)
+    return {"nan": "NaN", "inf": "INF", "-inf": "-INF", "True": "1", "False": "0"}.get(text, text)
 
 
 def _cast(op: OnnxOp, x: Array, target: DType) -> Array:

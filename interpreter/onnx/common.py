@@ -12,7 +12,7 @@ import numpy as np
 from ...dialects import dtypes
 from ...dialects.diagnostics import Invalid
 from ..resources import reserve
-from ..values import Array, is_array
+from ..values import Array, is_array, is_list
 
 
 def ints(values: Array | Iterable[int]) -> list[int]:
@@ -32,6 +32,10 @@ def axes_in(axes: Array | Iterable[int], rank: int) -> tuple[int, ...]:
 def along(vector: Array, axis: int, rank: int) -> Array:
     """`vector`, shaped to broadcast from `axis` on against a tensor of that rank."""
     return vector.reshape(vector.shape + (1,) * (rank - axis - vector.ndim))
+
+
+def positions(count: int) -> Array:
+    return np.arange(count, dtype=np.int64)
 
 
 def dtype_for(code: int | None, default: Any = np.float32) -> np.dtype[Any]:
@@ -63,8 +67,8 @@ def rounds_once(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def wrapper(op: Any, first: Array, *others: Array | None) -> Any:
         made = function(op, widened(first), *[x if x is None else widened(x) for x in others])
-        if type(made) is tuple:
-            return tuple(y.astype(first.dtype, copy=False) for y in made)  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType, reportUnknownArgumentType]
+        if is_list(made):
+            return tuple(y.astype(first.dtype, copy=False) for y in made)
         return np.asarray(made).astype(first.dtype, copy=False)
 
     return wrapper

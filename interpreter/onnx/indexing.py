@@ -10,11 +10,16 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..resources import reserve
 from ..values import Array
-from .common import along, axis_in, is_float, widened
+from .common import along, axis_in, is_float, positions, widened
 from .registry import kernel
 
-_REDUCTIONS = {"add": np.add, "mean": np.add, "mul": np.multiply}
-_REDUCTIONS |= {"max": np.maximum, "min": np.minimum}
+_REDUCTIONS = {
+    "add": np.add,
+    "mean": np.add,
+    "mul": np.multiply,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 
 
 @kernel(ops.Gather)
@@ -27,7 +32,7 @@ def gather(op: ops.Gather, x: Array, indices: Array) -> Array:
 def _element_index(op: OnnxOp, x: Array, indices: Array) -> tuple[Array, ...]:
     if indices.ndim != x.ndim:
         raise Invalid(f"has indices of rank {indices.ndim} for data of rank {x.ndim}")
-    index = list(np.indices(indices.shape, sparse=True))
+    index: list[Array] = list(np.indices(indices.shape, sparse=True))
     index[axis_in(op.attribute("axis"), x.ndim)] = indices
     return tuple(index)
 
@@ -99,7 +104,7 @@ def top_k(op: ops.TopK, x: Array, k: Array | None = None) -> tuple[Array, Array]
         order = x.shape[axis] - 1 - np.flip(backwards, axis)
     else:
         order = np.argsort(widened(x), axis, stable=True)
-    indices = order.take(np.arange(count), axis).astype(np.int64)
+    indices = order.take(positions(count), axis)
     return np.take_along_axis(x, indices, axis), indices
 
 

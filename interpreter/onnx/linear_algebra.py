@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import ops
 from ..resources import reserve
 from ..values import Array
@@ -37,11 +38,27 @@ def gemm(op: ops.Gemm, a: Array, b: Array, c: Array | None = None) -> Array:
     return y if c is None or not op.beta else y + scaled(np.broadcast_to(c, y.shape), op.beta)
 
 
+@kernel(ops.GroupedMatMul)
+@rounds_once
+def grouped_matmul(
+    op: ops.GroupedMatMul, x: Array, weights: Array, groups: Array, bias: Array | None = None
+) -> Array:
+    if ((groups < 0) | (groups >= len(weights))).any():
+        raise Invalid(f"has a group index outside [0, {len(weights)})")
+    weights = weights.mT if op.trans_b else weights
+    reserve((*groups.shape, weights.shape[2]), x.itemsize)
+    y = np.zeros((*groups.shape, weights.shape[2]), x.dtype)
+    for group, matrix in enumerate(weights):
+        rows, selections = np.nonzero(groups == group)
+        y[rows, selections] = x[rows] @ matrix
+    return y if bias is None else y + bias[groups]
+
+
 @kernel(ops.Einsum)
 @rounds_once
 def einsum(op: ops.Einsum, *operands: Array) -> Array:
     terms, arrow, output = op.attribute("equation").replace(" ", "").partition("->")
-    sizes = {}
+    sizes: dict[str, int] = {}
     for term, x in zip(terms.split(","), operands, strict=True):
         head, _, tail = term.partition("...")
         sizes |= zip((*head, *tail), x.shape[: len(head)] + x.shape[x.ndim - len(tail) :])

@@ -13,7 +13,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..values import Array
 from .casts import to_narrow_float
-from .common import along, axis_in, dtype_for, is_float, widened
+from .common import along, axis_in, dtype_for, is_float, positions, widened
 from .convolution import convolve
 from .linear_algebra import product
 from .registry import kernel
@@ -25,7 +25,7 @@ def _spread(op: OnnxOp, parameter: Array, x: Array) -> Array:
         return parameter.reshape(())
     axis, block = axis_in(op.attribute("axis"), x.ndim), op.attribute("block_size")
     if block:
-        return parameter.take(np.arange(x.shape[axis]) // block, axis)
+        return parameter.take(positions(x.shape[axis]) // block, axis)
     if parameter.shape != (x.shape[axis],):
         raise Invalid(f"has parameters {list(parameter.shape)} for an axis of {x.shape[axis]}")
     return along(parameter, axis, x.ndim)
@@ -119,9 +119,9 @@ def qlinear_matmul(op: OnnxOp, *operands: Array) -> Array:
 
 @kernel(ops.QLinearConv)
 def qlinear_conv(op: OnnxOp, *operands: Any) -> Array:
-    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, bias = (*operands, None)[:9]
+    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero = operands[:8]
     total = conv_integer(op, x, w, x_zero, w_zero)
-    if bias is not None:
-        total = total + along(bias, 1, x.ndim)
+    if len(operands) > 8 and operands[8] is not None:
+        total = total + along(operands[8], 1, x.ndim)
     scales = (x_scale.reshape(()), _leading(w_scale, x.ndim - 2), y_scale.reshape(()))
     return _requantize(total, scales, y_zero.reshape(()))

@@ -23,12 +23,12 @@ _ACTIVATIONS: dict[str, tuple[Callable[[Array, float, float], Array], tuple[floa
     "elu": (lambda x, alpha, _: elu(x, alpha), (1,)),
     "hardsigmoid": (hard_sigmoid, (0.2, 0.5)),
     "leakyrelu": (lambda x, alpha, _: leaky_relu(x, alpha), (0.01,)),
-    "relu": (lambda x, *_: np.maximum(x, 0), ()),
+    "relu": (lambda x, _alpha, _beta: np.maximum(x, 0), ()),
     "scaledtanh": (lambda x, alpha, beta: alpha * np.tanh(beta * x), (1, 1)),
-    "sigmoid": (lambda x, *_: sigmoid(x), ()),
-    "softplus": (lambda x, *_: softplus(x), ()),
-    "softsign": (lambda x, *_: x / (1 + np.abs(x)), ()),
-    "tanh": (lambda x, *_: np.tanh(x), ()),
+    "sigmoid": (lambda x, _alpha, _beta: sigmoid(x), ()),
+    "softplus": (lambda x, _alpha, _beta: softplus(x), ()),
+    "softsign": (lambda x, _alpha, _beta: x / (1 + np.abs(x)), ()),
+    "tanh": (lambda x, _alpha, _beta: np.tanh(x), ()),
     "thresholdedrelu": (lambda x, alpha, _: np.where(x > alpha, x, 0), (1,)),
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,13 @@ def reference_function(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
             node.attribute.append(helper.make_attribute(name, op.attribute(name), None, kind))
     ports = [[helper.make_empty_tensor_value_info(n) for n in x if n] for x in (inputs, outputs)]
     graph = helper.make_graph([node], op.op_type, ports[0], ports[1])
-    evaluator: Any = ReferenceEvaluator(graph, opsets={"": op.opset})
+    # Made on first use, where the machine turns a failure into a message about the node.
+    evaluator: Any = cache(lambda: ReferenceEvaluator(graph, opsets={"": op.opset}))
 
     def evaluate(*operands: Any) -> tuple[Any, ...]:
-        feeds = {name: value for name, value in zip(inputs, operands) if name}
-        results = [np.asarray(result) for result in evaluator.run(None, feeds)]
+        # As read-only views, since other ops may still need them.
+        feeds = {name: np.broadcast_to(x, x.shape) for name, x in zip(inputs, operands) if name}
+        results = [np.asarray(result) for result in evaluator().run(None, feeds)]
         return tuple(y.astype(object) if y.dtype.kind == "U" else y for y in results)
 
     return evaluate

@@ -14,7 +14,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import ops
 from ..resources import reserve
 from ..values import Array
-from .common import axes_in, axis_in, dtype_for, ints, is_float, widened
+from .common import axes_in, axis_in, dtype_for, ints, is_float, positions, widened
 from .registry import kernel
 
 
@@ -116,7 +116,7 @@ def concat(op: ops.Concat, *parts: Array) -> Array:
     reserve([1], sum(part.nbytes for part in parts))
     # As in onnxruntime, an empty part's other sizes need not fit.
     filled = [part for part in parts if part.size] or parts
-    return np.concatenate(filled, 1 if op.axis is None else op.axis)
+    return np.concatenate(filled, op.axis if "axis" in op.attributes else 1)
 
 
 def split_into(x: Array, sizes: Sequence[int], axis: int) -> list[Array]:
@@ -161,7 +161,7 @@ def slice_(
 
 @kernel(ops.Trilu)
 def trilu(op: ops.Trilu, x: Array, k: Array | None = None) -> Array:
-    diagonal = np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None]
+    diagonal = positions(x.shape[-1]) - positions(x.shape[-2])[:, None]
     offset = 0 if k is None else k.item()
     return np.where(diagonal >= offset if op.upper else diagonal <= offset, x, zero_like(x))
 
