@@ -35,7 +35,7 @@ class Resources:
                 " (raise it with --max-memory or max_memory=)"
             )
 
-    def check_trips(self, more: int) -> None:
+    def check_trips(self, more: float) -> None:
         if self.trips + more > self.max_trips:
             raise Unsupported(
                 f"exceeds the limit of {self.max_trips:,} loop trips"

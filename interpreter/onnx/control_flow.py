@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, Region
 
 from ...dialects.diagnostics import Invalid, Unsupported
 from ...dialects.onnx import ops
+from ...dialects.onnx.base import STORED_TYPES
 from ...dialects.specs import TensorSpec, spec_of
 from ..planning import RegionRun
 from ..resources import CURRENT, reserve
@@ -29,18 +30,30 @@ def loop(
     body, carried = op.regions[0], list(initial)
     trips = np.inf if most is None else most.item()
     go_on = np.array(True) if condition is None else condition
-    if condition is None and most is not None:
-        CURRENT.get().check_trips(most.item())
+    if condition is None or (condition.item() and _keeps_going(body)):
+        CURRENT.get().check_trips(trips)
     scans: list[list[Array]] = [[] for _ in op.results[len(carried) :]]
     trip = 0
-    # Without a condition operand, the specification ignores the body's.
-    while trip < trips and (condition is None or go_on.item()):
-        go_on, *results = yield body, (_as_declared(op, 0, np.array(trip)), go_on, *carried)
+    while trip < trips and go_on.item():
+        verdict, *results = yield body, (_as_declared(op, 0, np.array(trip)), go_on, *carried)
+        if condition is not None:  # Without that operand, the specification ignores the body's.
+            go_on = verdict
         carried = results[: len(carried)]
         _collect(scans, results[len(carried) :])
         trip += 1
     stacked = (_stack(op, len(carried) + i, scan, 0) for i, scan in enumerate(scans))
     return (*carried, *stacked)
+
+
+def _keeps_going(body: Region) -> bool:
+    """Whether the body only hands its condition on, so that the trips are known beforehand."""
+    assert body.block.last_op is not None
+    verdict = body.block.last_op.operands[0]
+    while isinstance(verdict.owner, ops.Identity):
+        verdict = verdict.owner.args[0]
+    if isinstance(verdict.owner, ops.Constant):
+        return bool(verdict.owner.elements.to_array().item())
+    return verdict is body.block.args[1]
 
 
 def _as_declared(op: Operation, index: int, scalar: Array) -> Array:
@@ -69,7 +82,7 @@ def _stack(op: Operation, index: int, items: Sequence[Array], axis: int) -> Arra
 
 
 def _shape_without_trips(op: Operation, index: int, axis: int) -> list[int | None]:
-    hints: Any = op.attributes.get("onnx.stored_types")
+    hints: Any = op.attributes.get(STORED_TYPES)
     for type_ in (op.results[index].type, *(hints.data[index : index + 1] if hints else ())):
         if isinstance(spec := spec_of(type_), TensorSpec) and spec.shape:
             return [n for i, n in enumerate(spec.shape) if i != axis % len(spec.shape)]

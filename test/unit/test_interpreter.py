@@ -130,6 +130,19 @@ def test_loop_trips_are_limited(module, inputs):
         run(module(), inputs, max_trips=4)
 
 
+def test_a_loop_that_is_sure_to_exceed_the_limit_makes_no_trip():
+    seen = []
+    with pytest.raises(Error, match="loop trips"):
+        seen.extend(step.op.name for step in trace(module_of(LOOP), [2**62, True, 1]))
+    assert "onnx.Add" not in seen
+
+
+def test_a_loop_that_never_meets_its_condition_is_stopped():
+    module = module_of(LOOP.replace("Identity(c)", "Equal(v, v)"))
+    with pytest.raises(Error, match="limit of 9 loop trips"):
+        run(module, [2**62, True, 1], max_trips=9)
+
+
 def test_endless_recursion_is_refused():
     text = "func.func @f() { func.call @f() : () -> ()\n return }"
     with pytest.raises(Error, match="nests calls"):
