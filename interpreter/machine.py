@@ -15,6 +15,7 @@ from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..dialects.limits import MAX_NESTING
 from ..dialects.progress import track
 from ..dialects.specs import Spec
+from ..text.collector import collector_paused
 from .memory import MemoryGuard
 from .planning import Plan, Task, plan_block, plan_op
 from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources
@@ -44,7 +45,7 @@ def run(
     seed: int = 0,
 ) -> list[Any]:
     """The outputs of the entry function. Inputs are a list, or a dict by name."""
-    machine = _Machine(Resources(max_memory, max_trips, seed), tracing=False)
+    machine = Machine(Resources(max_memory, max_trips, seed), tracing=False)
     return _finish(machine.run_module(module, inputs))
 
 
@@ -57,7 +58,7 @@ def trace(
     seed: int = 0,
 ) -> Steps[list[Any]]:
     """`run`, yielding each op but terminators after the ops inside it. It returns the outputs."""
-    return _Machine(Resources(max_memory, max_trips, seed), tracing=True).run_module(module, inputs)
+    return Machine(Resources(max_memory, max_trips, seed), tracing=True).run_module(module, inputs)
 
 
 def evaluate(
@@ -70,7 +71,7 @@ def evaluate(
     seed: int = 0,
 ) -> list[Any]:
     """The results of one op. `captured` has a value for each of `captured_values(op)`."""
-    machine = _Machine(Resources(max_memory, max_trips, seed), tracing=False)
+    machine = Machine(Resources(max_memory, max_trips, seed), tracing=False)
     try:
         task = plan_op(op)
     except (Invalid, Unsupported) as error:
@@ -90,7 +91,9 @@ def _finish(steps: Steps[_T]) -> _T:
         return stop.value
 
 
-class _Machine:
+class Machine:
+    """One run. The checker overrides `plan` and `run_plan` to replace `values` midway."""
+
     def __init__(self, resources: Resources, tracing: bool) -> None:
         self.resources, self.tracing = resources, tracing
         self.memory = MemoryGuard(resources)
@@ -120,7 +123,8 @@ class _Machine:
         if id(region) not in self.plans:
             if len(region.blocks) != 1 or region.block.last_op is None:
                 raise Error("only regions of one block can be run")
-            self.plans[id(region)] = plan = plan_block(region.block)
+            with collector_paused():
+                self.plans[id(region)] = plan = plan_block(region.block)
             for task in plan.tasks:
                 try:
                     self.memory.check_declared(task)
@@ -225,3 +229,6 @@ def _in_our_form(module: ModuleOp) -> ModuleOp:
         module = module.clone()
         adopt_torch_form(module)
     return module
+
+
+_Machine = Machine

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
+from ..dialects.base import Op
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.specs import Spec, spec_of
-
-RegionRun = Generator[tuple[Region, Sequence[Any]], list[Any], Sequence[Any]]
-"""An op with regions is a generator: it yields a region and its arguments to have it run."""
+from . import torch_ops
+from .onnx import registry
 
 
 class Task(NamedTuple):
@@ -49,15 +49,12 @@ def captured_values(op: Operation) -> list[SSAValue]:
 
 
 def plan_op(op: Operation) -> Task:
-    if is_onnx := op.name.startswith("onnx."):
-        from .onnx.registry import function_for
-    else:
-        from .torch_ops import function_for
+    is_onnx = op.name.startswith("onnx.")
     return Task(
         op,
-        function_for(op),
+        registry.function_for(op) if is_onnx else torch_ops.function_for(op),
         bool(op.regions) or op.name == "func.call",
-        tuple(map(id, op.operands)),
+        tuple(map(id, op.args if isinstance(op, Op) else op.operands)),
         tuple(map(id, op.results)),
         None if is_onnx else tuple([spec_of(result.type) for result in op.results]),
         [],

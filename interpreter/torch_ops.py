@@ -17,9 +17,9 @@ from ..dialects.torch import structural
 from ..dialects.torch.aten import ATEN_OPS, AtenOp
 from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLiteral
 from ..dialects.torch.operator import Operator
-from .planning import RegionRun
+from .aten import kernel_for
 from .resources import CURRENT
-from .values import SCALAR_TYPES, Array
+from .values import SCALAR_TYPES, Array, RegionRun
 
 
 def function_for(op: Operation) -> Callable[..., Any]:
@@ -42,8 +42,6 @@ def function_for(op: Operation) -> Callable[..., Any]:
 
 
 def _aten_function(op: Operation, key: str) -> Callable[..., Any]:
-    from .aten import kernel_for
-
     kernel = kernel_for(key)
     # torch-mlir lets the declared type decide what these two give.
     if key == "item" and (kind := SCALAR_TYPES.get(op.results[0].type.name)):

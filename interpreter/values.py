@@ -5,12 +5,12 @@ A tensor is an array, a sequence a list, an empty optional None, and a torch sca
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Region
 
 from ..dialects import dtypes, torch_types
 from ..dialects.diagnostics import Error
@@ -19,6 +19,8 @@ from ..dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_ab
 
 Array = NDArray[Any]
 Inputs = Sequence[Any] | Mapping[str, Any]
+RegionRun = Generator[tuple[Region, Sequence[Any]], list[Any], Sequence[Any]]
+"""An op with regions is a generator: it yields a region and its arguments to have it run."""
 
 SCALAR_TYPES: dict[str, Any] = {
     torch_types.INT.name: int,

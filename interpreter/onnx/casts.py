@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...dialects import dtypes
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import DType
 from ...dialects.onnx import OnnxOp, ops
 from ..values import Array
-from .common import dtype_for, widened
+from .common import widened
 from .registry import kernel
 
 
@@ -70,4 +71,7 @@ def cast_like(op: ops.CastLike, x: Array, like: Array) -> Array:
 
 @kernel(ops.BitCast)
 def bit_cast(op: ops.BitCast, x: Array) -> Array:
-    return x.view(dtype_for(op.attribute("to")))
+    source, target = dtypes.from_numpy(x.dtype), dtypes.BY_ONNX_CODE[op.attribute("to")]
+    if source.itemsize != target.itemsize:
+        raise Invalid(f"cannot take the bits of {source} for {target}")
+    return x.view(target.numpy)

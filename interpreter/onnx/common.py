@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
@@ -75,8 +74,7 @@ def rounds_once(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def reserve_broadcast(*operands: Array) -> None:
-    sizes = [x.size for x in operands]
-    if math.prod(sizes) > max(sizes):
+    if len({x.shape for x in operands if x.size > 1}) > 1:
         reserve(np.broadcast(*operands).shape, operands[-1].itemsize)
 
 

@@ -12,9 +12,8 @@ from ...dialects.diagnostics import Invalid, Unsupported
 from ...dialects.onnx import ops
 from ...dialects.onnx.base import STORED_TYPES
 from ...dialects.specs import TensorSpec, spec_of
-from ..planning import RegionRun
 from ..resources import CURRENT, reserve
-from ..values import Array, is_list
+from ..values import Array, RegionRun, is_list
 from .registry import kernel
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import iota, node_model, parse_model
 
-from xdsl_onnx import Error
+from xdsl_onnx import Error, lower
 from xdsl_onnx.interpreter import captured_values, evaluate, run, trace
 from xdsl_onnx.interpreter.onnx.registry import custom_kernel
 from xdsl_onnx.loading import read_model
@@ -168,13 +168,18 @@ def test_a_failure_names_the_node():
 HUGE = np.array([10**6, 10**6])
 
 
-def test_a_huge_splat_stays_compact():
+BOTH_DIALECTS = pytest.mark.parametrize("prepared", [lambda m: m, lower], ids=["onnx", "torch"])
+
+
+@BOTH_DIALECTS
+def test_a_huge_splat_stays_compact(prepared):
     module = module_of("""g (int64[2] s, int64[1] i) => (float[?,?] y, int64 n) {
       big = ConstantOfShape<value = float[1] {7}>(s)
       turned = Transpose(big)
       n = Size(turned)
-      y = Gather(turned, i) }""")
-    y, n = run(module, [HUGE, [5]])
+      zero = Constant<value = int64[1] {0}>()
+      y = Slice(turned, zero, i) }""")
+    y, n = run(prepared(module), [HUGE, [1]])
     assert (y.shape, y[0, 9], n) == ((1, 10**6), 7, 10**12)
 
 
@@ -190,11 +195,11 @@ def test_a_huge_splat_stays_compact():
         "y = Add(a, b)",
     ],
 )
-def test_a_huge_allocation_is_refused(body):
+@BOTH_DIALECTS
+def test_a_huge_allocation_is_refused(body, prepared):
+    module = module_of(f"g (float[1,1] x, int64[2] s) => (float[?,?] y) {{ {body} }}")
     with pytest.raises(Error, match="needs [0-9,]+ bytes, over the limit.*--max-memory"):
-        run(
-            module_of(f"g (float[1,1] x, int64[2] s) => (float[?,?] y) {{ {body} }}"), [[[1]], HUGE]
-        )
+        run(prepared(module), [[[1]], HUGE])
 
 
 def test_the_memory_limit_counts_the_values_alive_at_once():

@@ -151,6 +151,12 @@ CASES = {
         {"pooled_shape": [1, 2]},
         [[[[4, 0]]]],
     ),
+    "an empty batch has no loss": (
+        "SoftmaxCrossEntropyLoss",
+        [np.zeros((0, 3), np.float32), i64()],
+        {"reduction": "sum"},
+        0,
+    ),
     "numbers become text": ("Cast", [f32(0.1, -INF)], {"to": 8}, ["0.1", "-INF"]),
     "text becomes numbers": ("Cast", [np.array([str(BIG)], object)], {"to": 7}, [BIG]),
 }
@@ -205,6 +211,16 @@ def test_a_loop_without_a_condition_operand_ignores_the_bodys():
         d = Constant<value = bool {0}>()
         s = Identity(i) }> }""")
     assert run(read_model(model), [3])[0].tolist() == [0, 1, 2]
+
+
+def test_scan_axes_and_directions():
+    model = parse_model("""g (float[2] zero, float[2,3] x) => (float[2] total, float[2,3] sums) {
+      total, sums = Scan(zero, x) <num_scan_inputs = 1, scan_input_axes = [1],
+          scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
+          body = b (float[2] s, float[2] v) => (float[2] t, float[2] u) {
+        t = Add(s, v)
+        u = Identity(t) }> }""")
+    assert run(read_model(model), [[0, 0], iota(2, 3)])[1].tolist() == [[6, 5, 3], [15, 11, 6]]
 
 
 def test_random_operators_have_their_distributions():
