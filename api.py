@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -21,10 +21,16 @@ if TYPE_CHECKING:
 __all__ = ["Error", "load", "lower", "run", "to_text"]
 
 
+class _RunOptions(TypedDict, total=False):
+    max_memory: int
+    max_trips: int
+    seed: int
+
+
 def load(
     source: str | PathLike[str] | ModelProto,
     *,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
     dims: Mapping[str, int] | None = None,
     bindings: Mapping[str, ArrayLike] | None = None,
     weights: str | PathLike[str] | None = None,
@@ -58,8 +64,10 @@ def lower(module: ModuleOp) -> ModuleOp:
         return lower_module(module)
 
 
-def run(module: ModuleOp, inputs: Sequence[Any] | Mapping[str, Any], **limits: Any) -> list[Any]:
+def run(
+    module: ModuleOp, inputs: Sequence[Any] | Mapping[str, Any], **options: Unpack[_RunOptions]
+) -> list[Any]:
     """Evaluate a module of either dialect with NumPy, on inputs in order or by ONNX name."""
     from . import interpreter
 
-    return interpreter.run(module, inputs, **limits)
+    return interpreter.run(module, inputs, **options)

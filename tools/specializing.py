@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     """They give `shape`, `dim` and `bind`, each a list of (name, value)."""
     group = parser.add_argument_group("specializing a model (each may be repeated)")
     for flag, parse, metavar, purpose in (
-        ("--shape", _shape, "NAME=1x3x224x224", "fix the shape of an input"),
+        ("--shape", _shape, "NAME=1x3x224x224", "fix the shape of an input; ? leaves a size open"),
         ("--dim", _dim, "NAME=SIZE", "fix a named dimension wherever the inputs have it"),
         ("--bind", _binding, "NAME=VALUE", "make an input a constant: 16000, [1,2] or FILE.npy"),
     ):
@@ -38,9 +38,10 @@ def _split(text: str, pattern: str, example: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _shape(text: str) -> tuple[str, tuple[int, ...]]:
-    name, sizes = _split(text, r"\[?(?:\d{1,18}(?:(?:x|, ?)\d{1,18})*)?\]?", "x=1x3x224x224")
-    return name, tuple(map(int, re.findall(r"\d+", sizes)))
+def _shape(text: str) -> tuple[str, tuple[int | None, ...]]:
+    size = r"(?:\d{1,18}|\?)"
+    name, sizes = _split(text, rf"\[?(?:{size}(?:(?:x|, ?){size})*)?\]?", "x=1x3x224x224")
+    return name, tuple(None if given == "?" else int(given) for given in re.findall(size, sizes))
 
 
 def _dim(text: str) -> tuple[str, int]:

@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 from ..attributes import string, to_python
 from ..base import Op
 from ..diagnostics import Diagnostic, Error, Invalid, source_position
-from ..specs import TensorSpec, is_absent, spec_of, torch_type
+from ..specs import TensorSpec, innermost, is_absent, spec_of, torch_type, without_shape
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
 from . import OPERATORS
@@ -44,6 +44,9 @@ def adopt_torch_form(module: ModuleOp) -> None:
             raise Error(Diagnostic.at(op, str(error))) from None
     for op in adopted:
         _forget_guessed_types(op)
+    for function in dict.fromkeys(op.parent_op() for op in adopted):
+        if isinstance(function, FuncOp) and function.sym_visibility is None:
+            _forget_sequence_ranks(function)
     if operators:
         verify(module)
 
@@ -100,17 +103,27 @@ def _forget_guessed_types(op: Op) -> None:
     """The importer writes rank 0 where it knows no shape, and `none` where it knows no type."""
     arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
     for value in (*arguments, *op.results):
-        spec = spec_of(value.type)
         if is_absent(value.type) and (value.first_use or value in arguments):
             _retype(value, _result_type(op, value))
-        elif isinstance(spec, TensorSpec) and spec.shape == () and _stays_in_onnx(op, value):
-            _retype(value, torch_type(TensorSpec(spec.dtype)))
+        elif op.name != "onnx.Constant":
+            _forget_rank_zero(value)
 
 
-def _stays_in_onnx(op: Op, value: SSAValue) -> bool:
-    """Whether only ops that infer their own types depend on the shape of `value`."""
+def _forget_sequence_ranks(function: FuncOp) -> None:
+    """A tensor input always has a shape in ONNX, but the elements of a sequence often have none."""
+    for argument in function.args:
+        if not isinstance(spec_of(argument.type), TensorSpec):
+            _forget_rank_zero(argument)
+    inputs = [argument.type for argument in function.args]
+    function.function_type = FunctionType.from_lists(inputs, function.function_type.outputs.data)
+
+
+def _forget_rank_zero(value: SSAValue) -> None:
+    """Only where nothing depends on the shape but ops that infer their own."""
+    spec = spec_of(value.type)
     users = (use.operation.name for use in value.uses)
-    return op.name != "onnx.Constant" and all(name.startswith("onnx.") for name in users)
+    if spec and innermost(spec).shape == () and all(name.startswith("onnx.") for name in users):
+        _retype(value, torch_type(without_shape(spec)))
 
 
 def _result_type(op: Op, value: SSAValue) -> Attribute:

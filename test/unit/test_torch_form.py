@@ -72,6 +72,13 @@ def test_an_unknown_shape_is_not_taken_for_a_scalar():
     assert_same(xdsl_onnx.run(imported(model), [X, np.array([0])]), [X[:, 2:, None]])
 
 
+def test_a_sequence_of_unknown_shapes_is_not_taken_for_scalars():
+    model = parse_model(
+        "g (seq(float[]) s, int64 i) => (float[2,3] y) { y = SequenceAt(s, i) }", 17
+    )
+    check(model, [[X[0], X], np.array(1)], X)
+
+
 def test_an_operator_of_another_domain_is_refused_by_name():
     model = parse_model("g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }", 17)
     model.opset_import.add(domain="com.microsoft", version=1)
