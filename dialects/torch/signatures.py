@@ -43,6 +43,7 @@ SIGNATURES: dict[str, tuple[tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "ceil": ((("self", "Tensor"),), ("Tensor",)),
     "clamp": ((("self", "Tensor"), ("min", "Scalar?"), ("max", "Scalar?")), ("Tensor",)),
     "clamp.Tensor": ((("self", "Tensor"), ("min", "Tensor?"), ("max", "Tensor?")), ("Tensor",)),
+    "complex": ((("real", "Tensor"), ("imag", "Tensor")), ("Tensor",)),
     "constant_pad_nd": ((("self", "Tensor"), ("pad", "int[]"), ("value", "Scalar")), ("Tensor",)),
     "convolution": ((("input", "Tensor"), ("weight", "Tensor"), ("bias", "Tensor?"), ("stride", "int[]"), ("padding", "int[]"), ("dilation", "int[]"), ("transposed", "bool"), ("output_padding", "int[]"), ("groups", "int")), ("Tensor",)),
     "cos": ((("self", "Tensor"),), ("Tensor",)),
@@ -62,6 +63,7 @@ SIGNATURES: dict[str, tuple[tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "erf": ((("self", "Tensor"),), ("Tensor",)),
     "exp": ((("self", "Tensor"),), ("Tensor",)),
     "expm1": ((("self", "Tensor"),), ("Tensor",)),
+    "fft_fft": ((("self", "Tensor"), ("n", "int?"), ("dim", "int"), ("norm", "str?")), ("Tensor",)),
     "flatten.using_ints": ((("self", "Tensor"), ("start_dim", "int"), ("end_dim", "int")), ("Tensor",)),
     "flip": ((("self", "Tensor"), ("dims", "int[]")), ("Tensor",)),
     "floor": ((("self", "Tensor"),), ("Tensor",)),
@@ -200,6 +202,7 @@ SIGNATURES: dict[str, tuple[tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "upsample_nearest2d": ((("self", "Tensor"), ("output_size", "int[]"), ("scales_h", "float?"), ("scales_w", "float?")), ("Tensor",)),
     "var.correction": ((("self", "Tensor"), ("dim", "int[]?"), ("correction", "Scalar?"), ("keepdim", "bool")), ("Tensor",)),
     "view.dtype": ((("self", "Tensor"), ("dtype", "ScalarType")), ("Tensor",)),
+    "view_as_real": ((("self", "Tensor"),), ("Tensor",)),
     "where.self": ((("condition", "Tensor"), ("self", "Tensor"), ("other", "Tensor")), ("Tensor",)),
 }
 RANDOM = frozenset(["multinomial", "rand", "rand_like", "randn", "randn_like"])

@@ -194,6 +194,9 @@ class AtenMethods:
     ) -> Tensor:
         return self.call("clamp.Tensor", x, min, max)
 
+    def complex(self, real: Tensor, imag: Tensor) -> Tensor:
+        return self.call("complex", real, imag)
+
     def constant_pad_nd(
         self, x: Tensor, pad: Sequence[Size] | IntList, value: Scalar = 0
     ) -> Tensor:
@@ -277,6 +280,11 @@ class AtenMethods:
 
     def expm1(self, x: Tensor) -> Tensor:
         return self.call("expm1", x)
+
+    def fft_fft(
+        self, x: Tensor, n: Size | None = None, dim: Size = -1, norm: str | None = None
+    ) -> Tensor:
+        return self.call("fft_fft", x, n, dim, norm)
 
     def flatten(self, x: Tensor, start_dim: Size = 0, end_dim: Size = -1) -> Tensor:
         return self.call("flatten.using_ints", x, start_dim, end_dim)
@@ -900,6 +908,9 @@ class AtenMethods:
 
     def view(self, x: Tensor, dtype: DType) -> Tensor:
         return self.call("view.dtype", x, dtype)
+
+    def view_as_real(self, x: Tensor) -> Tensor:
+        return self.call("view_as_real", x)
 
     def where(self, condition: Tensor, x: Tensor, other: Tensor) -> Tensor:
         return self.call("where.self", condition, x, other)

@@ -96,8 +96,8 @@ def coordinates(aten: Aten, axis: Stretch, transformation: str) -> Tensor:
     match transformation:
         case "asymmetric":
             return i * old / new
-        case "tf_half_pixel_for_nn":
-            return (i + 0.5) * old / new
+        case "tf_half_pixel_for_nn":  # Even this one leaves an axis of scale 1 as it is.
+            return (i + new.ne(old).to(F64) / 2) * old / new
         case "half_pixel":
             return (i + 0.5) * old / new - 0.5
         case "pytorch_half_pixel":

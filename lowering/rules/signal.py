@@ -1,0 +1,120 @@
+"""Fourier transforms, windows and the mel matrix. Complex numbers are pairs on the last axis."""
+
+from __future__ import annotations
+
+import math
+
+from ...dialects.diagnostics import Invalid
+from ...dialects.dtypes import F64
+from ...dialects.onnx import OnnxOp, ops
+from ..builder import Aten, Tensor
+from ..sizes import Size, bounded, high, maximum
+from .casts import converted
+from .elements import result_dtype
+from .packing import fitted
+from .registry import lowers
+from .shapes import wrapped_axis
+from .widening import Compute
+
+_LONGEST_PRODUCT = 1024
+"""Up to this length a transform is a matrix product: torch-mlir cannot compile an FFT."""
+
+
+def _spectrum(x: Tensor, bins: Size) -> Tensor:
+    """The first bins of the transform of [..., time, 1 or 2], as [..., bin, 2]."""
+    aten, (*batch, length, parts) = x.aten, x.shape
+    if high(length) > _LONGEST_PRODUCT or not isinstance(parts, int):
+        real, imaginary = (aten.select(fitted(x, 2), -1, part) for part in range(2))
+        whole = aten.view_as_real(aten.fft_fft(aten.complex(real, imaginary)))
+        return aten.with_shape(aten.slice(whole, -2, 0, bins), [*batch, bins, 2])
+    turns = aten.unsqueeze(aten.iota(length), 1) * aten.iota(bins) % length
+    angles = turns.to(F64) * math.tau / length
+    cos, sin = aten.cos(angles).to(x.dtype), aten.sin(angles).to(x.dtype)
+    images = [[cos, -sin], [sin, cos]][:parts]  # Of 1 and of i.
+    basis = aten.stack([aten.flatten(aten.stack(pair, 2), 1) for pair in images], 1)
+    return (aten.flatten(x, -2) @ aten.flatten(basis, 0, 1)).reshape([*batch, bins, 2])
+
+
+def _inverse(x: Tensor) -> Tensor:
+    """The forward transform, with real and imaginary parts swapped before and after."""
+    swapped = _spectrum(x.aten.flip(fitted(x, 2), [-1]), x.size(-2))
+    return x.aten.flip(swapped, [-1]) / x.size(-2)
+
+
+def _checked_length(x: Tensor, length: Size) -> Size:
+    if x.rank < 2 or (isinstance(parts := x.size(-1), int) and parts not in (1, 2)):
+        raise Invalid(f"needs a signal whose last axis has size 1 or 2, not {x}")
+    if high(length) < 1:
+        raise Invalid(f"cannot transform {length} points")
+    return bounded(length, 0)
+
+
+@lowers(ops.DFT, compute=Compute.FLOAT32)
+def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor | None) -> Tensor:
+    dim, time = wrapped_axis(axis.as_size() if axis else -2, x.rank), x.rank - 2
+    if dim == x.rank - 1:
+        raise Invalid("cannot transform its last axis, which holds real and imaginary parts")
+    parts = x.size(-1)
+    x = aten.with_shape(aten.transpose(x, dim, time), [*[None] * (time + 1), parts])
+    default = 2 * (x.size(time) - 1) if op.inverse and op.onesided else x.size(time)
+    length = _checked_length(x, given.as_size() if given else default)
+    x = fitted(x, length, time)
+    if not op.inverse:
+        y = _spectrum(x, length // 2 + 1 if op.onesided else length)
+    elif op.onesided:
+        # A bin below the middle counts twice: once for its mirror image, which is not given.
+        twice = aten.unsqueeze(aten.iota(length) * 2, 1)
+        doubled = aten.where((twice > 0) & (twice < length), x * 2, x)
+        y = aten.slice(_inverse(aten.choose(twice > length, 0, doubled)), -1, 0, 1)
+    else:
+        y = _inverse(x)
+    return aten.with_shape(aten.transpose(y, dim, time), [*[None] * (time + 1), y.size(-1)])
+
+
+@lowers(ops.STFT, compute=Compute.FLOAT32)
+def stft(
+    aten: Aten, op: ops.STFT, x: Tensor, hop: Tensor, window: Tensor | None, given: Tensor | None
+) -> Tensor:
+    x, window = aten.ranked(x, 3), window and aten.ranked(window, 1)
+    length = window.size(0) if window else x.size(1)
+    if given and not (window and isinstance(length, int)):
+        length = given.as_size()
+    length, step = _checked_length(x, length), hop.as_size()
+    if high(step) < 1:
+        raise Invalid(f"has a frame_step of {step}")
+    count = maximum((x.size(1) - length) // bounded(step, 1) + 1, 0)
+    places = aten.unsqueeze(aten.iota(count) * step, 1) + aten.iota(length)
+    frames = aten.index_select(x, 1, aten.flatten(places))
+    frames = frames.reshape([x.size(0), count, length, x.size(2)])
+    if window:
+        frames = frames * aten.unsqueeze(aten.with_shape(window, [length]), 1)
+    return _spectrum(frames, length // 2 + 1 if op.onesided else length)
+
+
+@lowers(ops.HannWindow, ops.HammingWindow, ops.BlackmanWindow)
+def cosine_window(aten: Aten, op: OnnxOp, size: Tensor) -> Tensor:
+    if high(length := size.as_size()) < 0:
+        raise Invalid(f"has a size of {length}")
+    period = length if op.attribute("periodic") else length - 1
+    angles = aten.iota(bounded(length, 0), F64) * math.tau / period
+    if isinstance(op, ops.BlackmanWindow):
+        y = 0.42 - aten.cos(angles) * 0.5 + aten.cos(angles * 2) * 0.08
+    else:
+        level, swing = (op.alpha, op.beta) if isinstance(op, ops.HammingWindow) else (0.5, 0.5)
+        y = level - aten.cos(angles) * swing
+    return converted(y, result_dtype(op))
+
+
+@lowers(ops.MelWeightMatrix, compute=Compute.STORED)
+def mel_weight_matrix(aten: Aten, op: ops.MelWeightMatrix, *operands: Tensor) -> Tensor:
+    bands, length, rate = (bounded(x.as_size(), 0) for x in operands[:3])
+    # The mel scale is log(1 + f / 700), times a constant that cancels.
+    lowest, highest = (aten.log1p(x.reshape([]).to(F64) / 700) for x in operands[3:])
+    mels = aten.iota(bands + 2, F64) * ((highest - lowest) / (bands + 2)) + lowest
+    edges = aten.floor(aten.expm1(mels) * 700 * (length + 1) / rate)
+    left, peak, right = (
+        aten.with_shape(aten.slice(edges, 0, i, bands + i), [bands]) for i in range(3)
+    )
+    bins = aten.unsqueeze(aten.iota(length // 2 + 1, F64), 1)
+    slopes = aten.where(bins < peak, (bins - left) / (peak - left), (right - bins) / (right - peak))
+    return converted(aten.choose(bins.eq(peak), 1, aten.relu(slopes)), result_dtype(op))
