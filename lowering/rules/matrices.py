@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from ...dialects.dtypes import F64
+from ...dialects.diagnostics import Invalid
+from ...dialects.dtypes import F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
+from ..sizes import Symbol, maximum
 from .elements import precise, result_dtype
 from .registry import lowers
 from .widening import Compute
@@ -17,9 +19,14 @@ def matmul(aten: Aten, op: ops.MatMul, a: Tensor, b: Tensor) -> Tensor:
 
 @lowers(ops.Gemm, compute=Compute.MODULAR)
 def gemm(aten: Aten, op: ops.Gemm, a: Tensor, b: Tensor, c: Tensor | None) -> Tensor:
-    a, b, c = aten.ranked(a, 2), aten.ranked(b, 2), c if op.beta else None
+    b, c = aten.ranked(b, 2), c if op.beta else None
+    if a.sizes == ():
+        raise Invalid("cannot take the matrix product of a scalar")
     alpha, beta, dtype = op.alpha, op.beta if c else 1.0, a.dtype
-    a = aten.transpose(a, 0, 1) if op.trans_a else a
+    if op.trans_a and a.sizes is None:  # A vector has one axis to swap with itself.
+        a = aten.transpose(a, maximum(Symbol("dim", a, low=1, high=64) - 2, 0), -1)
+    elif op.trans_a and a.rank > 1:
+        a = aten.transpose(a, a.rank - 2, a.rank - 1)
     is_scaled = (alpha, beta) != (1, 1)
     if op.trans_b and dtype.is_float and not is_scaled and (not c or c.sizes == (b.size(0),)):
         return aten.linear(a, b, c)
@@ -34,7 +41,21 @@ def gemm(aten: Aten, op: ops.Gemm, a: Tensor, b: Tensor, c: Tensor | None) -> Te
         y, c = y.to(dtype).to(F64), c and c.to(dtype).to(F64)
     if c is None:
         return (y * alpha).to(dtype)
-    return aten.with_shape(y * alpha + c * beta, y.shape).to(dtype)
+    total = y * alpha + c * beta
+    return (total if y.sizes is None else aten.with_shape(total, y.shape)).to(dtype)
+
+
+@lowers(ops.GroupedMatMul)
+def grouped_matmul(
+    aten: Aten, op: ops.GroupedMatMul, x: Tensor, w: Tensor, groups: Tensor, bias: Tensor | None
+) -> Tensor:
+    """Multiplies by every group and picks results: picking weights would copy them per token."""
+    x, w = aten.ranked(x, 2), aten.ranked(w, 3)
+    groups = aten.with_shape(groups, [x.size(0), None]).to(I64)
+    every = aten.transpose(x @ (aten.transpose(w, 1, 2) if op.trans_b else w), 0, 1)
+    every = every + aten.with_shape(bias, every.shape[1:]) if bias else every
+    picks = aten.broadcast_to(aten.unsqueeze(groups, 2), [*groups.shape, every.size(2)])
+    return aten.gather(every, 1, picks)
 
 
 @lowers(ops.Det, compute=Compute.FLOAT32)
