@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from io import BytesIO, TextIOWrapper
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +42,7 @@ def read_text(path: str | PathLike[str]) -> str:
     if data.startswith(_BYTECODE_MAGIC):
         raise Error("this is MLIR bytecode: print it as text with the tool that wrote it")
     try:
-        return data.decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Error(f"line {line} is not UTF-8 text (a model's name must end in .onnx)") from None

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import MemRefType, TensorType, VectorType
 from xdsl.ir import Attribute
 
 from . import dtypes, element_text
@@ -17,7 +17,7 @@ from .constants import CHUNK_BYTES, Elements, TensorAttr
 from .dtypes import DType
 from .quoting import STRING, quote, unquote
 from .resources import KEY, resource_section
-from .specs import TensorSpec, spec_of
+from .specs import TensorSpec, dtype_of, spec_of
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -54,8 +54,7 @@ def parse_optional_dense(parser: AttrParser) -> TensorAttr | None:
     parser._resume_from(end)
     parser.parse_punctuation(":", " and the constant's type")
     type_: Attribute = parser.parse_type()
-    spec = spec_of(type_)
-    if type_.name != TensorType.name or not isinstance(spec, TensorSpec) or not spec.dtype:
+    if (spec := shaped_spec(type_)) is None or spec.dtype is None:
         parser._resume_from(start)
         return None
     if spec.shape is None or None in spec.shape:
@@ -72,6 +71,16 @@ def parse_optional_dense(parser: AttrParser) -> TensorAttr | None:
     except ValueError as error:
         parser.raise_error(str(error), start)
     return TensorAttr.of(Elements(blank.dtype, blank.shape, data), type_)
+
+
+def shaped_spec(type_: Attribute) -> TensorSpec | None:
+    """The elements and shape of a builtin tensor, vector or memref."""
+    if isinstance(type_, VectorType | MemRefType):
+        shaped = cast("VectorType[Attribute]", type_)
+        sizes = tuple(None if size < 0 else size for size in shaped.get_shape())
+        return TensorSpec(dtype_of(shaped.element_type), sizes)
+    spec = spec_of(type_)
+    return spec if type_.name == TensorType.name and isinstance(spec, TensorSpec) else None
 
 
 def _resource(parser: AttrParser, name: str, blank: Elements) -> bytes | None:

@@ -20,12 +20,12 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 
-from ..dialects.attributes import to_python
+from ..dialects.attributes import to_python, unchecked
 from ..dialects.constants import TensorAttr, as_tensor_attr
-from ..dialects.dense_syntax import ELIDED, print_dense
-from ..dialects.diagnostics import Invalid
+from ..dialects.dense_syntax import ELIDED, print_dense, shaped_spec
 from ..dialects.progress import track
 from ..dialects.quoting import quote
+from ..dialects.specs import onnx_type
 from .value_names import ValueNames
 
 _BUFFERED_PIECES = 4096
@@ -151,9 +151,7 @@ class _ModulePrinter(Printer):
             self.print_attribute(item)
 
     def _print_constant(self, attribute: Attribute) -> None:
-        try:
-            constant = as_tensor_attr(attribute)
-        except Invalid:
+        if (constant := _exact_constant(attribute)) is None:
             super().print_attribute(attribute)
             return
         elements, limit = constant.elements, self._elide_above
@@ -222,6 +220,17 @@ class _ModulePrinter(Printer):
         self.print_op_attributes(attributes)
         self._pieces.append(" : ")
         self.print_function_type([x.type for x in operands], [x.type for x in op.results])
+
+
+def _exact_constant(attribute: Attribute) -> TensorAttr | None:
+    """xDSL's own constants are printed our way too, if ONNX has their element type."""
+    if isinstance(attribute, TensorAttr):
+        return attribute
+    fields = vars(attribute)
+    if (spec := shaped_spec(fields["type"])) is None or spec.dtype is None:
+        return None
+    as_tensor = unchecked(type(attribute), type=onnx_type(spec), data=fields["data"])
+    return TensorAttr.of(as_tensor_attr(as_tensor).elements, fields["type"])
 
 
 def _custom_name(op: Operation) -> str:

@@ -26,7 +26,7 @@ from .output import replacing, replacing_text
 from .reporting import Reporter
 from .specializing import specialize_as_asked
 
-_SEPARATOR = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_SEPARATOR = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _PASSES_THAT_INFER = ("onnx-to-torch", "convert-torch-onnx-to-torch", "onnx-infer-shapes")
 
 
@@ -45,9 +45,10 @@ class Driver:
         self.args = args
         self.filename: str = loading.STANDARD_INPUT if args.input == "-" else args.input
         self.context = new_context(args.allow_unregistered_dialect)
-        self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
         self.seconds: list[tuple[str, float]] = []
         self.has_read_weights = False
+        with self._timed("read"):
+            self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
 
     def run(self) -> int:
         try:
@@ -114,7 +115,7 @@ class Driver:
 
     def _transform(self, part: _Part) -> ModuleOp:
         passes: list[ModulePass] = self.args.passes
-        with self._timed("input"):
+        with self._timed("parse and verify"):
             module = self._read(part)
             specialize_as_asked(module, self.args)
         if loading.is_model(self.filename) and not (

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from . import cli, specializing
 from .opt_passes import describe_passes, find_pass, parse_pipeline
 
-_LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]+)(?:=(.*))?", re.DOTALL)
+_LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", re.DOTALL)
 
 
 class OptParser(ArgumentParser):
@@ -95,7 +95,7 @@ class OptParser(ArgumentParser):
         )
 
     def normalize(self, arguments: Sequence[str]) -> list[str]:
-        """Give each flag two dashes, and turn each pass's flag into a pipeline."""
+        """Give each flag its usual dashes, and turn each pass's flag into a pipeline."""
         normal: list[str] = []
         for index, argument in enumerate(arguments):
             if argument == "--":
@@ -108,10 +108,11 @@ class OptParser(ArgumentParser):
         return normal
 
     def _respell(self, name: str, value: str | None) -> list[str]:
-        if action := self._option_string_actions.get(f"--{name}"):
+        flag = f"--{name}" if len(name) > 1 else f"-{name}"
+        if action := self._option_string_actions.get(flag):
             if action.nargs == 0 and value in ("true", "1", "false", "0"):
-                return [f"--{name}"] if value in ("true", "1") else []
-            return [f"--{name}" if value is None else f"--{name}={value}"]
+                return [flag] if value in ("true", "1") else []
+            return [flag if value is None else f"{flag}={value}"]
         if find_pass(name) is None:
             self.error(f"unknown flag or pass '--{name}'{self._suggestion(name)}")
         return [f"--passes={name}{{{value or ''}}}"]

@@ -75,7 +75,7 @@ class Reporter:
     @cached_property
     def _lines(self) -> list[str]:
         if self.text is None and Path(self.filename).is_file():
-            return Path(self.filename).read_bytes().decode("utf-8-sig", "replace").split("\n")
+            return Path(self.filename).read_text("utf-8-sig", "replace").split("\n")
         return self.text.split("\n") if self.text else []
 
 
@@ -106,7 +106,7 @@ def _harmless(text: str) -> str:
 def _caret(line: str, column: int) -> str:
     start = max(0, column - _LONGEST_LINE // 2) if len(line) > _LONGEST_LINE else 0
     before = ("..." if start else "") + _harmless(line[start:column])
-    after = _harmless(line[column : start + _LONGEST_LINE].rstrip("\r"))
+    after = _harmless(line[column : start + _LONGEST_LINE])
     more = "..." if len(line) > start + _LONGEST_LINE else ""
     return f"{before}{after}{more}\n{''.join(map(_blank, before))}^\n"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import NoTerminator
@@ -132,4 +132,5 @@ def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
 def opaque_op(name: str) -> type[OpaqueOp]:
     base = OpaqueOp if _USUAL_SYNTAX.fullmatch(name) else _Generic
     members = {"name": name, "WORDS": _WORD.findall(_FORMATS.get(name, ""))}
-    return type("TorchOpByName", (_Formatted if name in _FORMATS else base,), members)
+    bases: tuple[type, ...] = (_Formatted if name in _FORMATS else base,)
+    return cast("type[OpaqueOp]", type("OpaqueOp", bases, members))

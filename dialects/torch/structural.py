@@ -221,7 +221,7 @@ class LoopCondition(Terminator):
         parser.parse_keyword("iter")
         with parser.in_parens():
             carried = parse_operands(parser)
-            types = parse_types(parser) if parser.parse_optional_punctuation(":") else []
+            types = parse_types(parser) if parser.parse_optional_punctuation(":") else ()
         operands = [go_on, *parser.resolve_operands(carried, types, start)]
         return cls(operands, attributes=parser.parse_optional_attr_dict())
 

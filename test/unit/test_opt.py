@@ -91,7 +91,11 @@ def test_collector_is_restored(opt):
 
 
 @pytest.mark.parametrize(
-    "variant", [GOOD.encode("utf-8-sig"), GOOD.replace("\n", "\r\n"), f"// größe\n{GOOD}// end"]
+    "variant",
+    [
+        GOOD.encode("utf-8-sig"),
+        *(f"// größe\n{GOOD}// end".replace("\n", end) for end in ("\n", "\r\n", "\r")),
+    ],
 )
 def test_ordinary_files(opt, variant):
     assert opt(variant) == opt(GOOD)
@@ -121,7 +125,7 @@ def test_failure_leaves_the_output_alone(opt, source):
 def test_output_keeps_its_link_and_permissions(opt):
     Path("real.mlir").touch(0o600)
     Path("link.mlir").symlink_to("real.mlir")
-    assert opt(GOOD, "-o", "link.mlir").status == 0
+    assert opt(GOOD, "--o=link.mlir").status == 0
     assert Path("real.mlir").read_text() == opt(GOOD).out
     assert Path("real.mlir").stat().st_mode & 0o777 == 0o600
 

@@ -32,6 +32,8 @@
 %11 = arith.constant dense<[0xFF800000, 1.0]> : tensor<2xf32>
 // CHECK: arith.constant dense<[1, 2]> : vector<2xindex>
 %12 = arith.constant dense<[1, 2]> : vector<2xindex>
+// CHECK: arith.constant dense<"0x000080FF00000080"> : vector<2xf32>
+%13 = arith.constant dense<[0xFF800000, -0.0]> : vector<2xf32>
 
 {-#
   dialect_resources: {
