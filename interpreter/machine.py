@@ -162,8 +162,7 @@ class Machine:
         return outputs
 
     def store(self, task: Task, made: Any) -> list[Any]:
-        is_several = type(made) is tuple
-        results: list[Any] = list(made[: len(task.results)]) if is_several else [made]
+        results = list(made[: len(task.results)]) if _is_several(made) else [made]
         if len(results) < len(task.results):
             raise Invalid(f"gives {len(results)} results, not {len(task.results)}")
         memory, specs = self.memory, task.specs
@@ -207,6 +206,10 @@ class Machine:
         self.values = callers
         self.calls -= 1
         return results
+
+
+def _is_several(made: object) -> bool:
+    return type(made) is tuple
 
 
 def _fits(op: Operation, value: Any, spec: Spec) -> bool:

@@ -1,6 +1,7 @@
 """Run ONNX's backend suite, and rewrite the list of known failures and docs/operators.md."""
 
 import json
+import re
 import sys
 import warnings
 from functools import cache, partial
@@ -32,6 +33,7 @@ DIFFERENCES = {
         "the test counts the ceil_mode overhang in the divisor, unlike PyTorch and onnxruntime"
     ),
 }
+_SUBJECT = re.compile(r"^(node .*?\): |'[\w.]+' op )((in|out)put \d+ )?")
 
 
 @cache
@@ -71,16 +73,19 @@ class _Runner(BackendTest):
 def failures(dialect):
     """The reason of each test that fails under ONNX's own runner. None means it is unexplained."""
     options = {name: _tolerances(*case) for name, case in suite().items()}
-    prepare = partial(backend.prepare, lower=dialect == "torch")
+    lower = dialect == "torch"
+    prepare = partial(backend.prepare, lower=lower)
     chosen = SimpleNamespace(prepare=prepare, supports_device=backend.supports_device)
     runner = _Runner(chosen, test_kwargs=options).tests()
     found = {}
-    for name in suite():
+    for name, (_, model) in suite().items():
         try:
             with warnings.catch_warnings(action="ignore"):
                 getattr(runner, f"{name}_cpu")()
         except Error as error:
-            found[name] = error.diagnostics[0].message.split("): ", 1)[-1]
+            reason = _SUBJECT.sub("", error.diagnostics[0].message)
+            is_refusal = "no kernel" in reason or not backend.is_compatible(model, lower=lower)
+            found[name] = reason if is_refusal else None
         except AssertionError:
             found[name] = next((why for part, why in DIFFERENCES.items() if part in name), None)
     return found
@@ -149,7 +154,7 @@ def _by_reason(failed):
 def main():
     failed = {dialect: failures(dialect) for dialect in DIALECTS}
     if wrong := [f"{n} ({d})" for d in DIALECTS for n, why in failed[d].items() if why is None]:
-        sys.exit("These give wrong values, so nothing was written:\n" + "\n".join(wrong))
+        sys.exit("These crash or give wrong values, so nothing was written:\n" + "\n".join(wrong))
     listed = {dialect: _by_reason(failed[dialect]) for dialect in DIALECTS}
     KNOWN_FAILURES.write_text(json.dumps(listed, indent=1) + "\n", "utf-8")
     PAGE.write_text(page(failed), "utf-8")

@@ -10,6 +10,7 @@ from ...dialects import dtypes
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import DType
 from ...dialects.onnx import OnnxOp, ops
+from ..resources import reserve
 from ..values import Array
 from .common import widened
 from .registry import kernel
@@ -40,6 +41,7 @@ def _cast(op: OnnxOp, x: Array, target: DType) -> Array:
     source = dtypes.from_numpy(x.dtype)
     if source is target:
         return x
+    reserve(x.shape, target.itemsize)
     if source is dtypes.STRING:
         x = np.array([_parse(text, target) for text in x.flat]).reshape(x.shape)
     x = x.astype(np.int8) if source.is_integer and source.bits < 8 else widened(x)
