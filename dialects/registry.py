@@ -1,20 +1,17 @@
 """The dialects by name, each imported when first used."""
 
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 
 from xdsl.ir import Dialect
 
 
-def _onnx() -> Dialect:
-    from .onnx import ONNX
-
-    return ONNX
+def _load(module: str, name: str) -> Dialect:
+    return getattr(import_module(f".{module}", __package__), name.upper())
 
 
-def _torch() -> Dialect:
-    from .torch import TORCH
-
-    return TORCH
-
-
-DIALECTS: dict[str, Callable[[], Dialect]] = {"onnx": _onnx, "torch": _torch}
+_MODULES = {"onnx": "onnx", "torch": "torch", "torch_c": "iree", "util": "iree", "stream": "iree"}
+DIALECTS: dict[str, Callable[[], Dialect]] = {
+    name: partial(_load, module, name) for name, module in _MODULES.items()
+}

@@ -1,0 +1,33 @@
+"""Bridges between the torch dialect and PyTorch, which is imported only when one is used."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .availability import require_torch
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+    from torch.fx import GraphModule
+    from xdsl.dialects.builtin import ModuleOp
+
+__all__ = ["from_exported_program", "to_fx"]
+
+
+def to_fx(lowered: ModuleOp) -> GraphModule:
+    """A PyTorch module that computes what `lowered` does, with its own copy of the weights.
+
+    It takes its inputs in order, and returns one value or a tuple.
+    """
+    require_torch()
+    from .fx_graph import build_module
+
+    return build_module(lowered)
+
+
+def from_exported_program(program: ExportedProgram) -> ModuleOp:
+    """A `torch.export` program in the torch dialect."""
+    require_torch()
+    from .importing import import_program
+
+    return import_program(program)

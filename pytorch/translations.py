@@ -1,0 +1,251 @@
+"""PyTorch's core ops that are outside our set, written with ops that are in it.
+
+A translation takes the builder and then the op's operands, in the order of its schema. It gives
+None for a result that only training needs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from ..dialects.diagnostics import Unsupported
+from ..dialects.dtypes import BOOL, F32, DType
+from ..lowering.builder import Aten, Scalar, Tensor
+from ..lowering.sizes import Size
+from ..lowering.type_rules.registry import promoted
+
+TRANSLATIONS: dict[str, Callable[..., Any]] = {}
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def translates(keys: str) -> Callable[[_F], _F]:
+    def register(function: _F) -> _F:
+        TRANSLATIONS.update(dict.fromkeys(keys.split(), function))
+        return function
+
+    return register
+
+
+def _renamed(key: str, aten: Aten, *operands: Any) -> Any:
+    return aten.call(key, *operands)
+
+
+for _keys, _key in {
+    "view _unsafe_view": "reshape",
+    "mm bmm": "matmul",
+    "grid_sampler_2d grid_sampler_3d": "grid_sampler",
+}.items():
+    translates(_keys)(partial(_renamed, _key))
+
+
+@translates("clone alias detach lift_fresh_copy")
+def same(aten: Aten, x: Tensor, *_: object) -> Tensor:
+    return x
+
+
+@translates("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size")
+def hint(aten: Aten, *_: object) -> None:
+    """It only informs the tracer."""
+
+
+@translates("_to_copy")
+def convert(aten: Aten, x: Tensor, dtype: DType | None, *_: object) -> Tensor:
+    return x.to(dtype or x.dtype)
+
+
+@translates("copy")
+def copy(aten: Aten, target: Tensor, source: Tensor, non_blocking: bool) -> Tensor:
+    return aten.broadcast_to(source.to(target.dtype), target.shape)
+
+
+@translates("expand")
+def expand(aten: Aten, x: Tensor, shape: Sequence[Size], implicit: bool) -> Tensor:
+    return aten.broadcast_to(x, shape)
+
+
+@translates("squeeze.dims")
+def squeeze(aten: Aten, x: Tensor, dims: Sequence[int]) -> Tensor:
+    """The tracer takes a size that is not known to be other than 1."""
+    for axis in sorted(map(x.axis, dims), reverse=True) if x.rank else ():
+        x = aten.squeeze(x, axis) if x.shape[axis] == 1 else x
+    return x
+
+
+@translates("split_with_sizes")
+def split(aten: Aten, x: Tensor, sizes: Sequence[Size], dim: int) -> list[Tensor]:
+    ends = list(accumulate(sizes))
+    return [aten.slice(x, dim, start, end) for start, end in zip([0, *ends], ends)]
+
+
+@translates("cat")
+def cat(aten: Aten, tensors: Sequence[Tensor], dim: int) -> Tensor:
+    """An empty vector may join tensors of any rank."""
+    return aten.cat([x for x in tensors if x.sizes != (0,)] or tensors, dim)
+
+
+@translates("sym_size.int")
+def size(aten: Aten, x: Tensor, dim: int) -> Size:
+    return x.size(dim)
+
+
+@translates("sym_numel")
+def numel(aten: Aten, x: Tensor) -> Size:
+    return x.numel
+
+
+@translates("_local_scalar_dense item")
+def item(aten: Aten, x: Tensor) -> object:
+    return x.as_condition() if x.dtype is BOOL else x.as_scalar()
+
+
+@translates("_assert_scalar")
+def check(aten: Aten, condition: Any, message: str) -> None:
+    aten.require(condition, message)
+
+
+@translates("scalar_tensor")
+def scalar(aten: Aten, value: Scalar, dtype: DType | None, *_: object) -> Tensor:
+    return aten.scalar(value, dtype or F32)
+
+
+@translates("empty.memory_format")
+def empty(aten: Aten, shape: Sequence[Size], dtype: DType | None, *_: object) -> Tensor:
+    return aten.zeros(shape, dtype or F32)
+
+
+@translates("empty_strided empty_permuted")
+def empty_in_layout(aten: Aten, shape: Sequence[Size], layout: object, *rest: Any) -> Tensor:
+    return empty(aten, shape, *rest)
+
+
+@translates("addmm")
+def addmm(aten: Aten, bias: Tensor, a: Tensor, b: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
+    return (a @ b) * alpha if beta == 0 else (a @ b) * alpha + bias * beta
+
+
+@translates("hardtanh")
+def hardtanh(aten: Aten, x: Tensor, low: float, high: float) -> Tensor:
+    return aten.clamp(x, low, high) if x.dtype.is_float else aten.clamp(x, int(low), int(high))
+
+
+def _logarithm(base: int, aten: Aten, x: Tensor) -> Tensor:
+    return aten.log(x) / math.log(base)
+
+
+def _with_number(key: str, aten: Aten, x: Tensor, number: Scalar) -> Tensor:
+    return aten.call(key, x, aten.scalar(number, promoted(x, number)))
+
+
+def _softmax(key: str, aten: Aten, x: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    return aten.call(key, x, dim, F32 if half_to_float else None)
+
+
+def _of_all(key: str, axes: Any, aten: Aten, x: Tensor, *dtype: DType | None) -> Tensor:
+    return aten.call(key, x.reshape([x.numel]), axes, False, *dtype)
+
+
+for _base in (2, 10):
+    translates(f"log{_base}")(partial(_logarithm, _base))
+for _name in ("bitwise_and", "bitwise_or", "bitwise_xor", "fmod"):
+    translates(f"{_name}.Scalar")(partial(_with_number, f"{_name}.Tensor"))
+for _name in ("softmax", "log_softmax"):
+    translates(f"_{_name}")(partial(_softmax, f"{_name}.int"))
+for _name, _key in (("mean", "mean.dim"), ("max", "amax"), ("min", "amin")):
+    translates(_name)(partial(_of_all, _key, [0]))
+for _name, _key in (("prod", "prod.dim_int"), ("any", "any.dim"), ("all", "all.dim")):
+    translates(_name)(partial(_of_all, _key, 0))
+
+
+@translates("any.dims")
+def any_along(aten: Aten, x: Tensor, dims: Sequence[int] | None, keep: bool) -> Tensor:
+    for axis in sorted(range(x.rank) if dims is None else map(x.axis, dims), reverse=True):
+        x = aten.any(x, axis, keep)
+    return x.to(BOOL)
+
+
+@translates("_native_batch_norm_legit_no_training")
+def batch_norm(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, None]:
+    *vectors, momentum, eps = operands
+    return aten.call("batch_norm", x, *vectors, False, momentum, eps, False), None, None
+
+
+@translates("_native_batch_norm_legit.no_stats")
+def batch_norm_of_batch(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, None]:
+    weight, bias, *settings = operands
+    return aten.call("batch_norm", x, weight, bias, None, None, *settings, False), None, None
+
+
+@translates("native_layer_norm")
+def layer_norm(aten: Aten, *operands: Any) -> tuple[Tensor, None, None]:
+    return aten.call("layer_norm", *operands, False), None, None
+
+
+@translates("native_group_norm")
+def group_norm(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, None]:
+    weight, bias, *_, groups, eps = operands
+    return aten.group_norm(x, groups, weight, bias, eps), None, None
+
+
+@translates("scatter.value")
+def scatter_number(aten: Aten, x: Tensor, dim: int, index: Tensor, value: Scalar) -> Tensor:
+    return aten.scatter(x, dim, index, aten.full(index.shape, value, dtype=x.dtype))
+
+
+@translates("scatter_add")
+def scatter_add(aten: Aten, x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    return aten.scatter_reduce(x, dim, index, source, "sum")
+
+
+def _indexed_axes(aten: Aten, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:
+    """The integer indices by axis. A mask stands for its true positions."""
+    flat: list[Tensor | None] = []
+    for index in indices:
+        if index is not None and index.dtype is BOOL:
+            if not index.rank:
+                raise Unsupported("has a mask of rank zero")
+            flat += [aten.select(aten.nonzero(index), 1, axis) for axis in range(index.rank)]
+        else:
+            flat.append(index)
+    return {axis: index for axis, index in enumerate(flat) if index is not None}
+
+
+def _in_front(axes: Sequence[int], rank: int) -> list[int]:
+    return [*axes, *(axis for axis in range(rank) if axis not in axes)]
+
+
+def _inverse(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def _picked_axes(indexed: dict[int, Tensor]) -> range:
+    """Where the indices' own axes go: in place of neighbouring axes, and otherwise in front."""
+    first = min(indexed) if max(indexed) - min(indexed) < len(indexed) else 0
+    return range(first, first + max(index.rank for index in indexed.values()))
+
+
+@translates("index.Tensor _unsafe_index.Tensor")
+def index(aten: Aten, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    """Ours indexes only the leading axes."""
+    indexed = _indexed_axes(aten, indices)
+    picked = aten.index(x.permute(_in_front([*indexed], x.rank)), [*indexed.values()])
+    return picked.permute(_inverse(_in_front(_picked_axes(indexed), picked.rank)))
+
+
+@translates("index_put _unsafe_index_put")
+def index_put(
+    aten: Aten, x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool
+) -> Tensor:
+    mask = indices[0]
+    if len(indices) == 1 and mask and mask.dtype is BOOL and not (values.rank or accumulate):
+        return aten.where(mask.reshape([*mask.shape, *[1] * (x.rank - mask.rank)]), values, x)
+    indexed = _indexed_axes(aten, indices)
+    order, picked = _in_front([*indexed], x.rank), _picked_axes(indexed)
+    rank = x.rank - len(indexed) + len(picked)
+    values = values.reshape([*[1] * rank, *values.shape][values.rank :])
+    values = values.permute(_in_front(picked, rank))
+    result = aten.index_put(x.permute(order), [*indexed.values()], values, accumulate)
+    return result.permute(_inverse(order))

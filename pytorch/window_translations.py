@@ -1,0 +1,79 @@
+"""PyTorch's pads, adaptive pools and upsampling, in the forms that ONNX's are lowered to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from ..dialects.diagnostics import Unsupported
+from ..lowering.builder import Aten, Scalar, Tensor
+from ..lowering.rules.pads import cropped, pad_with
+from ..lowering.sizes import Size, less, maximum
+from .translations import translates
+
+
+@translates("pad")
+def pad(aten: Aten, x: Tensor, flat: Sequence[Size], mode: str, fill: Scalar | None) -> Tensor:
+    widths = list(zip(flat[::2], flat[1::2]))[::-1]
+    if mode == "constant":
+        return pad_with(aten, x, widths, 0 if fill is None else fill)
+    added = [maximum(width, 0) for width in flat]
+    cut = [(maximum(-before, 0), maximum(-after, 0)) for before, after in widths]
+    # ONNX crops first, as PyTorch does only when it wraps. The two differ if the other modes
+    # read what is cropped.
+    reach = [maximum(*pair) if mode == "reflect" else 0 for pair in widths]
+    if mode == "circular" or all(
+        pair == (0, 0) or less(sum(pair) + maximum(most, 0), size) is True
+        for size, pair, most in zip(x.shape[-len(widths) :], cut, reach)
+    ):
+        return aten.pad(cropped(aten, x, cut), added, mode)
+    return cropped(aten, aten.pad(x, added, mode), cut)
+
+
+@translates("constant_pad_nd")
+def constant_pad(aten: Aten, x: Tensor, widths: Sequence[Size], fill: Scalar) -> Tensor:
+    return pad(aten, x, widths, "constant", fill)
+
+
+def _adaptive_average(aten: Aten, x: Tensor, counts: Sequence[int]) -> Tensor:
+    """The windows are boxes, so that their means can be taken one axis at a time."""
+    sizes: Any = x.shape[-len(counts) :]
+    if all(count == 1 for count in counts):
+        return aten.mean(x, list(range(-len(counts), 0)), True)
+    if not all(isinstance(size, int) for size in (*sizes, *counts)):
+        raise Unsupported("needs the sizes that it pools to be known")
+    if all(size % count == 0 for size, count in zip(sizes, counts)):
+        kernel = [size // count for size, count in zip(sizes, counts)]
+        padding = [0] * len(counts)
+        return aten.call(f"avg_pool{len(counts)}d", x, kernel, kernel, padding, False, True, None)
+    for axis, (size, count) in enumerate(zip(sizes, counts), -len(counts)):
+        windows = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
+        x = aten.cat(
+            [aten.mean(aten.slice(x, axis, *ends), [axis], True) for ends in windows], axis
+        )
+    return x
+
+
+def _upsample(key: str, aten: Aten, x: Tensor, sizes: Sequence[Size] | None, *rest: Any) -> Tensor:
+    *align_corners, scales = rest
+    if sizes is None:
+        sizes = [_scaled(size, scale) for size, scale in zip(x.shape[2:], scales)]
+    return aten.call(key, x, sizes, *align_corners, *(scales or (None, None)))
+
+
+def _scaled(size: Size, scale: float) -> Size:
+    if isinstance(size, int):
+        return int(size * scale)
+    numerator, denominator = scale.as_integer_ratio()
+    if denominator > 1024:  # Beyond this the product may be rounded.
+        raise Unsupported(f"cannot scale a size that is not known by {scale}")
+    return size * numerator // denominator
+
+
+for _rank in (1, 2, 3):
+    translates(f"reflection_pad{_rank}d")(partial(pad, mode="reflect", fill=None))
+    translates(f"replication_pad{_rank}d")(partial(pad, mode="replicate", fill=None))
+translates("_adaptive_avg_pool2d _adaptive_avg_pool3d")(_adaptive_average)
+for _key in ("upsample_nearest2d", "upsample_bilinear2d"):
+    translates(f"{_key}.vec")(partial(_upsample, _key))

@@ -1,0 +1,132 @@
+"""Move a module's weights to a safetensors file and back, in the form that IREE reads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
+
+from ..dialects.attributes import name_location, to_python
+from ..dialects.constants import Elements, TensorAttr
+from ..dialects.diagnostics import Diagnostic, Error, node_name
+from ..dialects.functions import entry_function
+from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter
+from ..dialects.onnx.ops import Constant
+from ..dialects.specs import TensorSpec, onnx_type, spec_of
+from ..dialects.torch.literals import TensorLiteral
+from .weights_file import CODES, METADATA, TensorFile, write_tensors
+
+SCOPE = "model"
+_MOST_INLINE_INTEGERS = 16
+"""Short integer tensors are shapes and axes, which readers and compilers need to see."""
+_ESCAPED = re.compile(r'[^ -~]|["\\]')
+"""IREE compares a name with the file's JSON without decoding it."""
+
+
+def write_weights(module: ModuleOp, file: BinaryIO) -> None:
+    """Write the weights to `file`, and leave references to them in `module`."""
+    module = _symbol_table(module)
+    taken = {METADATA} | _symbols(module)
+    weights: dict[Hashable, tuple[str, Elements]] = {}
+    for op, elements in _constants(module):
+        if _is_weight(elements) and _identity(elements) not in weights:
+            name = _ESCAPED.sub("_", node_name(op) or "constant")
+            weights[_identity(elements)] = _unused(name, taken), elements
+    write_tensors(named := dict(weights.values()), file)
+    refer_to_weights(module, named)
+
+
+def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
+    """Replace each constant that holds one of `weights` by a reference to that name."""
+    module = _symbol_table(module)
+    names = {_identity(elements): name for name, elements in weights.items()}
+    taken = _symbols(module)
+    declared: dict[str, Global] = {}
+    for op, elements in list(_constants(module)):
+        if (name := names.get(_identity(elements))) is None:
+            continue
+        type_ = onnx_type(TensorSpec(elements.dtype, elements.shape))
+        if name not in declared:
+            declared[name] = Global.of(_unused(name, taken), NamedParameter((SCOPE, name)), type_)
+        new: list[Operation] = [load := GlobalLoad.of(declared[name].symbol, type_)]
+        if isinstance(op, TensorLiteral):
+            new.append(FromBuiltinTensor([load.result], op.result_types))
+        Rewriter.replace_op(op, new)
+    if first := module.body.block.first_op:
+        module.body.block.insert_ops_before(list(declared.values()), first)
+
+
+def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
+    """Replace the module's references by constants that map the file, and return those."""
+    file, module = TensorFile(Path(path)), _symbol_table(module)
+    declared = {op.symbol: op for op in module.body.ops if isinstance(op, Global)}
+    weights = {op.key: file.read(op.key) for op in declared.values()}
+    for op in declared.values():
+        if (held := TensorSpec(weights[op.key].dtype, weights[op.key].shape)) != spec_of(op.type):
+            message = f"needs {spec_of(op.type)} as tensor {op.key!r}, but {path} holds {held}"
+            raise Error(Diagnostic.at(op, message))
+    loads = [op for op in module.walk() if isinstance(op, GlobalLoad)]
+    for load in loads:
+        if load.symbol not in declared or declared[load.symbol].type != load.result.type:
+            raise Error(Diagnostic.at(load, f"needs a global {load.symbol!r} of its own type"))
+    for load in loads:
+        key = declared[load.symbol].key
+        _inline(load, key, weights[key])
+    for op in declared.values():
+        Rewriter.erase_op(op)
+    return weights
+
+
+def _inline(load: GlobalLoad, name: str, elements: Elements) -> None:
+    location = name_location(name)
+    signed = onnx_type(TensorSpec(elements.dtype, elements.shape), signed=True)
+    for use in list(load.result.uses):
+        if isinstance(user := use.operation, FromBuiltinTensor):
+            value = {"value": TensorAttr.of(elements, signed)}
+            Rewriter.replace_op(user, TensorLiteral((), user.result_types, value, (), location))
+    if load.result.first_use is None:
+        Rewriter.erase_op(load)
+    else:
+        value = {"value": TensorAttr.of(elements)}
+        Rewriter.replace_op(load, Constant((), load.result_types, value, (), location))
+
+
+def _symbol_table(module: ModuleOp) -> ModuleOp:
+    parent = entry_function(module).parent_op()
+    return parent if isinstance(parent, ModuleOp) else module
+
+
+def _symbols(module: ModuleOp) -> set[str]:
+    names = (op.get_attr_or_prop("sym_name") for op in module.body.ops)
+    return {str(to_python(name)) for name in names if name is not None}
+
+
+def _constants(module: ModuleOp) -> Iterator[tuple[Operation, Elements]]:
+    for op in module.walk():
+        value = op.attributes.get("value")
+        if isinstance(op, TensorLiteral | Constant) and isinstance(value, TensorAttr):
+            yield op, value.elements
+
+
+def _is_weight(elements: Elements) -> bool:
+    if elements.data is None or elements.is_splat or elements.dtype not in CODES:
+        return False
+    return elements.count > (1 if elements.dtype.is_float else _MOST_INLINE_INTEGERS)
+
+
+def _identity(elements: Elements) -> Hashable:
+    """Comparing the bytes would read them all."""
+    return id(elements.data), elements.dtype, elements.shape
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    candidate, suffix = name, len(taken)
+    while candidate in taken:
+        candidate, suffix = f"{name}_{suffix}", suffix + 1
+    taken.add(candidate)
+    return candidate
