@@ -24,7 +24,7 @@ def from_parts(real: Array, imaginary: Array) -> Array:
 
 @kernel("view_as_real", COMPLEX)
 def to_parts(x: Array) -> Array:
-    return np.stack([x.real, x.imag], -1)
+    return np.stack([np.real(x), np.imag(x)], -1)
 
 
 @kernel("fft_fft", COMPLEX | {F32, F64})

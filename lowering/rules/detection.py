@@ -193,9 +193,11 @@ def _whole_bins(aten: Aten, ends: list[Tensor], bins: int, size: Size) -> Bins:
     step, steps = aten.clamp(end - start + 1, 1) / bins, aten.iota(bins, start.dtype)
     first = aten.clamp(aten.floor(steps * step) + start, 0, size).to(I64)
     counts = aten.clamp(aten.ceil((steps + 1) * step) + start, 0, size).to(I64) - first
-    return Bins(
-        counts, _largest(counts), lambda i: Sample(aten.clamp(first + i, 0, size - 1), counts > i)
-    )
+
+    def sample(i: Size) -> Sample:
+        return Sample(aten.clamp(first + i, 0, size - 1), counts > i)
+
+    return Bins(counts, _largest(counts), sample)
 
 
 @lowers(ops.MaxRoiPool, compute=Compute.FLOAT32)

@@ -35,12 +35,16 @@ def _spread(op: ops.QuantizeLinear | ops.DequantizeLinear, parameter: Tensor, x:
     return aten.along(aten.ranked(parameter, 1), x.axis(op.axis), x.rank)
 
 
+def _shifts(zero: Tensor) -> bool:
+    return zero.constant is None or bool(zero.constant.any())
+
+
 def _saturated(scaled: Tensor, zero: Tensor | None, dtype: DType, saturate: bool = True) -> Tensor:
     """From float32."""
     aten = scaled.aten
     if dtype.is_float:
         return converted(scaled + zero.to(F32) if zero else scaled, dtype, saturate=saturate)
-    shifted = aten.round(scaled) + zero.to(F32) if zero else aten.round(scaled)
+    shifted = aten.round(scaled) + zero.to(F32) if zero and _shifts(zero) else aten.round(scaled)
     return aten.clamp(shifted, dtype.min, dtype.max).to(WIDER.get(dtype, dtype)).to(dtype)
 
 
@@ -75,8 +79,7 @@ def dynamic_quantize(aten: Aten, op: ops.DynamicQuantizeLinear, x: Tensor) -> li
 
 
 def _less(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
-    is_zero = zero is None or (zero.constant is not None and not zero.constant.any())
-    return x.to(dtype) if zero is None or is_zero else x.to(dtype) - zero.to(dtype)
+    return x.to(dtype) - zero.to(dtype) if zero and _shifts(zero) else x.to(dtype)
 
 
 def _per_slice(parameter: Tensor, trailing: int, operand: Tensor) -> Tensor:

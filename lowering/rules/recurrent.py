@@ -9,7 +9,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from ..builder.control import repeat
-from ..sizes import Size
+from ..sizes import Size, low
 from .registry import lowers, wants
 from .widening import Compute
 
@@ -179,10 +179,13 @@ def recurrent(
         return aten.with_shape(aten.ranked(values, 1 + len(shape)), [directions, *shape])
 
     x, hidden = time_first(x), op.hidden_size or r.size(2)
-    batch, width = x.size(1), hidden * kind.gates
+    initial = [state and time_first(state) for state in initial[: kind.states]]
+    sizes = [values.size(1) for values in (x, *initial) if values]
+    batch, width = next((n for n in sizes if isinstance(n, int)), sizes[0]), hidden * kind.gates
+    x = aten.with_shape(x, [None, batch, None])
     w, r = shaped(w, width, x.size(2)), shaped(r, width, hidden)
     bias, peepholes = bias and shaped(bias, width * 2), peepholes and shaped(peepholes, hidden * 3)
-    initial = [s and shaped(time_first(s), batch, hidden) for s in initial[: kind.states]]
+    initial = [state and shaped(state, batch, hidden) for state in initial]
     lengths = lengths and aten.unsqueeze(aten.with_shape(lengths, [batch]), 1)
     activations = list(_activations(op, kind.activations * directions))
     runs: list[list[Tensor]] = []
@@ -197,8 +200,10 @@ def recurrent(
         )
         cell = cell._replace(bias=own_bias and cell.gates(own_bias, kind.gates, kind.gates))
         first = [state or aten.zeros([batch, hidden], x.dtype) for state in states]
-        if lengths and any(states):  # As in onnxruntime, an empty sequence has no last state.
-            first = [aten.choose(lengths > 0, state, 0) for state in first]
+        if any(states) and (lengths or low(x.size(0)) == 0):
+            # As in onnxruntime, an empty sequence has no last state.
+            is_filled = (lengths or aten.from_sizes(x.size(0))) > 0
+            first = [aten.choose(is_filled, state, 0) for state in first]
         runs.append(
             _run(kind.step(cell), inputs, first, lengths, backwards=backwards, record=wants(op, 0))
         )

@@ -12,11 +12,14 @@ from ..builder.control import either
 from ..sizes import Size, bounded, low
 from .registry import lowers
 from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped
-from .widening import Compute
+from .widening import WIDER, Compute
 
 # With a whole factor, these pairs repeat each element. "simple" is the rounding of Upsample.
-_REPEATING = {("asymmetric", "floor"), ("asymmetric", "simple"), ("tf_half_pixel_for_nn", "floor")}
-_REPEATING |= {
+_REPEATING = {
+    ("asymmetric", "floor"),
+    ("asymmetric", "simple"),
+    ("tf_half_pixel_for_nn", "floor"),
+} | {
     (transformation, rounding)
     for transformation in ("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric")
     for rounding in ("round_prefer_floor", "round_prefer_ceil")
@@ -89,6 +92,7 @@ def _clamped(aten: Aten, places: Tensor, size: Size) -> Tensor:
 
 
 def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:
+    y = x.to(WIDER.get(x.dtype, x.dtype))
     for dim, axis in axes.items():
         places = coordinates(aten, axis, op.coordinate_transformation_mode)
         match op.nearest_mode:
@@ -102,8 +106,8 @@ def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) ->
                 places = aten.where(axis.new < axis.old, aten.ceil(places), aten.floor(places))
             case rounding:
                 raise Invalid(f"has an unknown nearest_mode, {rounding!r}")
-        x = aten.index_select(x, dim, _clamped(aten, places, axis.size))
-    return x
+        y = aten.index_select(y, dim, _clamped(aten, places, axis.size))
+    return y.to(x.dtype)
 
 
 def _interpolated(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:

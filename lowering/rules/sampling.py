@@ -83,10 +83,9 @@ def grid_sample(aten: Aten, op: ops.GridSample, x: Tensor, grid: Tensor) -> Tens
         raise Invalid("needs an input of rank 3 or more")
     x = aten.ranked(x, rank)
     grid = aten.with_shape(aten.ranked(grid, rank), [x.size(0), *[None] * (rank - 2), rank - 2])
-    if x.dtype.is_float and (rank == 4 or (rank == 5 and op.mode != "cubic")):
-        wide = x.dtype if x.dtype is grid.dtype else F64
-        modes = _MODES.index(op.mode), _PADDINGS.index(op.padding_mode), bool(op.align_corners)
-        return aten.grid_sampler(x.to(wide), grid.to(wide), *modes).to(x.dtype)
+    # PyTorch's op has more modes, but torch-mlir compiles those to wrong values without a word.
+    if x.dtype is grid.dtype and rank == 4 and op.mode != "cubic" and op.padding_mode == "zeros":
+        return aten.grid_sampler(x, grid, _MODES.index(op.mode), 0, bool(op.align_corners))
     units = aten.flatten(grid, 1, -2)
     axes = [_grid_taps(op, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]
     is_blended = op.mode != "nearest" and x.dtype.kind not in ("float", "complex")

@@ -8,7 +8,8 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, bounded, high, maximum
+from ..builder.control import either
+from ..sizes import Size, bounded, equal, high, maximum, product
 from .casts import converted
 from .elements import result_dtype
 from .packing import fitted
@@ -23,16 +24,22 @@ _LONGEST_PRODUCT = 1024
 def _spectrum(x: Tensor, bins: Size) -> Tensor:
     """The first bins of the transform of [..., time, 1 or 2], as [..., bin, 2]."""
     aten, (*batch, length, parts) = x.aten, x.shape
-    if high(length) > _LONGEST_PRODUCT or not isinstance(parts, int):
+    shape = [*batch, bins, 2]
+
+    def fft() -> Tensor:
         real, imaginary = (aten.select(fitted(x, 2), -1, part) for part in range(2))
         whole = aten.view_as_real(aten.fft_fft(aten.complex(real, imaginary)))
-        return aten.with_shape(aten.slice(whole, -2, 0, bins), [*batch, bins, 2])
+        return aten.with_shape(aten.slice(whole, -2, 0, bins), shape)
+
+    if high(length) > _LONGEST_PRODUCT or not isinstance(parts, int):
+        is_empty = equal(product(batch), 0)  # PyTorch's FFT refuses an empty batch.
+        return either(aten, is_empty, lambda: aten.zeros(shape, x.dtype), fft)
     turns = aten.unsqueeze(aten.iota(length), 1) * aten.iota(bins) % length
     angles = turns.to(F64) * math.tau / length
     cos, sin = aten.cos(angles).to(x.dtype), aten.sin(angles).to(x.dtype)
     images = [[cos, -sin], [sin, cos]][:parts]  # Of 1 and of i.
     basis = aten.stack([aten.flatten(aten.stack(pair, 2), 1) for pair in images], 1)
-    return (aten.flatten(x, -2) @ aten.flatten(basis, 0, 1)).reshape([*batch, bins, 2])
+    return (aten.flatten(x, -2) @ aten.flatten(basis, 0, 1)).reshape(shape)
 
 
 def _inverse(x: Tensor) -> Tensor:
