@@ -1,0 +1,1 @@
+"""Show that two programs compute the same values, or find the op where they do not."""

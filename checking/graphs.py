@@ -1,0 +1,102 @@
+"""Questions about the ops of a function, in either dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.onnx import NoValue, OnnxOp, ops
+from ..dialects.onnx.base import ConstantBase, RandomOp
+from ..dialects.torch.aten import AtenOp
+from ..dialects.torch.literals import ScalarConstant, TensorLiteral
+from ..dialects.torch.signatures import RANDOM
+from ..interpreter import captured_values
+
+_LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop")
+
+
+def is_constant(op: Operation | Block) -> bool:
+    return isinstance(op, ConstantBase | NoValue | ScalarConstant | TensorLiteral)
+
+
+def short_name(op: Operation) -> str:
+    """`Gather` for an onnx op, and `gather` or `div.Tensor` for a torch one."""
+    return op.op_type if isinstance(op, OnnxOp) else op.key if isinstance(op, AtenOp) else op.name
+
+
+def is_random(op: Operation, operands: Sequence[Any] | None = None) -> bool:
+    """Without the values of its operands: whether it may be."""
+    if isinstance(op, ops.Dropout):
+        if op.is_test == 0 or len(op.args) < 3 or isinstance(op.args[2].owner, NoValue):
+            return op.is_test == 0
+        return operands is None or bool(operands[2])
+    return isinstance(op, RandomOp) or (isinstance(op, AtenOp) and op.key in RANDOM)
+
+
+def nesting(value: SSAValue) -> tuple[str, ...] | None:
+    """What decides how often `value` is made in one run. None if it is in no function.
+
+    A branch outside all loops runs at most once, so it does not count.
+    """
+    block = value.owner if isinstance(value.owner, Block) else value.owner.parent
+    path: list[str] = []
+    while block and block.parent and (holder := block.parent.parent):
+        if holder.name == "func.func":
+            while path and path[-1] != "loop":
+                path.pop()
+            return (*path, str(holder.properties["sym_name"]))
+        path.append("loop" if holder.name in _LOOPS else str(holder.regions.index(block.parent)))
+        block = holder.parent
+    return None
+
+
+def needs(op: Operation) -> list[SSAValue]:
+    """The values from outside `op` that it uses."""
+    return [*op.operands, *captured_values(op)] if op.regions else list(op.operands)
+
+
+def _sources(value: SSAValue) -> Iterator[SSAValue]:
+    owner = value.owner
+    op = owner.parent_op() if isinstance(owner, Block) else owner
+    if op is not None and op.name != "func.func":
+        yield from op.operands
+        for region in op.regions:
+            for block in region.blocks:
+                yield from block.last_op.operands if block.last_op else ()
+
+
+def upstream(values: Iterable[SSAValue], passes: Callable[[SSAValue], bool]) -> set[SSAValue]:
+    """`values` and all they follow from, through regions too, as far as `passes` lets."""
+    found: set[SSAValue] = set()
+    pending = list(values)
+    while pending:
+        if (value := pending.pop()) not in found and passes(value):
+            found.add(value)
+            pending += _sources(value)
+    return found
+
+
+def returned(function: Operation) -> list[SSAValue]:
+    end = function.regions[0].block.last_op
+    return list(end.operands) if end else []
+
+
+def slice_of(
+    results: Iterable[SSAValue], is_given: Callable[[SSAValue], bool]
+) -> tuple[list[Operation], list[SSAValue]]:
+    """The ops that compute `results`, operands first, and the values that they start from."""
+    found: dict[Operation, None] = {}
+    given: dict[SSAValue, None] = {}
+    pending = [(value, False) for value in reversed(list(results))]
+    while pending:
+        value, is_ready = pending.pop()
+        if isinstance(op := value.owner, Block) or (not is_ready and is_given(value)):
+            given[value] = None
+        elif is_ready:
+            found[op] = None
+        elif op not in found:
+            pending.append((value, True))
+            pending += [(operand, False) for operand in reversed(needs(op))]
+    return list(found), [value for value in given if value.owner not in found]

@@ -1,0 +1,179 @@
+"""xdsl-onnx-check: is the lowering right, and if not, where?"""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ..checking import report
+from ..checking.checker import SAMPLES, Result
+from ..checking.models import Settings, check_model
+from ..checking.sides import Engine, Limits
+from ..checking.tolerance import Tolerance
+from ..dialects.diagnostics import Diagnostic, Error, node_name, warn
+from ..dialects.functions import entry_function, inputs_of
+from ..dialects.onnx.base import ConstantBase
+from ..loading import is_model, read_module
+from ..text.collector import collector_paused
+from . import cli, running, specializing
+from .arrays import add_input_arguments, read_inputs
+from .output import replacing, replacing_text
+from .reporting import Reporter
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "xdsl-onnx-check",
+        description="Lower a model, run it before and after, and find the node where they differ."
+        " Inputs that are not given are made up. The exit status is 1 if there is a fault.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("input", metavar="MODEL", help="an ONNX model, or MLIR text in the onnx dialect")
+    add("--lowered", metavar="FILE", help="check this torch text instead of lowering the model")
+    add("--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names")
+    add_input_arguments(parser)
+    add(
+        "--samples",
+        type=_positive,
+        default=SAMPLES,
+        metavar="N",
+        help=f"how many sets of inputs to make up (default: {SAMPLES})",
+    )
+    for flag, kind in (("--rtol", "relative"), ("--atol", "absolute")):
+        add(flag, type=_tolerance, metavar="X", help=f"{kind} tolerance (default: by element type)")
+    add(
+        "--reference",
+        choices=("interpreter", "onnxruntime"),
+        default="interpreter",
+        help="what runs the model (default: interpreter)",
+    )
+    running.add_backend_arguments(parser)
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--reproducer", metavar="OUT.mlir", help="write the faulty node as a lit test that fails")
+    add("--plot", metavar="OUT.png", help="draw the error along the graph")
+    running.add_limit_arguments(parser)
+    specializing.add_arguments(parser)
+    cli.add_version(parser)
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text)):
+        raise ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
+    return int(text)
+
+
+def _tolerance(text: str) -> float:
+    try:
+        if 0 <= (number := float(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"expected a number that is not negative, not {text!r}")
+
+
+def _torch_engine(device: str, function: FuncOp) -> Engine:
+    from ..pytorch.availability import require_torch
+
+    require_torch()
+    from ..pytorch.running import run_on_torch
+    from ..pytorch.single_ops import torch_kernels
+
+    module = function.parent_op()
+    is_entry = isinstance(module, ModuleOp) and entry_function(module) is function
+    module = module if isinstance(module, ModuleOp) and is_entry else ModuleOp([function.clone()])
+    return Engine("PyTorch", torch_kernels(device), partial(run_on_torch, module, device=device))
+
+
+def _onnxruntime_engine(module: ModuleOp, args: Namespace) -> Engine:
+    from ..checking.onnxruntime_engine import onnxruntime_engine
+
+    function, names = entry_function(module), {name for name, _ in args.bind}
+    constants = (op for op in reversed(function.body.block.ops) if isinstance(op, ConstantBase))
+    bound: dict[Any, Any] = {
+        node_name(op): op.elements.to_array() for op in constants if node_name(op) in names
+    }
+    return onnxruntime_engine(function, Path(args.input) if is_model(args.input) else None, bound)
+
+
+def _settings(module: ModuleOp, args: Namespace) -> Settings:
+    return Settings(
+        Tolerance(args.rtol, args.atol),
+        Limits(**running.limits_of(args)),
+        args.samples,
+        _onnxruntime_engine(module, args) if args.reference == "onnxruntime" else None,
+        partial(_torch_engine, args.device or "cpu") if args.backend == "torch" else None,
+    )
+
+
+def _write_reproducer(
+    result: Result, settings: Settings, parser: ArgumentParser, args: Namespace
+) -> None:
+    from ..checking.reproducer import reproducer
+
+    names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device")
+    changed = [name for name in names if getattr(args, name) != parser.get_default(name)]
+    flags = [f"--{name}={getattr(args, name)}" for name in changed]
+    reference = settings.reference and settings.reference._replace(run_whole=None)
+    text = reproducer(result, bool(args.lowered), settings._replace(reference=reference), flags)
+    with replacing_text(args.reproducer) as stream:
+        stream.write(text)
+
+
+def _check(parser: ArgumentParser, args: Namespace) -> int:
+    if args.device and args.backend != "torch":
+        parser.error("--device needs --backend torch")
+    if args.plot:
+        from ..checking.plot import require_matplotlib
+
+        require_matplotlib()
+    module = read_module(args.input, weights=None if args.lowered else args.weights)
+    specializing.specialize_as_asked(module, args)
+    try:
+        lowered = read_module(args.lowered, weights=args.weights) if args.lowered else None
+    except Error as error:
+        Reporter(args.lowered).report(error.diagnostics)
+        return cli.FAILED
+    given, settings = (
+        read_inputs(args.inputs, inputs_of(entry_function(module))),
+        _settings(module, args),
+    )
+    with collector_paused():
+        result = check_model(module, lowered, given, settings)
+    _print(result, args.json)
+    if args.plot and (trial := result.telling):
+        from ..checking.plot import draw
+
+        with replacing(args.plot) as file:
+            draw(trial, Path(args.input).name, file, Path(args.plot).suffix[1:].lower() or "png")
+    if args.reproducer and result.verdict == "fault":
+        _write_reproducer(result, settings, parser, args)
+    if reason := report.obstacle_of(result):
+        raise Error(f"nothing was checked: {reason}")
+    return cli.FAILED if result.verdict == "fault" else cli.DONE
+
+
+def _print(result: Result, as_json: bool) -> None:
+    lines = [json.dumps(report.as_json(result), indent=2)] if as_json else report.as_lines(result)
+    with replacing_text("-") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+    for warning in report.warnings_of(result):
+        warn(Diagnostic(warning))
+
+
+def main() -> int:
+    parser = _parser()
+    return cli.run_command(parser, partial(_check, parser))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
