@@ -58,7 +58,9 @@ class Backend(base.Backend):
         if backend == "torch":
             from .pytorch.running import run_on_torch
 
-            evaluate = partial(run_on_torch, module, device=device.lower())
+            evaluate = partial(
+                run_on_torch, module, device=device.lower(), seed=kwargs.get("seed", 0)
+            )
         else:
             limits = {name: kwargs[name] for name in _LIMITS if name in kwargs}
             evaluate = partial(interpreter.run, module, **limits)

@@ -232,6 +232,3 @@ def _in_our_form(module: ModuleOp) -> ModuleOp:
         module = module.clone()
         adopt_torch_form(module)
     return module
-
-
-_Machine = Machine

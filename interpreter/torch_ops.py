@@ -36,6 +36,8 @@ def function_for(op: Operation) -> Callable[..., Any]:
         if key in ATEN_OPS:
             return _aten_function(op, key)
         raise Unsupported(f"cannot be run: there is no kernel for {op.operator_name!r}")
+    if op.name == "util.global.load":
+        raise Unsupported("needs the file that holds the weights: give it with --weights")
     if (function := _STRUCTURAL.get(type(op))) is None:
         raise Unsupported("cannot be run: there is no kernel for it")
     return partial(function, op)

@@ -46,7 +46,7 @@ def _parser() -> ArgumentParser:
 def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
     from ..pytorch.running import run_on_torch
 
-    return run_on_torch(api.lower(module), inputs, args.device or "cpu")
+    return run_on_torch(api.lower(module), inputs, args.device or "cpu", args.seed)
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:

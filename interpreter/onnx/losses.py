@@ -17,7 +17,9 @@ from .registry import kernel
 def loss(op: OnnxOp, x: Array, labels: Array, weights: Array | None = None) -> tuple[Array, Array]:
     if labels.shape != x.shape[:1] + x.shape[2:]:
         raise Invalid(f"has labels {list(labels.shape)} for scores {list(x.shape)}")
-    logs = log_softmax(x, 1) if isinstance(op, ops.SoftmaxCrossEntropyLoss) else x
+    logs = (
+        log_softmax(x.astype(np.float64), 1) if isinstance(op, ops.SoftmaxCrossEntropyLoss) else x
+    )
     counted = labels != op.attribute("ignore_index")
     classes = np.where(counted, labels, 0)
     if ((classes < 0) | (classes >= x.shape[1])).any():

@@ -213,6 +213,11 @@ def test_a_loop_without_a_condition_operand_ignores_the_bodys():
     assert run(read_model(model), [3])[0].tolist() == [0, 1, 2]
 
 
+def test_attention_gives_its_raw_scores_before_the_soft_cap():
+    x = f32([[[3]]])
+    assert evaluate("Attention", [x, x, x], results=4, softcap=1.0)[3].item() == 9
+
+
 def test_scan_axes_and_directions():
     model = parse_model("""g (float[2] zero, float[2,3] x) => (float[2] total, float[2,3] sums) {
       total, sums = Scan(zero, x) <num_scan_inputs = 1, scan_input_axes = [1],
