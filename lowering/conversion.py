@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects.attributes import to_python
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
@@ -24,26 +24,20 @@ from ..dialects.specs import (
 )
 from ..dialects.torch import literals
 from .builder import Aten, Tensor, Value
+from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .rules.registry import apply_rule, rule_for
 from .sizes import UnknownRank
 
-_MAX_STALE_SHAPE_WARNINGS = 3
-
-
-class SubgraphFailed(Exception):
-    """An op in a subgraph was refused, and has been reported."""
+_MAX_WARNINGS = 5
 
 
 def stored_spec(value: SSAValue) -> Spec | None:
     """What the file or text says of a value. Its shape may be stale."""
-    owner: Any = value.owner
-    stored = owner.attributes.get(STORED_TYPES) if isinstance(owner, Operation) else None
-    hints: Any = stored and to_python(stored)
-    index: int = getattr(value, "index", 0)
-    if isinstance(hints, list) and index < len(hints):  # pyright: ignore[reportUnknownArgumentType]
-        return spec_of(hints[index]) if isinstance(hints[index], Attribute) else None  # pyright: ignore[reportUnknownArgumentType]
+    if isinstance(value, OpResult) and STORED_TYPES in value.op.attributes:
+        hint: object = to_python(value.op.attributes[STORED_TYPES])[value.index]
+        return spec_of(hint) if isinstance(hint, Attribute) else None
     spec = spec_of(value.type)
     # torch-mlir's importer writes an unknown shape as [].
     is_doubtful = value.type.name == "torch.vtensor" and spec and innermost(spec).shape == ()
@@ -72,7 +66,6 @@ class FunctionConversion:
         self.errors: dict[Diagnostic, Exception] = {}
         self.kept: set[Operation] = set()
         """The copies of the ops that were not ONNX's."""
-        self._stale: dict[Operation, Diagnostic] = {}
 
     def run(self, keep_result_types: bool) -> Block:
         """The new body. A function that others call keeps the result types that they expect."""
@@ -100,7 +93,7 @@ class FunctionConversion:
         source = self.function.body.block
         self._bind_arguments(source, self.aten.entry)
         self._lower_ops(source, track(source.ops, "lower", source.ops.__len__))
-        for diagnostic in list(self._stale.values())[:_MAX_STALE_SHAPE_WARNINGS]:
+        for diagnostic in list(dict.fromkeys(self.aten.warnings))[:_MAX_WARNINGS]:
             warn(diagnostic)
 
     def raise_errors(self) -> None:
@@ -110,11 +103,12 @@ class FunctionConversion:
     def lower_region(self, region: Region, arguments: Sequence[Value | None]) -> list[Any]:
         block, location = region.block, self.aten.location
         self.values.update(zip(block.args, arguments, strict=True))
+        outer, self.errors = self.errors, {}
         succeeded = self._lower_ops(block, block.ops)
-        self.aten.location = location
+        errors, self.errors, self.aten.location = self.errors, outer, location
         assert block.last_op is not None
         if not succeeded or any(value not in self.values for value in block.last_op.operands):
-            raise SubgraphFailed
+            raise SubgraphFailed(errors)
         return [self.values[value] for value in block.last_op.operands]
 
     def refuse(self, op: Operation, error: Exception) -> None:
@@ -153,7 +147,8 @@ class FunctionConversion:
             self.aten.location = op.location
             try:
                 results = self._lower_op(op)
-            except SubgraphFailed:
+            except SubgraphFailed as failure:
+                self.errors.update(failure.errors)
                 results = None
             except Exception as error:  # An invalid model can trip a rule in any way.
                 self.refuse(op, error)
@@ -224,7 +219,7 @@ class FunctionConversion:
             raise Invalid(f"gives {spec}, but its result is declared as {declared}")
         if (stored := stored_spec(result)) and not compatible(spec, stored):
             message = f"gives {spec}, so its stored type {stored} is stale and was ignored"
-            self._stale[op] = Diagnostic.at(op, message)
+            self.aten.warnings.append(Diagnostic.at(op, message))
         return value
 
     def _as_type(self, source: SSAValue, type_: Attribute) -> SSAValue:
@@ -260,9 +255,9 @@ class FunctionConversion:
             for old, new in zip(source.args, block.args):
                 self.values[old] = self._wrapped(new, old.type)
             if not self._lower_ops(source, source.ops):
-                raise SubgraphFailed
+                raise SubgraphFailed({})
             if source.last_op is not None and self._lower_op(source.last_op) is None:
-                raise SubgraphFailed
+                raise SubgraphFailed({})
         return block
 
 

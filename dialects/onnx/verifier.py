@@ -34,7 +34,9 @@ def verify_operator(op: OnnxOp) -> None:
         raise Invalid("has no result")
     bound: dict[str, str] = {}
     _verify_values("operand", op.args, schema.inputs, bound)
-    _verify_values("result", op.results, schema.outputs, bound)
+    # A Constant also stands for an initializer, which may have any type at any opset.
+    if not (isinstance(op, ConstantBase) and len(op.results) == 1):
+        _verify_values("result", op.results, schema.outputs, bound)
     _verify_regions(op, schema)
     _verify_result_types(op, schema)
     verify_constraints(op)

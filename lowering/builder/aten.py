@@ -6,12 +6,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from xdsl.ir import Region, SSAValue
+from xdsl.dialects.builtin import UNKNOWN_LOC
+from xdsl.ir import Block, Region, SSAValue
 
 from ...dialects import dtypes
 from ...dialects.attributes import string
 from ...dialects.constants import Elements
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Diagnostic, Invalid, Unsupported
 from ...dialects.dtypes import BOOL, I32, I64, DType
 from ...dialects.limits import MAX_FOLDED_ELEMENTS, MAX_RANK
 from ...dialects.specs import SequenceSpec, Spec, TensorSpec, torch_type
@@ -34,6 +35,11 @@ class Aten(Emitter, AtenMethods):
 
     lower_region: Callable[[Region, Sequence[Value | None]], list[Value]]
     """Lowers a subgraph in place, given its inputs. The conversion pass sets it."""
+
+    def __init__(self, entry: Block) -> None:
+        super().__init__(entry)
+        self.warnings: list[Diagnostic] = []
+        self.settled_loops: dict[object, Any] = {}
 
     def call(self, key: str, *operands: Any) -> Any:
         rule = TYPE_RULES[key]
@@ -83,7 +89,12 @@ class Aten(Emitter, AtenMethods):
         if count > MAX_FOLDED_ELEMENTS:
             return None
         if (arrays := folding.folded(key, operands)) is not None:
-            return [self.constant(*x) for x in zip(arrays if len(types) > 1 else [arrays], types)]
+            results = [
+                self.constant(*x) for x in zip(arrays if len(types) > 1 else [arrays], types)
+            ]
+            if types[0].is_float:
+                results[0].location = folding.weight_location(operands)
+            return results
         if count <= folding.MAX_TRACKED_ELEMENTS and types[0] in (I64, I32, BOOL):
             items = folding.tracked(key, operands, types[0])
             return None if items is None else [self._of_items(items, types[0])]
@@ -101,7 +112,10 @@ class Aten(Emitter, AtenMethods):
         if dtype and array.dtype != dtype.numpy:
             with np.errstate(all="ignore"):
                 array = array.astype(dtype.numpy)
-        return self.literal(Elements.from_array(array))
+        tensor = self.literal(Elements.from_array(array))
+        if tensor.dtype.is_float:  # With a name, a rule's own table would pass for a weight.
+            tensor.location = UNKNOWN_LOC
+        return tensor
 
     def from_sizes(self, values: Size | Sequence[Size]) -> Tensor:
         """An int64 tensor of rank 0 or 1."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from xdsl.ir import Block, Region, SSAValue
 
 from ...dialects import torch_types
-from ...dialects.diagnostics import Invalid
+from ...dialects.diagnostics import Diagnostic, Invalid
 from ...dialects.specs import OptionalSpec, Spec, TensorSpec, innermost, with_innermost
 from ...dialects.torch import structural
-from ..sizes import INT64_MAX, Condition, Size, Symbol, high
+from ..sizes import INT64_MAX, Condition, Flag, Size, Symbol, high, negation
 from ..type_rules.registry import Shape
 from .aten import Aten
 from .emitter import ir_type
@@ -19,6 +19,13 @@ from .values import OptionalValue, Tensor, TensorList, Value, static_spec
 
 Branch = Callable[[], Sequence[Value]]
 Body = Callable[[Size, list[Value]], tuple[Condition, Sequence[Value]]]
+
+
+class SubgraphFailed(Exception):
+    """Ops in a subgraph were refused."""
+
+    def __init__(self, errors: dict[Diagnostic, Exception]) -> None:
+        self.errors = errors
 
 
 class _Form(NamedTuple):
@@ -71,9 +78,16 @@ def branch(aten: Aten, condition: Condition, then: Branch, otherwise: Branch) ->
         return list(then() if condition else otherwise())
     flag, blocks = aten.operand(condition), [Block(), Block()]
     sides: list[Sequence[Value]] = []
+    failures: dict[Block, SubgraphFailed] = {}
     for block, build in zip(blocks, (then, otherwise)):
-        with aten.inside(block):
-            sides.append(build())
+        try:
+            with aten.inside(block):
+                sides.append(build())
+        except SubgraphFailed as failure:
+            failures[block] = failure
+            block.drop_all_references()
+    if failures:
+        return _only_valid_branch(aten, condition, blocks, failures, sides)
     forms = [_Form.of(a).join(_Form.of(b)) for a, b in zip(*sides, strict=True)]
     for block, values in zip(blocks, sides):
         with aten.inside(block):
@@ -83,14 +97,44 @@ def branch(aten: Aten, condition: Condition, then: Branch, otherwise: Branch) ->
     return [form.holding(aten, result) for form, result in zip(forms, op.results)]
 
 
+def _only_valid_branch(
+    aten: Aten,
+    condition: Flag,
+    blocks: list[Block],
+    failures: dict[Block, SubgraphFailed],
+    sides: list[Sequence[Value]],
+) -> list[Value]:
+    """A model may guard a branch that is invalid for the shapes at hand. Taking it is an error."""
+    errors = {d: error for failure in failures.values() for d, error in failure.errors.items()}
+    if not (sides and errors and all(isinstance(error, Invalid) for error in errors.values())):
+        raise SubgraphFailed(errors)
+    reason = next(iter(errors))
+    valid = next(block for block in blocks if block not in failures)
+    aten.require(condition if valid is blocks[0] else negation(condition), reason.message)
+    aten.warnings.append(reason._replace(message=f"{reason.message}; its branch fails if taken"))
+    for op in list(valid.ops):
+        aten.block.add_op(valid.detach_op(op))
+    return list(sides[0])
+
+
 def loop(
-    aten: Aten, trips: Size, carried: Sequence[Value], body: Body, start: Condition = True
+    aten: Aten,
+    trips: Size,
+    carried: Sequence[Value],
+    body: Body,
+    start: Condition = True,
+    key: object = None,
 ) -> list[Value]:
     """`prim.Loop`. `body(trip, values)` gives whether to go on, and the next values.
 
     The body is built again, with wider types, until it gives no more than it was told to expect.
+    A loop with a `key` starts from the types it last settled on, or nested loops would take
+    exponential time.
     """
     forms = [_Form.of(value) for value in carried]
+    if key is not None and key in aten.settled_loops:
+        forms = [form.join(settled) for form, settled in zip(forms, aten.settled_loops[key])]
+    warned = len(aten.warnings)
     while True:
         block = Block(arg_types=[torch_types.INT, *(ir_type(form.spec) for form in forms)])
         with aten.inside(block):
@@ -102,7 +146,9 @@ def loop(
                 aten.add(structural.LoopCondition([aten.operand(go_on), *yielded]))
                 break
         block.drop_all_references()
+        del aten.warnings[warned:]
         forms = widened
+    aten.settled_loops[key] = forms
     operands = [aten.operand(trips), aten.operand(start)]
     operands += [aten.typed(value, form.spec) for value, form in zip(carried, forms)]
     op = aten.add(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))

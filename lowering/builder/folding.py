@@ -6,6 +6,8 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
+
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I32, I64, DType
 from .. import sizes
@@ -81,6 +83,13 @@ def folded(key: str, operands: Sequence[Any]) -> Any:
     except _Unknown:
         return None
     return _run_kernel(key, arguments)
+
+
+def weight_location(operands: Sequence[Any]) -> LocationAttr:
+    """A weight that is reshaped, sliced or scaled keeps its name."""
+    listed: Sequence[Any] = operands[0] if isinstance(operands[0], list | tuple) else operands  # pyright: ignore[reportUnknownVariableType]
+    weights = (x for x in listed if isinstance(x, Tensor) and x.dtype.is_float and x.rank)
+    return next((x.location for x in weights if x.location is not UNKNOWN_LOC), UNKNOWN_LOC)
 
 
 def _truncated(first: Size, second: Size) -> Size:

@@ -52,7 +52,7 @@ class Tensor(Typed):
         self.set_shape(shape)
 
     def set_shape(self, shape: Shape | None) -> None:
-        """A size that is unknown, or longer to work out than to ask for, is asked of this tensor."""
+        """A size that is unknown, or longer to work out than to ask for, is asked for."""
         if shape is None:
             self.sizes = None
             return

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Region
 
-from ...dialects.diagnostics import Invalid
+from ...dialects.diagnostics import Diagnostic, Invalid
 from ...dialects.onnx import ops
 from ...dialects.specs import TensorSpec, spec_of
 from ..builder import Aten, Tensor, TensorList, Value, lists
@@ -87,12 +87,16 @@ def loop_(
         # A trip only starts while the condition holds, so the body sees it true.
         going = aten.constant([True] if is_vector else True)
         go_on, *outputs = aten.lower_region(body, [aten.from_sizes(index), going, *values[:count]])
-        condition = True if start is None else tensors([go_on])[0].as_condition()
+        condition = tensors([go_on])[0].as_condition()
+        if start is None and condition is not True:
+            message = "has no condition operand, so its body's condition is ignored, as ONNX says"
+            aten.warnings.append(Diagnostic.at(op, f"{message}; onnxruntime would obey it"))
+            condition = True
         return condition, [*outputs[:count], *appended(aten, values[count:], outputs[count:])]
 
     trips = INT64_MAX if most is None else most.as_size()
     begins = True if start is None else start.as_condition()
-    results = loop(aten, trips, [*initial, *empty_lists(body, 1 + count)], trip, begins)
+    results = loop(aten, trips, [*initial, *empty_lists(body, 1 + count)], trip, begins, key=body)
     scans = [
         _stacked(aten, values, lists.length(values)) for values in tensor_lists(results[count:])
     ]
@@ -122,7 +126,7 @@ def scanned(
         outputs = aten.lower_region(body, [*values[:count], *rows])
         return True, [*outputs[:count], *appended(aten, values[count:], outputs[count:])]
 
-    results = loop(aten, trips, [*states, *empty_lists(body, count)], trip)
+    results = loop(aten, trips, [*states, *empty_lists(body, count)], trip, key=body)
     return tensors(results[:count]), tensor_lists(results[count:])
 
 

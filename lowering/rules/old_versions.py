@@ -12,7 +12,7 @@ from ...dialects.dtypes import BOOL, F32, I64
 from ...dialects.onnx import OPERATORS, OnnxOp, ops
 from ...dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..builder import Aten, Tensor, Value
-from ..sizes import product
+from ..sizes import INT64_MAX, product
 from .control_flow import batched_scan
 from .registry import lower_as, lower_several, upgrades, wants
 
@@ -167,6 +167,12 @@ def unshifted_rois(aten: Aten, op: ops.RoiAlign, *operands: Tensor) -> list[Any]
 @upgrades(ops.HammingWindow, before=29)
 def exact_hamming(aten: Aten, op: ops.HammingWindow, size: Tensor) -> list[Any]:
     return _newest(aten, op, size, alpha=25 / 46, beta=21 / 46)
+
+
+@upgrades(ops.OneHot, before=11)
+def no_negative_indices(aten: Aten, op: ops.OneHot, indices: Tensor, *rest: Tensor) -> list[Any]:
+    whole = indices.to(I64)
+    return _newest(aten, op, aten.choose(whole < 0, INT64_MAX, whole), *rest)
 
 
 @upgrades(ops.Scatter, before=NEWEST_OPSET + 1)

@@ -76,12 +76,16 @@ def concat_from_sequence(aten: Aten, op: ops.ConcatFromSequence, values: TensorL
 
 
 def _collected(
-    aten: Aten, count: Size, empty: list[Value], items: Callable[[Size], list[Value]]
+    aten: Aten,
+    count: Size,
+    empty: list[Value],
+    items: Callable[[Size], list[Value]],
+    key: object = None,
 ) -> list[Value]:
     def trip(index: Size, values: list[Value]) -> tuple[Condition, list[Value]]:
         return True, appended(aten, values, items(index))
 
-    return loop(aten, count, empty, trip)
+    return loop(aten, count, empty, trip, key=key)
 
 
 @lowers(ops.SplitToSequence, compute=Compute.STORED)
@@ -124,7 +128,7 @@ def sequence_map(aten: Aten, op: ops.SequenceMap, first: TensorList, *rest: Valu
         return aten.lower_region(op.regions[0], items)
 
     empty = empty_lists(op.regions[0], 0)
-    return empty if first.items == [] else _collected(aten, lists.length(first), empty, mapped)
+    return empty if first.items == [] else _collected(aten, lists.length(first), empty, mapped, op)
 
 
 @lowers(ops.Optional, compute=Compute.STORED)

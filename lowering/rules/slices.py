@@ -25,6 +25,7 @@ from ..sizes import (
     select,
 )
 from .registry import lowers
+from .scatters import from_front
 from .shapes import shape_list, wrapped_axis
 from .widening import WIDER, Compute
 
@@ -156,7 +157,7 @@ def gather(aten: Aten, op: ops.Gather, x: Tensor, indices: Tensor) -> Tensor:
         return aten.select(x, axis, indices.as_size())
     indices = indices.to(I64)
     if not is_known or min(map(low, indices.ints()), default=0) < 0:
-        indices = aten.where(indices < 0, indices + size, indices)
+        indices = from_front(indices, size)
     if indices.sizes is not None and indices.rank == 1:
         return aten.index_select(x, axis, indices)
     if axis == 0 and x.rank == 2 and x.dtype.is_float:
