@@ -91,7 +91,9 @@ def check(comparison: Comparison, given: Mapping[str, Any] = {}, samples: int = 
     return result
 
 
-def _inputs(comparison: Comparison, given: Mapping[str, Any], guess: Guess, sample: int) -> list[Any]:
+def _inputs(
+    comparison: Comparison, given: Mapping[str, Any], guess: Guess, sample: int
+) -> list[Any]:
     try:
         function, seed = comparison.reference.function, comparison.limits.seed
         return make_inputs(function, given, guess, sample, seed)

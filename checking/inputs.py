@@ -51,7 +51,7 @@ class _Maker:
         self, function: FuncOp, given: Mapping[str, Any], guess: Guess, sample: int, seed: int
     ) -> None:
         self.guess, self.sample = guess, sample
-        self.random = np.random.default_rng([seed, sample])
+        self.random = np.random.default_rng([seed, sample, guess.tameness])
         self.ports, self.arguments = inputs_of(function), function.args
         known = [given.get(port.name) for port in self.ports]
         self.shapes = shapes_for(
@@ -158,8 +158,9 @@ class _Maker:
     def _plain(self, shape: tuple[int, ...], dtype: DType) -> Array:
         random, tameness = self.random, self.guess.tameness
         if dtype.kind == "bool":
-            is_lone = math.prod(shape) == 1
-            return np.full(shape, self.sample % 2 == 0) if is_lone else random.random(shape) < 0.5
+            return np.asarray(
+                (random.permutation(math.prod(shape)) + self.sample) % 2 == 0
+            ).reshape(shape)
         if dtype.kind == "string":
             return np.array(random.choice(_WORDS, shape), object)
         if dtype.is_integer:

@@ -74,6 +74,7 @@ class _Made(NamedTuple):
     step: Step
     value: OpResult
     visit: int
+    time: int
 
 
 class Lockstep:
@@ -91,6 +92,9 @@ class Lockstep:
         self.identical: set[SSAValue] = set()
         """Values that both sides go on with bit for bit."""
         self.visits = Counter[Operation]()
+        self.clock = 0
+        self.times: dict[SSAValue, int] = {}
+        """When the reference made each value that differs. The candidate may make it later."""
         self.reference = Run(reference, limits, lambda keys, values: None)
         self.candidate = Run(candidate, limits, self._candidate_entered)
         self.candidate_steps = self.candidate.steps(inputs)
@@ -115,14 +119,16 @@ class Lockstep:
             self._advance_candidate(last)
         if self.refusal and (self.mode is not Mode.FORCED or not self.outcome.mismatches):
             raise CannotRun(self.refusal, is_reference=False)
+        found = self.outcome.mismatches
+        self.outcome.mismatches = {x: found[x] for x in sorted(found, key=self.times.__getitem__)}
         return self.outcome
 
     def _reference_made(self, step: Step) -> None:
         op, alignment = step.op, self.alignment
         visit = self.visits[op]
-        self.visits[op] = visit + 1
+        self.visits[op], self.clock = visit + 1, self.clock + 1
         for value in op.results:
-            made = _Made(step, value, visit)
+            made = _Made(step, value, visit, self.clock)
             if value in alignment.values:
                 if ahead := self.ahead.get(value):
                     self._judge(made, ahead.popleft())
@@ -169,7 +175,7 @@ class Lockstep:
             if not (waiting := self.waiting.get(source)):
                 self.ahead[source].append(actual)
                 continue
-            step, value, _ = made = waiting.popleft()
+            step, value, *_ = made = waiting.popleft()
             agrees, draws = self._judge(made, actual), is_random(step.op, step.operands)
             replaces = self.mode is Mode.FORCED or (agrees and (draws or self.mode is Mode.MENDED))
             if replaces and not is_replaced:
@@ -192,7 +198,7 @@ class Lockstep:
             self.identical.add(made.value)
 
     def _judge(self, made: _Made, actual: Any) -> bool:
-        step, value, visit = made
+        step, value, visit, time = made
         difference, outcome = self._difference(made, actual), self.outcome
         if not difference.is_wrong and (target := self.alignment.values.get(value)):
             difference = _false_type(value, target, actual) or difference
@@ -200,6 +206,7 @@ class Lockstep:
         outcome.ratios[step.op] = max(difference.ratio, outcome.ratios.get(step.op, 0.0))
         if difference.is_wrong and value not in outcome.mismatches:
             outcome.mismatches[value] = Mismatch(step.op, value, difference, visit)
+            self.times[value] = time
         if actual is step.results[value.index]:
             self.identical.add(value)
         return not difference.is_wrong

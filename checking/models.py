@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import SSAValue
 
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.functions import entry_function, inputs_of
@@ -107,7 +107,7 @@ def signature_fault(reference: FuncOp, candidate: FuncOp) -> str | None:
 def _look_into_shape_arithmetic(module: ModuleOp, result: Result, settings: Settings) -> None:
     """Sizes are no tensors once lowered, so a fault in them shows at the node that uses them.
 
-    Lowering again, with them as outputs, gives each a value to compare.
+    Lowering again, with them as the outputs, gives each a value to compare.
     """
     trial, (reference, _, alignment, *_) = result.trials[-1], result.comparison
     assert trial.fault is not None
@@ -118,24 +118,26 @@ def _look_into_shape_arithmetic(module: ModuleOp, result: Result, settings: Sett
 
     body = reference.function.body.block
     found = upstream(needs(trial.fault.op), is_hidden) if trial.fault.op.parent is body else ()
-    if not (hidden := [x for x in found if isinstance(x, OpResult) and x.op.parent is body]):
+    if not (hidden := [value for op in body.ops for value in op.results if value in found]):
         return
-    with _also_returning(reference.function, hidden), handling_warnings(lambda _: None):
+    with _returning(reference.function, hidden), handling_warnings(lambda _: None):
         try:
             comparison = _against_rules(module, settings._replace(reference=None, backend=None))
             fault = diagnose(comparison, trial.inputs).fault
         except (Error, CannotRun):
             return
     if fault and fault.value in hidden:
+        if trial.divergence and trial.divergence.op is trial.fault.op:
+            trial.divergence = fault
         trial.fault, result.comparison = fault, comparison
 
 
 @contextmanager
-def _also_returning(function: FuncOp, values: Sequence[SSAValue]) -> Generator[None]:
+def _returning(function: FuncOp, values: Sequence[SSAValue]) -> Generator[None]:
     end, signature, names = function.body.block.last_op, function.function_type, function.res_attrs
     assert end is not None
     operands = list(end.operands)
-    end.operands, function.res_attrs = [*operands, *values], None
+    end.operands, function.res_attrs = list(values), None
     function.function_type = FunctionType.from_lists(signature.inputs.data, end.operand_types)
     try:
         yield
