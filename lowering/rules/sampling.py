@@ -84,8 +84,8 @@ def grid_sample(aten: Aten, op: ops.GridSample, x: Tensor, grid: Tensor) -> Tens
     x = aten.ranked(x, rank)
     grid = aten.with_shape(aten.ranked(grid, rank), [x.size(0), *[None] * (rank - 2), rank - 2])
     # PyTorch's op has more modes, but torch-mlir compiles those to wrong values without a word.
-    if x.dtype is grid.dtype and rank == 4 and op.mode != "cubic" and op.padding_mode == "zeros":
-        return aten.grid_sampler(x, grid, _MODES.index(op.mode), 0, bool(op.align_corners))
+    if x.dtype is grid.dtype and rank == 4 and op.mode == "linear" and op.padding_mode == "zeros":
+        return aten.grid_sampler(x, grid, 0, 0, bool(op.align_corners))
     units = aten.flatten(grid, 1, -2)
     axes = [_grid_taps(op, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]
     is_blended = op.mode != "nearest" and x.dtype.kind not in ("float", "complex")
