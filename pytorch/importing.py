@@ -232,7 +232,7 @@ class _Importer:
         return self.aten.call(key, *operands)
 
     def _checked(self, result: Any, example: Any) -> Any:
-        """`result`, once its type is seen to be PyTorch's, with any sizes that only PyTorch knew."""
+        """`result`, if its type is PyTorch's, with any sizes that only PyTorch knew."""
         if not isinstance(result, Tensor) or not isinstance(example, torch.Tensor):
             return result
         if result.dtype is not our_dtype(example.dtype):

@@ -15,6 +15,7 @@ from .registry import REAL, kernel
 
 _BLOCK = 1 << 17
 """Elements of gathered windows that stay in the cache until they are multiplied."""
+_SHORT_ROW = 100
 
 
 @kernel("convolution", REAL, widen=True)
@@ -68,24 +69,36 @@ def _windows(x: Array, taps: Ints, strides: Ints, dilations: Ints) -> Array:
 
 
 def _forward(x: Array, weight: Array, strides: Ints, dilations: Ints, groups: int) -> Array:
-    windows = _windows(x, weight.shape[2:], strides, dilations)
-    counts = windows.shape[x.ndim :]
+    taps = weight.shape[2:]
+    windows = _windows(x, taps, strides, dilations)
+    shape = windows.shape[x.ndim :]
+    is_flat = strides == (1, 1) and taps != (1, 1) and x.flags.c_contiguous and x.size
+    if not is_flat or not x.shape[3] // 2 < shape[1] < _SHORT_ROW:
+        return _multiplied(windows, weight, groups)
+    # Short rows are slow to gather. Read on across their ends, and skip those results.
+    length = (shape[0] - 1) * x.shape[3] + shape[1]
+    flat = as_strided(x, (*windows.shape[:4], length), (*windows.strides[:4], x.itemsize))
+    result = _multiplied(flat, weight, groups)
+    steps = (*result.strides[:2], x.shape[3] * x.itemsize, x.itemsize)
+    return as_strided(result, (*result.shape[:2], *shape), steps).copy()
+
+
+def _multiplied(windows: Array, weight: Array, groups: int) -> Array:
+    batch, counts = len(windows), windows.shape[weight.ndim :]
     depth, positions = math.prod(weight.shape[1:]), math.prod(counts)
-    reserve([len(x), len(weight), positions], x.itemsize)
+    reserve([batch, len(weight), positions], weight.itemsize)
     filters = weight.reshape(groups, len(weight) // groups, depth)
-    shape = (len(x), len(weight), *counts)
+    shape = (batch, len(weight), *counts)
     if depth == weight.shape[1] or windows.size <= _BLOCK:  # A 1x1 kernel needs no gathering.
-        return (filters @ windows.reshape(len(x), groups, depth, positions)).reshape(shape)
-    result = np.empty((len(x), *filters.shape[:2], positions), x.dtype)
-    windows = windows.reshape(len(x), groups, weight.shape[1], *windows.shape[2:])
+        return (filters @ windows.reshape(batch, groups, depth, positions)).reshape(shape)
+    result = np.empty((batch, *filters.shape[:2], positions), weight.dtype)
+    windows = windows.reshape(batch, groups, weight.shape[1], *windows.shape[2:])
     # A block is several whole groups, or else some rows of one.
     row = positions // counts[0]
     group_step = max(_BLOCK // (depth * positions), 1)
     row_step = max(_BLOCK // (depth * row), 256 // row, 1)
-    reserve([depth, min(row_step, counts[0]), row], x.itemsize)
-    for image, group, top in np.ndindex(
-        len(x), -(-groups // group_step), -(-counts[0] // row_step)
-    ):
+    reserve([depth, min(row_step, counts[0]), row], weight.itemsize)
+    for image, group, top in np.ndindex(batch, -(-groups // group_step), -(-counts[0] // row_step)):
         some = slice(group * group_step, (group + 1) * group_step)
         rows = slice(top * row_step, (top + 1) * row_step)
         block = windows[image, some, ..., rows, *[slice(None)] * (len(counts) - 1)]

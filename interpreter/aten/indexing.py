@@ -32,6 +32,8 @@ def _check_range(index: Array, size: int) -> None:
 def index_select(x: Array, dim: int, index: Array) -> Array:
     if index.ndim > 1:
         raise IndexError("needs a vector of indices")
+    if x.ndim < 2 and promoted(x) in WIDE_UNSIGNED:
+        raise ValueError(f"PyTorch does not have this op for a vector of {x.dtype}")
     axis, source = axis_of(dim, x.ndim), np.atleast_1d(x)
     _check_range(index, source.shape[axis])
     reserve([*x.shape[:axis], index.size, *x.shape[axis + 1 :]], x.itemsize)

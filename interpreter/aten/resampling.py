@@ -30,10 +30,12 @@ def _step(size: int, new_size: int, scale: float | None) -> float:
 @kernel("upsample_nearest2d", FLOAT | {U8})
 def upsample_nearest(x: Array, sizes: Ints, *scales: float | None) -> Array:
     _check_sizes(x, sizes)
+    if x.shape[2:] == tuple(sizes):
+        return x
     for axis in (3, 2):
         size, new_size = x.shape[axis], sizes[axis - 2]
         # PyTorch ignores the scale where it sees a copy or a doubling, but only in small images.
-        is_plain = new_size in (size, 2 * size) and (sum(sizes) <= 128 or x.shape[2:] == (*sizes,))
+        is_plain = new_size in (size, 2 * size) and sum(sizes) <= 128
         step = np.float32(_step(size, new_size, None if is_plain else scales[axis - 2]))
         sources = (np.arange(new_size, dtype=np.float32) * step).astype(np.intp)
         x = x.take(np.minimum(sources, size - 1), axis)

@@ -87,7 +87,13 @@ REFUSED = {
     "repeat": [(X, [2])],
     "cat": [([X, floats(2, 3)], 0), ([ONE], 0)],
     "slice_scatter": [(X, floats(1), 0, 0, 1)],
-    "index_select": [(X, 0, a([-1])), (X, 0, a([2])), (X, 0, a([[0]])), (X, 0, a([0], np.int8))],
+    "index_select": [
+        (X, 0, a([-1])),
+        (X, 0, a([2])),
+        (X, 0, a([[0]])),
+        (a([1, 2], np.uint32), 0, a([0, 1])),
+        (X, 0, a([0], np.int8)),
+    ],
     "embedding": [(floats(3, 2), a([-1])), (X, a([0]))],
     "gather": [(X, 1, -INDEX), (X, 1, a([0])), (X, 0, ints(1, 4, 1, low=0, high=1))],
     "scatter.src": [
