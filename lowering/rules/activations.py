@@ -32,8 +32,8 @@ def prelu(aten: Aten, op: ops.PRelu, x: Tensor, slope: Tensor) -> Tensor:
     if x.dtype.is_float and x.sizes is not None and slope.sizes is not None:
         if slope.rank > x.rank:
             raise Invalid(f"cannot broadcast its slope {slope} to {x}")
-        varying = [axis for axis, n in enumerate(slope.shape, x.rank - slope.rank) if n != 1]
-        if x.rank > 1 and (not varying or (varying == [1] and slope.numel == x.size(1))):
+        # torch-mlir lays prelu's slopes along the last axis, and PyTorch along the second.
+        if x.rank > 1 and (slope.numel == 1 or (x.rank == 2 and slope.shape == x.shape[1:])):
             return aten.prelu(x, slope.reshape([slope.numel]))
     return aten.where(x < 0, x * slope, x)
 

@@ -111,7 +111,7 @@ def extreme(aten: Aten, op: ops.Max | ops.Min, *operands: Tensor) -> Tensor:
 @lowers(ops.Sum)
 def sum_(aten: Aten, op: ops.Sum, *operands: Tensor) -> Tensor:
     terms = map(precise, operands) if len(operands) > 2 else operands
-    return reduce(operator.add, terms).to(operands[0].dtype)
+    return reduce(operator.add, terms).to(result_dtype(op))
 
 
 @lowers(ops.Mean, compute=Compute.FLOAT32)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from functools import reduce
 
 from ...dialects import dtypes
@@ -74,7 +73,7 @@ def _masked(scores: Tensor, mask: Tensor | None, limits: list[Tensor]) -> Tensor
             mask = aten.constant_pad_nd(mask, [0, missing], 0 if is_boolean else -math.inf)
         scores, limits = (scores, [*limits, mask]) if is_boolean else (scores + mask, limits)
     if limits:
-        scores = aten.choose(reduce(operator.and_, limits), scores, -math.inf)
+        scores = aten.choose(reduce(aten.logical_and, limits), scores, -math.inf)
     return aten.with_shape(scores, shape)
 
 

@@ -14,6 +14,11 @@ from .widening import Compute
 
 @lowers(ops.MatMul, compute=Compute.MODULAR)
 def matmul(aten: Aten, op: ops.MatMul, a: Tensor, b: Tensor) -> Tensor:
+    # torch-mlir cannot multiply a batch of matrices by a vector, but can by a row or column.
+    if a.sizes and b.sizes and min(a.rank, b.rank) == 1 and (rank := max(a.rank, b.rank)) > 2:
+        if b.rank == 1:
+            return aten.squeeze(a @ aten.unsqueeze(b, 1), rank - 1)
+        return aten.squeeze(aten.unsqueeze(a, 0) @ b, rank - 2)
     return a @ b
 
 

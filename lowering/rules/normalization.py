@@ -19,9 +19,14 @@ def _moments(x: Tensor, axes: Sequence[int], keep: bool = True) -> tuple[Tensor,
 
 
 def _per_channel(x: Tensor, *vectors: Tensor) -> list[Tensor]:
+    """`x` and the vectors, with the number of channels that any of them has in its type."""
+    aten = x.aten
     if x.sizes is not None and x.rank < 2:
         raise Invalid(f"needs a batch axis and a channel axis, but has {x}")
-    return [x.aten.with_shape(vector, [x.size(1)]).to(x.dtype) for vector in vectors]
+    fitted = [aten.with_shape(vector, [x.size(1)]).to(x.dtype) for vector in vectors]
+    if x.sizes is not None and isinstance(channels := fitted[0].numel, int):
+        x = aten.with_shape(x, [x.size(0), channels, *x.shape[2:]])
+    return [x, *fitted]
 
 
 @lowers(ops.BatchNormalization)
@@ -32,7 +37,7 @@ def batch_normalization(
     wide = precise(wide) if op.training_mode else wide
     is_flat = x.sizes is not None and x.rank == 1
     wide = aten.unsqueeze(wide, 1) if is_flat else wide
-    scale, bias, mean, variance = _per_channel(wide, *parameters)
+    wide, scale, bias, mean, variance = _per_channel(wide, *parameters)
     running: list[Tensor] = []
     if op.training_mode:
         current = _moments(wide, [0, *range(2, wide.rank)], keep=False)
@@ -41,6 +46,8 @@ def batch_normalization(
         mean, variance = current
     elif wants(op, 1) or wants(op, 2):
         raise Invalid("gives running statistics only in training mode")
+    if x.numel == 0:  # PyTorch needs at least one channel.
+        return [x, *running]
     y = aten.batch_norm(wide, scale, bias, mean, variance, False, 0.0, op.epsilon, False)
     return [(y.reshape(x.shape) if is_flat else y).to(x.dtype), *running]
 
@@ -49,7 +56,9 @@ def batch_normalization(
 def instance_normalization(
     aten: Aten, op: ops.InstanceNormalization, x: Tensor, scale: Tensor, bias: Tensor
 ) -> Tensor:
-    scale, bias = _per_channel(x, scale, bias)
+    x, scale, bias = _per_channel(x, scale, bias)
+    if x.numel == 0:
+        return x
     if x.sizes is not None and all(low(n) for n in x.shape) and low(product(x.shape[2:])) > 1:
         return aten.instance_norm(x, scale, bias, None, None, True, 0.0, op.epsilon, False)
     # PyTorch's instance_norm fails on an empty batch.
@@ -63,7 +72,7 @@ def group_normalization(
     if op.num_groups < 1:
         raise Invalid(f"needs at least one group, not {op.num_groups}")
     wide = _stashed(x, op.stash_type)
-    scale, bias = _per_channel(wide, scale, bias)
+    wide, scale, bias = _per_channel(wide, scale, bias)
     aten.require(equal(scale.numel % op.num_groups, 0), "the groups must divide the channels")
     return aten.group_norm(wide, op.num_groups, scale, bias, op.epsilon, False).to(x.dtype)
 
@@ -77,6 +86,17 @@ def _last_axes(x: Tensor, axis: int) -> list[int]:
     return list(range(axis, 0) if x.sizes is None and axis < 0 else range(x.axis(axis), x.rank))
 
 
+def _sized_by(x: Tensor, scale: Tensor) -> Tensor:
+    """`x` with the sizes that its scale tells: the scale is broadcast to it, never the reverse."""
+    if x.sizes is None or scale.sizes is None:
+        return x
+    if scale.rank > x.rank:
+        raise Invalid(f"cannot broadcast its scale {scale} to {x}")
+    told = [1] * (x.rank - scale.rank) + list(scale.shape)
+    sizes = [new if isinstance(new, int) and new != 1 else old for old, new in zip(x.shape, told)]
+    return x.aten.with_shape(x, sizes)
+
+
 def _fits(weight: Tensor | None, x: Tensor, axes: Sequence[int]) -> bool:
     """Whether PyTorch takes it as it is. ONNX also broadcasts."""
     return weight is None or weight.sizes == tuple(map(x.size, axes))
@@ -86,6 +106,7 @@ def _fits(weight: Tensor | None, x: Tensor, axes: Sequence[int]) -> bool:
 def layer_normalization(
     aten: Aten, op: ops.LayerNormalization, x: Tensor, scale: Tensor, bias: Tensor | None
 ) -> list[Tensor | None]:
+    x = _sized_by(x, scale)
     axes, wide = _last_axes(x, op.axis), _stashed(x, op.stash_type)
     shape = [x.size(axis) for axis in axes]
     if _fits(scale, x, axes) and _fits(bias, x, axes):
@@ -106,6 +127,7 @@ def layer_normalization(
 
 @lowers(ops.RMSNormalization)
 def rms_normalization(aten: Aten, op: ops.RMSNormalization, x: Tensor, scale: Tensor) -> Tensor:
+    x = _sized_by(x, scale)
     axes, wide = _last_axes(x, op.axis), _stashed(x.to(common_float(x, scale)), op.stash_type)
     shape = [x.size(axis) for axis in axes]
     if _fits(scale, x, axes):

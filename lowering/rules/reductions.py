@@ -10,14 +10,14 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I64, U64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
-from ..sizes import Condition, Symbol, as_int, equal, low, maximum, product, select
+from ..sizes import Condition, Size, Symbol, as_int, equal, low, maximum, product, select
 from . import unsigned
 from .elements import precise, result_dtype
 from .registry import lower_as, lowers
 from .shapes import axis_marks, shape_list, without_axes
 from .widening import Compute
 
-Reduce = Callable[[Tensor, Sequence[int], bool], Tensor]
+Reduce = Callable[[Tensor, Sequence[Size], bool], Tensor]
 """Takes at least one axis, and whether to keep the axes."""
 
 
@@ -37,6 +37,8 @@ def _over_axes(op: OnnxOp, x: Tensor, axes: Tensor | None, reduce: Reduce) -> Te
     known = [x.axis(axis) for axis in named if isinstance(axis, int)]
     if len(known) == len(named):
         return reduce(x, sorted(set(known)), keep)
+    if x.sizes is None:
+        return reduce(x, named, keep)
     chosen = [equal(mark, 1) for mark in axis_marks(named, x.rank)]
     valid = equal(sum(map(as_int, chosen)), len(named))
     aten.require(valid, "the axes must be in range, and differ")
@@ -71,7 +73,7 @@ def _over_any_number(op: OnnxOp, x: Tensor, axes: Tensor, reduce: Reduce) -> Ten
     return y.reshape(shape_list(aten.index_select(aten.from_sizes(x.shape), 0, left)))
 
 
-def _one_by_one(key: str, x: Tensor, axes: Sequence[int], keep: bool, *rest: object) -> Tensor:
+def _one_by_one(key: str, x: Tensor, axes: Sequence[Size], keep: bool, *rest: object) -> Tensor:
     """For the ops that take a single axis."""
     aten, is_ordered = x.aten, x.sizes is not None or len(axes) == 1
     for axis in reversed(axes):
@@ -79,7 +81,7 @@ def _one_by_one(key: str, x: Tensor, axes: Sequence[int], keep: bool, *rest: obj
     return x if keep or is_ordered else lower_as(aten, ops.Squeeze, x, aten.from_sizes(axes))
 
 
-def never_empty(x: Tensor, axes: Sequence[int], neutral: float) -> Tensor:
+def never_empty(x: Tensor, axes: Sequence[Size], neutral: float) -> Tensor:
     """`x` with one more element on those axes that may have none: PyTorch needs one to pick."""
     aten, doubtful = x.aten, [axis for axis in axes if low(x.size(axis)) == 0]
     if x.sizes is None:
@@ -87,12 +89,12 @@ def never_empty(x: Tensor, axes: Sequence[int], neutral: float) -> Tensor:
             last = aten.constant_pad_nd(aten.transpose(x, axis, -1), [0, 1], neutral)
             x = aten.transpose(last, axis, -1)
         return x
-    outermost = min(doubtful, default=x.rank)
+    outermost = next((axis for axis in range(x.rank) if axis in doubtful), x.rank)
     pads = [n for axis in reversed(range(outermost, x.rank)) for n in (0, int(axis in doubtful))]
     return aten.constant_pad_nd(x, pads, neutral) if pads else x
 
 
-def _sum(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+def _sum(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
     return x.aten.sum(x, axes, keep).to(x.dtype)
 
 
@@ -114,7 +116,7 @@ def reduce_sum_square(aten: Aten, op: OnnxOp, x: Tensor, axes: Tensor | None) ->
 
 @lowers(ops.ReduceL2, compute=Compute.STORED)
 def reduce_l2(aten: Aten, op: ops.ReduceL2, x: Tensor, axes: Tensor | None) -> Tensor:
-    def norm(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    def norm(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
         return aten.linalg_vector_norm(x, 2, axes, keep)
 
     wide = precise(x)
@@ -129,12 +131,19 @@ def reduce_log_sum(aten: Aten, op: ops.ReduceLogSum, x: Tensor, axes: Tensor | N
 
 @lowers(ops.ReduceLogSumExp, compute=Compute.STORED)
 def reduce_log_sum_exp(aten: Aten, op: OnnxOp, x: Tensor, axes: Tensor | None) -> Tensor:
-    return _over_axes(op, precise(x), axes, aten.logsumexp).to(x.dtype)
+    def spelled_out(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
+        """torch-mlir cannot compile `aten.logsumexp`."""
+        padded = never_empty(x, axes, -math.inf)
+        peaks = [aten.amax(padded, axes, kept) for kept in (True, keep)]
+        taken, restored = (aten.choose(aten.isinf(peak), 0, peak) for peak in peaks)
+        return aten.log(aten.sum(aten.exp(x - taken), axes, keep)) + restored
+
+    return _over_axes(op, precise(x), axes, spelled_out).to(x.dtype)
 
 
 @lowers(ops.ReduceMean, compute=Compute.MODULAR)
 def reduce_mean(aten: Aten, op: ops.ReduceMean, x: Tensor, axes: Tensor | None) -> Tensor:
-    def truncated(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    def truncated(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
         total, count = aten.sum(x, axes, keep), maximum(product(map(x.size, axes)), 1)
         if result_dtype(op) is U64:
             return unsigned.quotient(total, aten.from_sizes(count))
@@ -145,7 +154,7 @@ def reduce_mean(aten: Aten, op: ops.ReduceMean, x: Tensor, axes: Tensor | None) 
 
 @lowers(ops.ReduceProd, compute=Compute.MODULAR)
 def reduce_prod(aten: Aten, op: ops.ReduceProd, x: Tensor, axes: Tensor | None) -> Tensor:
-    def multiply(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    def multiply(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
         return _one_by_one("prod.dim_int", x, axes, keep, None)
 
     return _over_axes(op, precise(x) if x.dtype.is_float else x, axes, multiply).to(x.dtype)
@@ -158,7 +167,7 @@ def reduce_extreme(aten: Aten, op: OnnxOp, x: Tensor, axes: Tensor | None) -> Te
         return _over_axes(op, x, axes, partial(_one_by_one, "any.dim" if is_max else "all.dim"))
     least, most = (-math.inf, math.inf) if x.dtype.is_float else (x.dtype.min, x.dtype.max)
 
-    def pick(x: Tensor, axes: Sequence[int], keep: bool) -> Tensor:
+    def pick(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
         if is_max:
             return aten.amax(never_empty(x, axes, least), axes, keep)
         return aten.amin(never_empty(x, axes, most), axes, keep)
