@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -31,24 +30,10 @@ from . import window_translations
 from .availability import first_line, quiet
 from .fx_calls import overload
 from .tensors import our_dtype, to_array
-from .translations import TRANSLATIONS
+from .translations import ON_SIZES, TRANSLATIONS
 
 _ = window_translations  # It registers its own.
 _TORCH: Any = torch
-_ON_SIZES: dict[Any, Callable[..., Any]] = {
-    **{f: f for f in (operator.add, operator.sub, operator.mul, operator.neg)},
-    **{f: f for f in (operator.floordiv, operator.mod, operator.getitem)},
-    operator.eq: sizes.equal,
-    operator.ne: lambda a, b: sizes.negation(sizes.equal(a, b)),
-    operator.lt: sizes.less,
-    operator.gt: lambda a, b: sizes.less(b, a),
-    operator.le: lambda a, b: sizes.negation(sizes.less(b, a)),
-    operator.ge: lambda a, b: sizes.negation(sizes.less(a, b)),
-    operator.and_: sizes.both,
-    _TORCH.sym_not: sizes.negation,
-    _TORCH.sym_max: sizes.maximum,
-    _TORCH.sym_min: sizes.minimum,
-}
 _ALSO_DECOMPOSED = """adaptive_max_pool2d native_dropout upsample_bicubic2d upsample_linear1d
     upsample_nearest1d upsample_nearest3d upsample_trilinear3d _upsample_nearest_exact1d
     _upsample_nearest_exact2d _upsample_nearest_exact3d"""
@@ -93,7 +78,7 @@ def _decomposed(program: ExportedProgram) -> ExportedProgram:
             table.pop(overload(key))
     try:
         with quiet():
-            return program.run_decompositions(table)
+            return program.run_decompositions(table)  # pyright: ignore[reportUnknownMemberType]
     except Exception as error:
         raise Error(f"PyTorch cannot decompose the program: {first_line(error)}") from error
 
@@ -112,7 +97,7 @@ def _check_effects(program: ExportedProgram) -> None:
 def _missing_ops(module: GraphModule) -> list[str]:
     graphs = [inner.graph for inner in module.modules() if isinstance(inner, GraphModule)]
     targets: set[Any] = {n.target for g in graphs for n in g.nodes if n.op == "call_function"}
-    targets -= {*_ON_SIZES, torch.ops.higher_order.cond}
+    targets -= {*ON_SIZES, torch.ops.higher_order.cond}
     return sorted(_name(target) for target in targets if not _has_translation(_key(target)))
 
 
@@ -190,10 +175,10 @@ class _Importer:
 
     def _call(self, node: Node, operands: list[Any]) -> Any:
         aten, key = self.aten, _key(node.target)
-        if node.target in _ON_SIZES:
+        if node.target in ON_SIZES:
             if any(isinstance(operand, float | sizes.Real) for operand in operands):
                 raise Unsupported("computes with floats that are only known at run time")
-            if (result := _ON_SIZES[node.target](*operands)) is None and node.users:
+            if (result := ON_SIZES[node.target](*operands)) is None and node.users:
                 raise Unsupported("uses a result that only training needs")
             return result
         if node.target is torch.ops.higher_order.cond:

@@ -7,15 +7,18 @@ None for a result that only training needs.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
+import torch
+
 from ..dialects.diagnostics import Unsupported
 from ..dialects.dtypes import BOOL, F32, DType
 from ..lowering.builder import Aten, Scalar, Tensor
-from ..lowering.sizes import Size
+from ..lowering.sizes import Condition, Size, both, equal, less, maximum, minimum, negation
 from ..lowering.type_rules.registry import promoted
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {}
@@ -28,6 +31,35 @@ def translates(keys: str) -> Callable[[_F], _F]:
         return function
 
     return register
+
+
+def _negated(compare: Callable[[Size, Size], Condition], first: Size, second: Size) -> Condition:
+    return negation(compare(first, second))
+
+
+def _greater(first: Size, second: Size) -> Condition:
+    return less(second, first)
+
+
+_AS_IN_PYTHON = ("add", "sub", "mul", "neg", "floordiv", "mod", "getitem")
+_ON_SIZES_BY_NAME: dict[str, Any] = {
+    **{name: getattr(operator, name) for name in _AS_IN_PYTHON},
+    "eq": equal,
+    "lt": less,
+    "gt": _greater,
+    "and_": both,
+    "ne": partial(_negated, equal),
+    "ge": partial(_negated, less),
+    "le": partial(_negated, _greater),
+    "sym_not": negation,
+    "sym_max": maximum,
+    "sym_min": minimum,
+}
+ON_SIZES: dict[Any, Callable[..., Any]] = {
+    getattr(torch if name.startswith("sym_") else operator, name): function
+    for name, function in _ON_SIZES_BY_NAME.items()
+}
+"""The Python functions that programs call. These take no builder."""
 
 
 def _renamed(key: str, aten: Aten, *operands: Any) -> Any:

@@ -58,7 +58,7 @@ def cast(x: Operand, dtype: DType) -> Array:
         return array
     source = from_numpy(array.dtype)
     if source.kind == "complex" and dtype.kind not in ("complex", "bool"):
-        array = array.real
+        array = np.real(array)
     if source in FLOAT8 or (dtype.is_float and dtype.bits < 32):
         array = array.astype(np.float32, copy=False)
     if source.is_float and dtype.is_integer and dtype.bits < 32:

@@ -66,7 +66,7 @@ def variance(x: Array, dims: Ints | None, correction: Scalar | None, keep: bool)
     axes, wide = _axes(x, dims), x.astype(np.promote_types(x.dtype, np.float64))
     squares = total(np.abs(wide - average(wide, axes)) ** 2, axes, keep)
     freedom = _count(x, axes) - (1 if correction is None else correction)
-    return (squares / max(freedom, 0)).astype(x.real.dtype)
+    return (squares / max(freedom, 0)).astype(np.real(x).dtype)
 
 
 @kernel("linalg_vector_norm", INEXACT)
@@ -85,7 +85,7 @@ def norm(x: Array, order: Scalar, dims: Ints | None, keep: bool, code: int | Non
 @kernel("logsumexp", NOT_FLOAT8, widen=True)
 def logsumexp(x: Array, dims: Ints, keep: bool) -> Array:
     x, axes = cast(x, floating(promoted(x))), _axes(x, dims)
-    peak = x.real.max(axes, keepdims=True, initial=-np.inf)
+    peak = np.real(x).max(axes, keepdims=True, initial=-np.inf)
     peak = np.where(np.isinf(peak), 0, peak)
     result = np.log(total(np.exp(x - peak), axes)) + peak
     return result if keep else result.squeeze(axes)
