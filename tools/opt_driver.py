@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from .. import loading
+from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
 from ..dialects.verification import verify
 from ..lowering.registry import PASSES
@@ -46,7 +47,7 @@ class Driver:
         self.filename: str = loading.STANDARD_INPUT if args.input == "-" else args.input
         self.context = new_context(args.allow_unregistered_dialect)
         self.seconds: list[tuple[str, float]] = []
-        self.has_read_weights = False
+        self.weights_read: dict[str, Elements] | None = None
         with self._timed("read"):
             self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
 
@@ -141,8 +142,7 @@ class Driver:
         if self.args.weights and any(op.name == "util.global" for op in module.body.ops):
             from ..text.weights import attach_weights
 
-            attach_weights(module, self.args.weights)
-            self.has_read_weights = True
+            self.weights_read = attach_weights(module, self.args.weights)
         return module
 
     def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
@@ -163,9 +163,15 @@ class Driver:
         if stream is None:
             from ..pytorch.archives import save_pt2
 
+            if self.args.weights and self.weights_read is None:
+                raise Error("a .pt2 archive holds its own weights, so --weights cannot write them")
             save_pt2(module, files.enter_context(replacing(self.args.output)))
             return
-        if self.args.weights and not self.has_read_weights:
+        if self.weights_read is not None:
+            from ..text.weights import refer_to_weights
+
+            refer_to_weights(module, self.weights_read)
+        elif self.args.weights:
             from ..text.weights import write_weights
 
             weights = files.enter_context(replacing(self.args.weights))

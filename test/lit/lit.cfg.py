@@ -15,9 +15,8 @@ config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), 
 config.environment["XDSL_ONNX_TRACEBACK"] = "1"
 
 # Every pass in every test is also checked by running it. `%unchecked-opt` is the plain driver.
-checked = " --check-numerics" if (Path(__file__).parents[2] / "checking/passes.py").exists() else ""
 config.substitutions += [
-    (r"(?<![\w/.-])xdsl-onnx-opt(?![\w.:-])", f"xdsl-onnx-opt{checked}"),
+    (r"(?<![\w/.-])xdsl-onnx-opt(?![\w.:-])", "xdsl-onnx-opt --check-numerics"),
     ("%unchecked-opt", "xdsl-onnx-opt"),
     (r"\bFileCheck\b", "filecheck"),
 ]

@@ -231,7 +231,8 @@ def test_weights_go_out_and_come_back(opt):
     assert opt(model, *flags, "gone/out.mlir").status == 1
     assert os.listdir() == ["in.onnx"]
     assert opt(model, *flags, "out.mlir").status == 0
-    assert Path("out.mlir").stat().st_size < 2000
-    assert opt(None, "out.mlir", "--weights", "w.safetensors", "-o", "whole.mlir").status == 0
-    for module in xdsl_onnx.load("whole.mlir"), xdsl_onnx.load("out.mlir", weights="w.safetensors"):
+    assert opt(None, "out.mlir", "--cse", *flags, "again.mlir").status == 0
+    for name in ("out.mlir", "again.mlir"):
+        assert Path(name).stat().st_size < 2000
+        module = xdsl_onnx.load(name, weights="w.safetensors")
         np.testing.assert_array_equal(xdsl_onnx.run(module, [weight])[0], 2 * weight)
