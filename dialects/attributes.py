@@ -34,7 +34,7 @@ NO_ATTRIBUTE = NoneAttr()
 def unchecked(cls: type[_A], **fields: object) -> _A:
     """An attribute whose fields are known to be valid: a tenth of the constructor's cost."""
     attribute = object.__new__(cls)
-    attribute.__dict__.update(fields)
+    vars(attribute).update(fields)
     return attribute
 
 
@@ -63,7 +63,7 @@ def float32(value: float) -> Attribute:
 
 
 def array(items: Iterable[Attribute]) -> ArrayAttr[Attribute]:
-    return unchecked(cast("type[ArrayAttr[Attribute]]", ArrayAttr), data=tuple(items))
+    return unchecked(ArrayAttr, data=tuple(items))
 
 
 def to_python(attribute: Attribute) -> Any:

@@ -63,7 +63,9 @@ def _ports(
 ) -> list[Port]:
     ports: list[Port] = []
     for index, (type_, default) in enumerate(zip(types, defaults)):
-        given = attributes.data[index].data if attributes and index < len(attributes) else {}
+        given: Mapping[str, Attribute] = (
+            attributes.data[index].data if attributes and index < len(attributes) else {}
+        )
         name = str(to_python(given[NAME])) if NAME in given else default
         dims = str(to_python(given[DIM_NAMES])) if DIM_NAMES in given else ""
         ports.append(Port(name, type_, {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}))

@@ -50,7 +50,7 @@ NONE_TYPE = builtin.NoneType()
 def spec_of(type_: Attribute) -> Spec | None:
     """What `type_` describes, or None if it is no tensor, sequence or optional."""
     # Kept on the attribute, because hashing an xDSL type costs more than describing it.
-    known = type_.__dict__
+    known = vars(type_)
     if "spec" not in known:
         known["spec"] = _describe(type_)
     return known["spec"]
@@ -64,7 +64,7 @@ def is_absent(type_: Attribute) -> bool:
 def dtype_of(element: Attribute | None) -> DType | None:
     if element is None:
         return None
-    known = element.__dict__
+    known = vars(element)
     if "dtype" not in known:
         known["dtype"] = dtypes.BY_MLIR.get(str(element))
     return known["dtype"]

@@ -81,7 +81,7 @@ class FunctionConversion:
                     else aten.operand(self.values[value])
                     for value, type_ in zip(end.operands, declared)
                 ]
-                aten.add(ReturnOp(*results))
+                aten.append(ReturnOp(*results))
             except (Invalid, Unsupported) as error:
                 self.refuse(self.function, error)
         self.raise_errors()
@@ -244,7 +244,7 @@ class FunctionConversion:
             regions=[Region([self._copy_block(b) for b in region.blocks]) for region in op.regions],
         )
         self.aten.location = op.location
-        self.kept.add(self.aten.add(copy))
+        self.kept.add(self.aten.append(copy))
         for old, new in zip(op.results, copy.results):
             new.name_hint = old.name_hint
         return [self._wrapped(new, old.type) for old, new in zip(op.results, copy.results)]

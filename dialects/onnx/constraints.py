@@ -37,8 +37,23 @@ _CHOICES: dict[str, dict[str, Sequence[str]]] = {
 _POSITIVE = ("strides", "dilations", "kernel_shape", "group", "blocksize", "num_groups")
 WEIGHT_OPERAND = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
-_BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Mod", "And", "Or", "Xor", "Where"}
-_BROADCASTING |= {"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"}
+_BROADCASTING = {
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Pow",
+    "Mod",
+    "And",
+    "Or",
+    "Xor",
+    "Where",
+    "Equal",
+    "Less",
+    "Greater",
+    "LessOrEqual",
+    "GreaterOrEqual",
+}
 
 
 def verify_constraints(op: OnnxOp) -> None:

@@ -13,7 +13,7 @@ from ...dialects import dtypes
 from ...dialects.attributes import string
 from ...dialects.constants import Elements
 from ...dialects.diagnostics import Diagnostic, Invalid, Unsupported
-from ...dialects.dtypes import BOOL, I32, I64, DType
+from ...dialects.dtypes import I64, DType
 from ...dialects.limits import MAX_FOLDED_ELEMENTS, MAX_RANK
 from ...dialects.specs import SequenceSpec, Spec, TensorSpec, torch_type
 from ...dialects.torch import ATEN_OPS, structural
@@ -21,7 +21,7 @@ from ...dialects.torch.signatures import RANDOM
 from ..sizes import Condition, Flag, Real, Size, Symbol, UnknownRank, as_int, equal, is_static
 from ..type_rules import TYPE_RULES
 from ..type_rules.registry import Several, Shape, agreed
-from . import folding
+from . import folding, tracking
 from .emitter import Emitter
 from .methods import AtenMethods
 from .values import OptionalValue, Scalar, Tensor, TensorList, Value, static_spec
@@ -70,7 +70,7 @@ class Aten(Emitter, AtenMethods):
         if key not in RANDOM and (known := self.recall(identity)):
             return known
         ir_types = [torch_type(static_spec(dtype, shape)) for dtype, shape in zip(types, shapes)]
-        op = self.add(ATEN_OPS[key](arguments, ir_types))
+        op = self.append(ATEN_OPS[key](arguments, ir_types))
         results = [Tensor(self, *each) for each in zip(types, shapes, op.results)]
         return self.remember(identity, results)
 
@@ -95,8 +95,8 @@ class Aten(Emitter, AtenMethods):
             if types[0].is_float:
                 results[0].location = folding.weight_location(operands)
             return results
-        if count <= folding.MAX_TRACKED_ELEMENTS and types[0] in (I64, I32, BOOL):
-            items = folding.tracked(key, operands, types[0])
+        if count <= tracking.MAX_TRACKED_ELEMENTS and types[0] in tracking.TRACKED_TYPES:
+            items = tracking.tracked(key, operands, types[0])
             return None if items is None else [self._of_items(items, types[0])]
         return None
 
@@ -214,7 +214,7 @@ class Aten(Emitter, AtenMethods):
         if isinstance(condition, Flag) and not self.recall((condition, "holds")):
             attributes = {"message": string(message)}
             op = structural.RuntimeAssert([self.operand(condition)], (), attributes)
-            self.remember((condition, "holds"), self.add(op))
+            self.remember((condition, "holds"), self.append(op))
 
     def from_condition(self, condition: Condition) -> Tensor:
         return self.from_sizes(as_int(condition)).to(dtypes.BOOL)

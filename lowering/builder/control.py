@@ -91,9 +91,9 @@ def branch(aten: Aten, condition: Condition, then: Branch, otherwise: Branch) ->
     forms = [_Form.of(a).join(_Form.of(b)) for a, b in zip(*sides, strict=True)]
     for block, values in zip(blocks, sides):
         with aten.inside(block):
-            aten.add(structural.IfYield([aten.typed(x, f.spec) for x, f in zip(values, forms)]))
+            aten.append(structural.IfYield([aten.typed(x, f.spec) for x, f in zip(values, forms)]))
     types = [ir_type(form.spec) for form in forms]
-    op = aten.add(structural.If([flag], types, None, [Region(block) for block in blocks]))
+    op = aten.append(structural.If([flag], types, None, [Region(block) for block in blocks]))
     return [form.holding(aten, result) for form, result in zip(forms, op.results)]
 
 
@@ -143,7 +143,7 @@ def loop(
             widened = [form.join(_Form.of(x)) for form, x in zip(forms, values, strict=True)]
             if widened == forms:
                 yielded = [aten.typed(value, form.spec) for value, form in zip(values, forms)]
-                aten.add(structural.LoopCondition([aten.operand(go_on), *yielded]))
+                aten.append(structural.LoopCondition([aten.operand(go_on), *yielded]))
                 break
         block.drop_all_references()
         del aten.warnings[warned:]
@@ -151,7 +151,7 @@ def loop(
     aten.settled_loops[key] = forms
     operands = [aten.operand(trips), aten.operand(start)]
     operands += [aten.typed(value, form.spec) for value, form in zip(carried, forms)]
-    op = aten.add(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
+    op = aten.append(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
     return [form.holding(aten, result) for form, result in zip(forms, op.results)]
 
 

@@ -78,7 +78,7 @@ class Emitter:
         self._scopes[-1][key] = value
         return value
 
-    def add(self, op: _O) -> _O:
+    def append(self, op: _O) -> _O:
         op.location = self.location
         self.block.add_op(op)
         return op
@@ -86,7 +86,7 @@ class Emitter:
     def shared(self, cls: type[Op], operands: Sequence[SSAValue], type_: Attribute) -> SSAValue:
         """The result of a pure op, which is added unless the same one is in scope."""
         key = (cls, id(type_), *operands)
-        return self.recall(key) or self.remember(key, self.add(cls(operands, [type_])).result)
+        return self.recall(key) or self.remember(key, self.append(cls(operands, [type_])).result)
 
     def operands(self, key: str, values: Sequence[Any]) -> list[SSAValue]:
         parameters = ATEN_OPS[key].parameters
@@ -144,15 +144,14 @@ class Emitter:
         inner = self.typed(content, without_shape(spec.element)) if content else self.operand(None)
         return self.shared(structural.Derefine, [inner], ir_type(spec))
 
-    def _constant(self, value: Any, kind: str) -> SSAValue:
-        if value is not None and kind.startswith("float"):
-            value = float(value)
-        elif kind.startswith("bool") and value is not None:
-            value = bool(value)
-        elif type(value) is bool and kind.startswith(("Scalar", "int")):
-            value = int(value)
-        cls: type = type(value)  # pyright: ignore[reportUnknownVariableType]
-        key = (cls, value.hex() if cls is float else value)  # As floats, 0.0 == -0.0.
+    def _constant(self, given: Any, kind: str) -> SSAValue:
+        cls: type = type(given)  # pyright: ignore[reportUnknownVariableType]
+        if given is not None and kind.startswith(("float", "bool")):
+            cls = float if kind[0] == "f" else bool
+        elif cls is bool and kind.startswith(("Scalar", "int")):
+            cls = int
+        value: Any = None if given is None else cls(given)
+        key = (cls, repr(value) if cls is float else value)  # As floats, 0.0 == -0.0.
         if key not in self._constants:
             if cls is int and not INT64_MIN <= value <= INT64_MAX:
                 raise Unsupported(f"needs the integer {value}, which does not fit in 64 bits")

@@ -9,7 +9,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F32, F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..builder.folding import MAX_TRACKED_ELEMENTS
+from ..builder.tracking import MAX_TRACKED_ELEMENTS
 from ..sizes import (
     MAX_SIZE,
     Size,

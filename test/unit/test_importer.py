@@ -142,7 +142,8 @@ def test_local_functions_are_inlined_with_their_attributes_and_opsets():
 
 def test_functions_that_expand_to_billions_of_nodes_are_refused_at_once():
     header = '<domain: "l", opset_import: ["" : 13, "l" : 1]>'
-    text = '<ir_version: 10, opset_import: ["" : 13, "l" : 1]> g (float x) => (float y) { y = l.F40(x) }'
+    text = '<ir_version: 10, opset_import: ["" : 13, "l" : 1]>'
+    text += "g (float x) => (float y) { y = l.F40(x) }"
     text += f"{header} F0 (a) => (b) {{ b = Neg(a) }}"
     for n in range(40):
         text += f"{header} F{n + 1} (a) => (c) {{ b = l.F{n}(a) c = l.F{n}(b) }}"

@@ -31,7 +31,8 @@ def random_graph(rng):
     zero_windows = [f"Conv<{window}>({name}, w)", *averages]
     last = rng.choice([f"MaxPool<{pool}>({name})", *zero_windows * (fill == "0")])
     size = rng.choice(["5, 6", "H, W"])
-    return f"g (float[1, 1, {size}] x, float[1, 1, 2, 2] w) => (float[A, B, C, D] y) {{ {' '.join(lines)} y = {last} }}"
+    signature = f"(float[1, 1, {size}] x, float[1, 1, 2, 2] w) => (float[A, B, C, D] y)"
+    return f"g {signature} {{ {' '.join(lines)} y = {last} }}"
 
 
 def test_values_stay_and_many_pads_go():

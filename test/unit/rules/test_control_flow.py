@@ -66,7 +66,8 @@ def test_deeply_nested_loops_with_scan_outputs():
     body = "r0 = Neg(x)"
     for depth in range(24):
         graph = f"(int64 i{depth}, bool c{depth}) => (bool c{depth}, float r{depth}) {{ {body} }}"
-        body = f's{depth} = Loop(n, "") <body = b {graph}> r{depth + 1} = ReduceSum<keepdims = 0>(s{depth})'
+        body = f's{depth} = Loop(n, "") <body = b {graph}>'
+        body += f" r{depth + 1} = ReduceSum<keepdims = 0>(s{depth})"
     model = parse_model(f"g (int64 n, float x) => (float r24) {{ {body} }}")
     assert run_both(model, [1, 3.0])[0] == -3
 
@@ -77,7 +78,10 @@ def test_scan_backwards_along_the_second_axis(length):
     g (float[2] start, float[2, T] x) => (float[2] total, float[2, T] sums) {
       total, sums = Scan(start, x) <num_scan_inputs = 1, scan_input_axes = [1],
           scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
-          body = b (float[2] s, float[2] v) => (float[2] t, float[2] u) { t = Add(s, v) u = Identity(t) }>
+          body = b (float[2] s, float[2] v) => (float[2] t, float[2] u) {
+            t = Add(s, v)
+            u = Identity(t)
+          }>
     }""")
     x = iota(2, length)
     _, sums = run_both(model, [np.zeros(2, np.float32), x])
@@ -105,10 +109,14 @@ def test_a_loop_may_read_a_sequence_that_starts_empty():
     model = parse_model("""
     g (int64 n, float[1] x) => (seq(float[1]) all) <int64 zero = {0}, int64 last = {-1}> {
       none = SequenceEmpty()
-      all = Loop(n, "", none) <body = b (int64 i, bool c, seq(float) so_far) => (bool c, seq(float[1]) more) {
+      all = Loop(n, "", none) <body = b (int64 i, bool c, seq(float) so_far)
+                                         => (bool c, seq(float[1]) more) {
         later = Greater(i, zero)
         item = If(later) <
-          then_branch = t () => (float[1] a) { before = SequenceAt(so_far, last) a = Add(before, x) },
+          then_branch = t () => (float[1] a) {
+            before = SequenceAt(so_far, last)
+            a = Add(before, x)
+          },
           else_branch = e () => (float[1] b) { b = Identity(x) }>
         more = SequenceInsert(so_far, item)
       }>

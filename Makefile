@@ -1,0 +1,51 @@
+# Each target first sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint prove fuzz benchmark generate
+
+demo: .venv/installed
+ifdef MODEL
+	@mkdir -p build
+	$(BIN)/xdsl-onnx-opt "$$MODEL" --onnx-to-torch --mlir-print-debuginfo -o build/demo.mlir
+	$(BIN)/xdsl-onnx-check "$$MODEL" --lowered build/demo.mlir
+else
+	$(BIN)/xdsl-onnx-opt examples/pool.mlir --onnx-to-torch
+	$(BIN)/xdsl-onnx-opt examples/pool.mlir --onnx-to-torch | $(BIN)/xdsl-onnx-run - --input iota
+	$(BIN)/xdsl-onnx-check examples/pool.mlir
+endif
+
+test: .venv/installed-test
+	$(BIN)/lit -sv test/lit
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+prove: .venv/installed-test
+	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto --dist worksteal test/unit/test_window_proof.py
+
+fuzz: .venv/installed
+	$(BIN)/python scripts/check_random_graphs.py
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python benchmarks/run.py $(ROWS)
+
+generate: .venv/installed-test
+	$(BIN)/python scripts/generate_onnx_dialect.py
+	$(BIN)/python scripts/generate_aten_ops.py
+	$(BIN)/python scripts/generate_operator_docs.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(PIP) -e '.[$*]'
+	@touch $@

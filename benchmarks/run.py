@@ -1,0 +1,172 @@
+"""Measure each row of docs/performance.md beside its peer: `run.py [ROW...]`."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import geometric_mean
+
+from measuring import Command, cost_of, in_turns, output_of, script, tool
+from published import NAMES
+
+OPT = tool("xdsl-onnx-opt")
+INFERENCE_MODELS = ["ppocr_det", "ppocr6_rec", "minilm"]
+TENSOR_OP = re.compile(
+    r"= torch\.(?!vtensor\.literal|constant).*(-> |to )[^:]*!torch\.vtensor[^:]*$"
+)
+
+
+def published(name: str) -> str:
+    return output_of([*script("published.py"), name]).splitlines()[-1]
+
+
+def generated(kind: str, size: int, path: Path) -> Path:
+    output_of([*script("generated.py"), kind, size, path])
+    return path
+
+
+def ours(source: object, scratch: Path, *flags: object) -> list[Command]:
+    return [[OPT, source, "--onnx-to-torch", "-o", scratch / "ours.mlir", *flags]]
+
+
+def torch_mlir(model: str, scratch: Path) -> list[Command]:
+    """It refuses these models unless they are upgraded first."""
+    imported, upgrade = scratch / "imported.mlir", ["--opset-version", 21, "--temp-dir", scratch]
+    return [
+        [tool("torch-mlir-import-onnx"), model, *upgrade, "-o", imported],
+        [
+            tool("torch-mlir-opt"),
+            imported,
+            "--convert-torch-onnx-to-torch",
+            "-o",
+            scratch / "peer.mlir",
+        ],
+    ]
+
+
+def lowering(scratch: Path) -> Iterator[str]:
+    times, memories = [], []
+    for name in ["ppocr_det", "ppocr6_rec", "minilm", "piper"]:
+        model = published(name)
+        we, peer = in_turns(3, ours(model, scratch), torch_mlir(model, scratch))
+        times.append(we.cpu / peer.cpu)
+        memories.append(we.megabytes / peer.megabytes)
+        yield f"{name}: {we}; torch-mlir {peer}"
+    time, memory = geometric_mean(times), geometric_mean(memories)
+    yield f"time {time:.2f}x (worst {max(times):.2f}x), memory {memory:.2f}x"
+
+
+def _beside_stock(count: int, runs: int, scratch: Path) -> tuple[float, float]:
+    source, like = (generated(kind, count, scratch / f"{kind}.mlir") for kind in ("onnx", "arith"))
+    we, stock = in_turns(runs, ours(source, scratch), [[tool("xdsl-opt"), like]])
+    return we.cpu, stock.cpu
+
+
+def startup(scratch: Path) -> Iterator[str]:
+    we, stock = _beside_stock(7, 15, scratch)
+    yield f"{we:.3f} s; xdsl-opt {stock:.3f} s; {we / stock:.2f}x"
+
+
+def text(scratch: Path) -> Iterator[str]:
+    count = 20_000
+    we, stock = _beside_stock(count, 3, scratch)
+    yield f"{count / we:.0f} ops/s; xdsl-opt {count / stock:.0f} ops/s; {stock / we:.1f}x"
+    _, convert = commands = torch_mlir(
+        str(generated("chain", count, scratch / "chain.onnx")), scratch
+    )
+    cost_of(*commands)
+    yield f"torch-mlir-opt lowering its own text: {count / in_turns(3, [convert])[0].cpu:.0f} ops/s"
+
+
+def growth(scratch: Path) -> Iterator[str]:
+    for kind, size, unit in ("chain", 10_000, "nodes"), ("weighted", 100, "MB of weights"):
+        models = [generated(kind, n, scratch / f"{kind}{n}.onnx") for n in (size, 10 * size)]
+        small, large = in_turns(3, *(ours(model, scratch) for model in models))
+        yield (
+            f"{size} {unit}: {small}; ten times that: {large}; "
+            f"time {large.cpu / small.cpu:.1f}x, memory {large.megabytes / small.megabytes:.1f}x"
+        )
+
+
+def huge(scratch: Path) -> Iterator[str]:
+    model, target = generated("weighted", 5000, scratch / "huge.onnx"), scratch / "out.safetensors"
+    copy = ["cp", "--reflink=never", model.with_suffix(".data"), target]
+    rounds = []
+    for _ in range(3):
+        for commands in ours(model, scratch, "--weights", target), [copy]:
+            subprocess.run(["sync"], check=True)
+            rounds.append(cost_of(*commands))
+            target.unlink()
+    we, peer = (sorted(rounds[side::2], key=lambda cost: cost.wall)[1] for side in (0, 1))
+    ratio = we.wall / peer.wall
+    yield f"{we.wall:.1f} s wall, {we.megabytes:.0f} MB; cp {peer.wall:.1f} s; {ratio:.2f}x"
+
+
+def _inference(*engines: str) -> Iterator[str]:
+    ratios = []
+    for name in INFERENCE_MODELS:
+        seconds = json.loads(output_of([*script("inference.py"), name, *engines]).splitlines()[-1])
+        ratios.append(seconds[engines[0]] / seconds[engines[-1]])
+        yield f"{name}: " + ", ".join(
+            f"{engine} {1000 * s:.1f} ms" for engine, s in seconds.items()
+        )
+    if len(engines) > 1:
+        yield f"{geometric_mean(ratios):.2f}x (worst {max(ratios):.2f}x)"
+
+
+def interpreter(scratch: Path) -> Iterator[str]:
+    yield from _inference("interpreter", "onnxruntime")
+    yield from _inference("reference")
+
+
+def fx(scratch: Path) -> Iterator[str]:
+    return _inference("to_fx", "onnx2fx")
+
+
+def check(scratch: Path) -> Iterator[str]:
+    model, inputs = published("minilm"), scratch / "inputs.npz"
+    output_of([*script("inference.py"), "minilm", inputs])
+    once = "import sys, numpy, xdsl_onnx as x;"
+    once += "x.run(x.lower(x.load(sys.argv[1])), dict(numpy.load(sys.argv[2])))"
+    checked, ran = in_turns(
+        3, [[tool("xdsl-onnx-check"), model]], [[sys.executable, "-c", once, model, inputs]]
+    )
+    yield f"{checked}; lowering and running once {ran}; {checked.cpu / ran.cpu:.2f}x"
+
+
+def size(scratch: Path) -> Iterator[str]:
+    def tensor_ops(commands: list[Command]) -> object:
+        try:
+            cost_of(*commands)
+        except subprocess.CalledProcessError:
+            return "fails"
+        with Path(str(commands[-1][-1])).open() as file:
+            lines = [line for line in file if len(line) < 10_000]
+        return (
+            "fails"
+            if any('"onnx.' in x for x in lines)
+            else sum(bool(TENSOR_OP.search(x)) for x in lines)
+        )
+
+    for name in NAMES:
+        model = published(name)
+        we, peer = tensor_ops(ours(model, scratch)), tensor_ops(torch_mlir(model, scratch))
+        yield f"{name}: {we}; torch-mlir {peer}"
+
+
+ROWS = {
+    row.__name__: row
+    for row in (lowering, startup, text, growth, huge, interpreter, check, fx, size)
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(ROWS):
+        sys.exit(f"no row named {unknown.pop()!r}; there are {', '.join(ROWS)}")
+    for row in sys.argv[1:] or ROWS:
+        print(row, flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            for line in ROWS[row](Path(folder)):
+                print(f"  {line}", flush=True)
