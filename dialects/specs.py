@@ -143,6 +143,14 @@ def compatible(first: Spec, second: Spec) -> bool:
     )
 
 
+def refined(declared: TensorSpec, inferred: TensorSpec) -> TensorSpec:
+    """`inferred`, and what `declared` adds to it unless the two conflict."""
+    if declared.shape is None or not compatible(declared, inferred):
+        return inferred
+    sizes = zip(declared.shape, declared.shape if inferred.shape is None else inferred.shape)
+    return TensorSpec(inferred.dtype, tuple(old if new is None else new for old, new in sizes))
+
+
 def innermost(spec: Spec) -> TensorSpec:
     return spec if isinstance(spec, TensorSpec) else innermost(spec.element)
 

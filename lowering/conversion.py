@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ..dialects.attributes import to_python
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ..dialects.onnx import Custom, NoValue, OnnxOp
-from ..dialects.onnx.base import STORED_TYPES, ConstantBase
+from ..dialects.onnx.base import ConstantBase
+from ..dialects.onnx.hints import stored_spec
 from ..dialects.progress import track
 from ..dialects.specs import (
     OptionalSpec,
@@ -30,18 +31,7 @@ from .builder.lists import content_of, without_item_shapes
 from .rules.registry import apply_rule, rule_for
 from .sizes import UnknownRank
 
-_MAX_WARNINGS = 5
-
-
-def stored_spec(value: SSAValue) -> Spec | None:
-    """What the file or text says of a value. Its shape may be stale."""
-    if isinstance(value, OpResult) and STORED_TYPES in value.op.attributes:
-        hint: object = to_python(value.op.attributes[STORED_TYPES])[value.index]
-        return spec_of(hint) if isinstance(hint, Attribute) else None
-    spec = spec_of(value.type)
-    # torch-mlir's importer writes an unknown shape as [].
-    is_doubtful = value.type.name == "torch.vtensor" and spec and innermost(spec).shape == ()
-    return None if is_doubtful else spec
+_MAX_WARNINGS = 3
 
 
 def converted_type(type_: Attribute) -> Attribute:
@@ -66,6 +56,7 @@ class FunctionConversion:
         self.errors: dict[Diagnostic, Exception] = {}
         self.kept: set[Operation] = set()
         """The copies of the ops that were not ONNX's."""
+        self._stale: dict[Operation, Diagnostic] = {}
 
     def run(self, keep_result_types: bool) -> Block:
         """The new body. A function that others call keeps the result types that they expect."""
@@ -93,8 +84,12 @@ class FunctionConversion:
         source = self.function.body.block
         self._bind_arguments(source, self.aten.entry)
         self._lower_ops(source, track(source.ops, "lower", source.ops.__len__))
-        for diagnostic in list(dict.fromkeys(self.aten.warnings))[:_MAX_WARNINGS]:
-            warn(diagnostic)
+        self.report_warnings()
+
+    def report_warnings(self) -> None:
+        for kind in (self._stale.values(), dict.fromkeys(self.aten.warnings)):
+            for diagnostic in islice(kind, _MAX_WARNINGS):
+                warn(diagnostic)
 
     def raise_errors(self) -> None:
         if self.errors:
@@ -219,7 +214,7 @@ class FunctionConversion:
             raise Invalid(f"gives {spec}, but its result is declared as {declared}")
         if (stored := stored_spec(result)) and not compatible(spec, stored):
             message = f"gives {spec}, so its stored type {stored} is stale and was ignored"
-            self.aten.warnings.append(Diagnostic.at(op, message))
+            self._stale[op] = Diagnostic.at(op, message)
         return value
 
     def _as_type(self, source: SSAValue, type_: Attribute) -> SSAValue:

@@ -25,7 +25,7 @@ CONSTANT_OPS: dict[type, type[literals.ScalarConstant]] = {
 
 def _may_be_changed(values: SSAValue) -> bool:
     """An op outside our set may append to a list. A widely shared one is asked only once."""
-    known = values.__dict__
+    known = vars(values)
     if known.get("checked_use") is not values.first_use:
         known["checked_use"] = values.first_use
         known["may_be_changed"] = any(not isinstance(x.operation, AtenOp) for x in values.uses)

@@ -17,10 +17,9 @@ from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.specs import (
     Spec,
-    TensorSpec,
-    compatible,
     innermost,
     onnx_type,
+    refined,
     spec_of,
     with_innermost,
     without_shape,
@@ -37,6 +36,11 @@ class _Inference(FunctionConversion):
     def refuse(self, op: Operation, error: Exception) -> None:
         if isinstance(error, Invalid) or (isinstance(op, Custom) and not op.domain):
             super().refuse(op, error)
+
+    def report_warnings(self) -> None:
+        """Those about the lowering are left to it. The stored types are gone by then."""
+        self.aten.warnings.clear()
+        super().report_warnings()
 
     def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
         specs = [spec_of(type_) for type_ in op.result_types]
@@ -62,15 +66,6 @@ def onnx_functions(module: ModuleOp) -> list[FuncOp]:
     ]
 
 
-def _refined(declared: Spec, inferred: Spec) -> Spec:
-    """What a text declares is kept where it says more, and replaced where it is wrong."""
-    old, new = innermost(declared), innermost(inferred)
-    if compatible(old, new) and old.shape is not None:
-        sizes = zip(old.shape, old.shape if new.shape is None else new.shape)
-        new = TensorSpec(new.dtype, tuple(a if b is None else b for a, b in sizes))
-    return with_innermost(declared, new)
-
-
 def set_type(value: SSAValue, type_: Attribute) -> None:
     """In place. xDSL's rewriter makes a new value, which takes time for each of its uses."""
     unprotected: Any = value
@@ -94,7 +89,8 @@ def infer_shapes(module: ModuleOp) -> None:
                 and value not in fixed
                 and "func.call" not in users
             ):
-                set_type(value, onnx_type(_refined(declared, spec)))
+                tensor = refined(innermost(declared), innermost(spec))
+                set_type(value, onnx_type(with_innermost(declared, tensor)))
         for op in function.walk():
             op.attributes.pop(STORED_TYPES, None)
         if not fixed:

@@ -138,7 +138,7 @@ def _pool_takes(
             if size is None:
                 return False
             before = Axis(size + 2 * (new - old), taps, stride, dilation, old, old)
-            if before.count(True) != Axis(size, taps, stride, dilation, new, new).count(True):
+            if before.windows(True) != Axis(size, taps, stride, dilation, new, new).windows(True):
                 return False
     return True
 

@@ -98,7 +98,7 @@ class Symbol(RuntimeValue):
         if not _is_integer(other):
             return NotImplemented
         if other in (0, 1):
-            return self if other else 0
+            return self if other == 1 else 0
         ends = [a * b for a in (self.low, self.high) for b in (low(other), high(other))]
         if is_size(self) and is_size(other) and low(other) < 2**16:
             ends = [min(end, MAX_SIZE) for end in ends]  # A product of sizes is a size.

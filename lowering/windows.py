@@ -24,7 +24,7 @@ class Axis(NamedTuple):
         """From the window's first tap to its last."""
         return (self.kernel - 1) * self.dilation + 1
 
-    def count(self, ceil_mode: bool = False) -> Size:
+    def windows(self, ceil_mode: bool = False) -> Size:
         """The number of windows."""
         room = self.size + self.before + self.after - self.extent
         if not ceil_mode:
@@ -37,7 +37,7 @@ class Axis(NamedTuple):
         """Padded at the end so that rounding down gives the windows that `ceil_mode` gives."""
         if self.stride == 1 and less(self.after, self.extent) is True:
             return self
-        end = (self.count(ceil_mode=True) - 1) * self.stride + self.extent
+        end = (self.windows(ceil_mode=True) - 1) * self.stride + self.extent
         return self._replace(after=maximum(end - self.size - self.before, 0))
 
     def with_total(self, total: Size, auto_pad: str) -> Axis:

@@ -52,7 +52,7 @@ def import_program(program: ExportedProgram) -> ModuleOp:
     values = importer.add_graph(program.graph_module, inputs)
     aten, specs = importer.aten, program.graph_signature.output_specs
     results = [aten.operand(x) for x, s in zip(values, specs) if s.kind is OutputKind.USER_OUTPUT]
-    end = aten.add(ReturnOp(*results))
+    end = aten.append(ReturnOp(*results))
     remove_unused(aten.entry)
     signature = (aten.entry.arg_types, end.operand_types)
     function = FuncOp("main", signature, Region(aten.entry), arg_attrs=ArrayAttr(importer.ports))

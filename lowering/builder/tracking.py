@@ -90,7 +90,9 @@ def _each(function: Callable[..., Size], *operands: Any) -> Any:
 
     if any(isinstance(operand, float | Real) for operand in operands):
         raise NotKnown
-    arguments = [x if isinstance(x, Symbol) else kernel_argument(x, _items) for x in operands]
+    arguments: list[Any] = [
+        x if isinstance(x, Symbol) else kernel_argument(x, _items) for x in operands
+    ]
     return np.frompyfunc(function, len(arguments), 1)(*arguments)
 
 

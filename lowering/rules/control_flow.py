@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.ir import Region
+from xdsl.ir import Region, SSAValue
 
 from ...dialects.diagnostics import Diagnostic, Invalid
 from ...dialects.onnx import ops
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.onnx.hints import stored_spec
+from ...dialects.specs import TensorSpec, compatible, refined, spec_of
 from ..builder import Aten, Tensor, TensorList, Value, lists
 from ..builder.control import branch, either, loop
 from ..sizes import INT64_MAX, Condition, Size, equal
@@ -39,11 +40,14 @@ def if_(aten: Aten, op: ops.If, condition: Tensor) -> list[Value]:
     )
 
 
+def _yielded(body: Region) -> Sequence[SSAValue]:
+    assert body.block.last_op is not None
+    return body.block.last_op.operands
+
+
 def empty_lists(body: Region, first: int) -> list[Value]:
     """One for each of the body's outputs from `first` on."""
-    end = body.block.last_op
-    assert end is not None
-    specs = [spec_of(type_) for type_ in end.operand_types[first:]]
+    specs = [spec_of(value.type) for value in _yielded(body)[first:]]
     if not all(isinstance(spec, TensorSpec) for spec in specs):
         raise Invalid("can only collect tensors from its subgraph")
     return [
@@ -56,9 +60,16 @@ def appended(aten: Aten, collected: Sequence[Value], items: Sequence[Value]) -> 
     return [lists.chained(aten, values, lists.list_of([item])) for values, item in pairs]
 
 
-def _stacked(aten: Aten, values: TensorList, count: Size, axis: int = 0) -> Tensor:
-    """With no trips there is no tensor to take a size from, so the unknown ones are 0."""
+def _stacked(
+    aten: Aten, values: TensorList, count: Size, axis: int = 0, item: SSAValue | None = None
+) -> Tensor:
+    """With no trips there is no tensor to take a size from, so an unknown one is that
+    stored for the body's `item`, or else 0.
+    """
     dtype, shape = values.element
+    stored = item and stored_spec(item)
+    if isinstance(stored, TensorSpec) and compatible(stored, values.element):
+        shape = refined(stored, values.element).shape
     assert dtype is not None
 
     def nothing() -> Tensor:
@@ -98,7 +109,8 @@ def loop_(
     begins = True if start is None else start.as_condition()
     results = loop(aten, trips, [*initial, *empty_lists(body, 1 + count)], trip, begins, key=body)
     scans = [
-        _stacked(aten, values, lists.length(values)) for values in tensor_lists(results[count:])
+        _stacked(aten, values, lists.length(values), item=item)
+        for values, item in zip(tensor_lists(results[count:]), _yielded(body)[1 + count :])
     ]
     return [*results[:count], *scans]
 

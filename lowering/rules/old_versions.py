@@ -5,15 +5,17 @@ A version that only lacks later attributes, operands or element types needs no e
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from ...dialects.diagnostics import Unsupported
-from ...dialects.dtypes import BOOL, F32, I64
+from ...dialects.dtypes import BOOL, F8E4M3FNUZ, F8E5M2FNUZ, F32, I64
 from ...dialects.onnx import OPERATORS, OnnxOp, ops
 from ...dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..builder import Aten, Tensor, Value
 from ..sizes import INT64_MAX, product
 from .control_flow import batched_scan
+from .elements import precise, result_dtype
 from .registry import lower_as, lower_several, upgrades, wants
 
 _REDUCTIONS = [
@@ -175,6 +177,33 @@ def no_negative_indices(aten: Aten, op: ops.OneHot, indices: Tensor, *rest: Tens
     return _newest(aten, op, aten.choose(whole < 0, INT64_MAX, whole), *rest)
 
 
+@upgrades(ops.Cast, ops.CastLike, before=24)
+def infinity_does_not_saturate(aten: Aten, op: OnnxOp, x: Tensor, *like: Tensor) -> list[Any]:
+    """It became NaN in the 8-bit types that have neither infinity nor a negative zero."""
+    if result_dtype(op) in (F8E4M3FNUZ, F8E5M2FNUZ) and x.dtype.is_float:
+        x = precise(x)
+        x = aten.choose(aten.isinf(x), math.nan, x)
+    named = {"to": result_dtype(op).onnx_code} if isinstance(op, ops.Cast) else {}
+    return _newest(aten, op, x, *like, operator=None, **named)
+
+
+@upgrades(ops.Attention, before=24)
+def mask_broadcasts(
+    aten: Aten,
+    op: ops.Attention,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    *past: Tensor,
+) -> list[Any]:
+    """A mask that is one key long stood for all keys, where later versions pad it."""
+    if mask is not None and mask.rank:
+        keys = k.size(-2) + (past[0].size(-2) if past else 0)
+        mask = aten.broadcast_to(mask, [*mask.shape[:-1], keys])
+    return _newest(aten, op, q, k, v, mask, *past)
+
+
 @upgrades(ops.Scatter, before=NEWEST_OPSET + 1)
 def scatter(aten: Aten, op: ops.Scatter, *operands: Tensor) -> list[Any]:
     return _newest(aten, op, *operands, operator=ops.ScatterElements)
@@ -201,7 +230,6 @@ def default_axis(aten: Aten, op: ops.Concat, *parts: Tensor) -> list[Any]:
     return _newest(aten, op, *parts, axis=op.axis if "axis" in op.attributes else 1)
 
 
-@upgrades(ops.Cast, before=6)
 @upgrades(ops.Tile, before=6)
 @upgrades(ops.LpPool, ops.GlobalLpPool, before=2)
 @upgrades(ops.GRU, before=3)

@@ -131,7 +131,7 @@ def build(key, operands, dynamic):
     results = results if isinstance(results, tuple) else (results,)
     # The sizes that the rule predicts are returned too, so that they are computed.
     sizes = [aten.from_sizes(list(result.sizes or ())) for result in results]
-    end = aten.add(ReturnOp(*map(aten.operand, [*results, *sizes])))
+    end = aten.append(ReturnOp(*map(aten.operand, [*results, *sizes])))
     function = FuncOp("main", (block.arg_types, end.operand_types), Region(block))
     return results, ModuleOp([function]), inputs
 
