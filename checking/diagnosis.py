@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,13 +31,11 @@ class Trial:
     divergence: Mismatch | None
     """The first value to differ when each side runs by itself."""
     shared_draws: int
-    replay_ratios: dict[Operation, float] = field(default_factory=dict[Operation, float])
     fault: Mismatch | None = None
     is_located: bool = True
     """False if the fault is only known to be at its op or somewhere before."""
     doubt: Mismatch | None = None
     """A value that differs from its guessed counterpart, though all outputs agree."""
-
     stops_on_nothing: bool = False
     """Whether the candidate stopped where the reference made an empty tensor."""
 
@@ -59,7 +57,6 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
     first = next(iter(free.mismatches.values()), free.crash)
     trial = Trial(inputs, whole or stepped, weaknesses, free.ratios, first, len(free.shared))
     trial.stops_on_nothing = free.stops_on_nothing and not free.mismatches
-    del free
     if trial.outputs_differ or first:
         _replay(comparison, trial)
     if trial.outputs_differ and not trial.fault and not any(x.is_wrong for x in stepped):
@@ -75,7 +72,7 @@ def _replay(comparison: Comparison, trial: Trial) -> None:
         if trust is Trust.LIKELY:
             # A change that is undone later would show a second time, where it is undone.
             forced = Lockstep(comparison, Mode.FORCED, trial.inputs).run()
-            trial.replay_ratios, wrong = forced.ratios, list(forced.mismatches.values())
+            wrong = list(forced.mismatches.values())
             if len({mismatch.op for mismatch in wrong}) == 1 and not forced.crash:
                 trial.fault = wrong[0]
             trial.doubt = None if trial.fault else next(iter(wrong), None)
@@ -84,14 +81,11 @@ def _replay(comparison: Comparison, trial: Trial) -> None:
     _find_fault(comparison, mode, trial)
     if trial.outputs_differ and not trial.fault and tolerance.atol is None:
         # Tiny values can be all wrong within `atol`, and be scaled up afterwards.
-        ratios = trial.replay_ratios
         _find_fault(comparison._replace(tolerance=tolerance._replace(shrinks=True)), mode, trial)
-        trial.replay_ratios = trial.replay_ratios if trial.fault else ratios
 
 
 def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:
     replay = Lockstep(comparison, mode, trial.inputs).run()
-    trial.replay_ratios = replay.ratios
     outputs, results = _compare_outputs(comparison, replay), returned(comparison.reference.function)
     undetermined = _undetermined(comparison, replay)
     wrong = [i for i, output in enumerate(outputs) if output.is_wrong and i not in undetermined]

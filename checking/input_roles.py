@@ -236,7 +236,7 @@ def _sequence_lengths(use: Use) -> Array:
     return use.integers(1, use.sizes()[use.attribute("layout") or use.attribute("time_axis") or 0])
 
 
-_role("TopK.1", lambda use: use.integers(1, use.sizes()[use.attribute("axis")]))
+_role("TopK.1", lambda use: use.integers(1, _axis_size(use)))
 _role("Loop.0", lambda use: np.full(use.shape, (3, 1, 4, 0)[use.sample % 4]))
 _role("Loop.1", lambda use: np.full(use.shape, use.sample % 5 != 4))
 _role("Slice.1", lambda use: use.random.integers(0, 2, use.count(1)))

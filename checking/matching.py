@@ -41,7 +41,7 @@ class Matching:
         self, before: Operation, after: Operation, survivors: Mapping[Operation, Operation] = {}
     ) -> None:
         old, new = _matchable(before), _matchable(after)
-        self._labels = {op: label(op) for op in old}
+        self._labels: dict[object, Hashable] = {op: label(op) for op in old}
         known = set(self._labels.values())
         self._labels |= {op: found if (found := label(op)) in known else None for op in new}
         self._last_with_label = {self._labels[op]: op for op in new if _gives_tensor(op)}

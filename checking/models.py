@@ -13,8 +13,10 @@ from xdsl.ir import SSAValue
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.functions import entry_function, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form
-from ..dialects.specs import compatible, is_absent, spec_of
+from ..dialects.specs import TensorSpec, compatible, is_absent, spec_of
+from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins, holds_onnx, lower_module
+from ..lowering.specialize import specialize
 from .alignment import Alignment, Trust
 from .checker import SAMPLES, Result, check
 from .diagnosis import diagnose
@@ -40,10 +42,16 @@ def check_model(
     given: Mapping[str, Any] = {},
     settings: Settings = Settings(),  # noqa: B008 (a tuple)
 ) -> Result:
-    """Raises `Error` if `module` cannot be lowered, or `lowered` has another signature."""
+    """Raises `Error` if `module` cannot be lowered, or `lowered` has another signature.
+
+    `module` gets the input sizes that `lowered` fixes.
+    """
     adopt_torch_form(module)
     if lowered is not None:
-        return check(_against_text(module, lowered, settings), given, settings.samples)
+        comparison = _against_text(module, lowered, settings)
+        ports = inputs_of(comparison.reference.function)
+        prepare_inputs([port for port in ports if port.name in given], given)
+        return check(comparison, given, settings.samples)
     result = check(_against_rules(module, settings), given, settings.samples)
     if result.verdict == "fault":
         _look_into_shape_arithmetic(module, result, settings)
@@ -70,6 +78,14 @@ def _against_text(module: ModuleOp, lowered: ModuleOp, settings: Settings) -> Co
     reference, candidate = entry_function(module), lowered_function(lowered)
     if fault := signature_fault(reference, candidate):
         raise Error(f"the lowered text {fault}")
+    # The text may have been lowered for fixed sizes.
+    specs = zip(inputs_of(reference), map(spec_of, candidate.function_type.inputs))
+    shapes = {
+        port.name: spec.shape
+        for port, spec in specs
+        if isinstance(spec, TensorSpec) and spec.shape is not None and spec != spec_of(port.type)
+    }
+    specialize(module, shapes, {}, {})
     origins: Origins = {}
     try:
         ours = entry_function(lower_module(module, origins))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -15,7 +16,7 @@ from xdsl.ir import Operation
 
 from ..dialects import dtypes
 from ..dialects.constants import Elements
-from ..dialects.diagnostics import Error, Invalid
+from ..dialects.diagnostics import Error, Invalid, Unsupported
 from ..dialects.functions import inputs_of
 from ..dialects.onnx import OnnxOp
 from ..dialects.specs import is_absent
@@ -24,7 +25,7 @@ from .graphs import is_constant, is_random
 from .sides import Engine, Kernel
 
 _IR_VERSION = 10
-_CONTAINERS = ("Sequence", "Optional")
+_HOLDS_TENSORS = re.compile("(?<!Reverse)Sequence|Optional|Identity")
 
 
 def onnxruntime_engine(function: FuncOp, path: Path | None, bound: Mapping[str, Any]) -> Engine:
@@ -37,8 +38,8 @@ def onnxruntime_engine(function: FuncOp, path: Path | None, bound: Mapping[str, 
         given = {**bound, **dict(zip((port.name for port in inputs_of(function)), inputs))}
         try:
             return _run(session(), given)
-        except Exception as error:  # Each of its status codes has a class.
-            raise Error(" ".join(str(error).split())[:300]) from error
+        except (Invalid, Unsupported) as error:
+            raise Error(str(error)) from error
 
     return Engine("onnxruntime", _kernel_for, run_whole if path else None)
 
@@ -57,21 +58,25 @@ def _session(model: str | bytes) -> Any:
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_cpu_mem_arena = False  # Each session would keep its largest values' memory.
-    return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    try:
+        return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Each of its status codes has a class.
+        raise Unsupported(" ".join(str(error).split())) from error
 
 
 def _run(session: Any, given: Mapping[str, Any]) -> list[Any]:
     feeds = {name: np.asarray(x, order="C") if is_array(x) else x for name, x in given.items()}
-    return session.run(None, feeds)
+    try:
+        return session.run(None, feeds)
+    except Exception as error:
+        raise Invalid(" ".join(str(error).split())) from error
 
 
 def _kernel_for(op: Operation) -> Kernel | None:
     """Constants, draws and what only holds tensors are left to the interpreter."""
     if not isinstance(op, OnnxOp) or is_constant(op) or is_random(op):
         return None
-    if any(word in op.op_type for word in _CONTAINERS) or op.op_type == "Identity":
-        return None if op.op_type != "ReverseSequence" else _node_kernel(op)
-    return _node_kernel(op)
+    return None if _HOLDS_TENSORS.search(op.op_type) else _node_kernel(op)
 
 
 def _node_kernel(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
@@ -80,10 +85,7 @@ def _node_kernel(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
     def kernel(*operands: Any) -> tuple[Any, ...]:
         types = [x if x is None else dtypes.from_numpy(x.dtype).onnx_code for x in operands]
         given = {f"x{index}": x for index, x in enumerate(operands) if x is not None}
-        try:
-            results = iter(_run(session(*types), given))
-        except Exception as error:
-            raise Invalid(str(error)) from error
+        results = iter(_run(session(*types), given))
         return tuple(None if is_absent(y.type) else next(results) for y in op.results)
 
     return kernel

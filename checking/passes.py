@@ -36,8 +36,10 @@ def apply_checked(pass_: ModulePass, ctx: Context, module: ModuleOp) -> None:
     before = module.clone()
     copies = dict(zip(live, before.walk()))
     for op, copy in copies.items():
-        copy.__dict__["source_position"] = source_position(op)
-    values = {x: y for op, copy in copies.items() for x, y in zip(op.results, copy.results)}
+        setattr(copy, "source_position", source_position(op))  # noqa: B010 (no field of an op)
+    values: dict[SSAValue, SSAValue] = {
+        x: y for op, copy in copies.items() for x, y in zip(op.results, copy.results)
+    }
     if isinstance(pass_, ConvertOnnxToTorch) and origins is not None:
         pass_.convert(module, origins)
         origins = {values[source]: target for source, target in origins.items() if source in values}

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 
 from ..dialects.diagnostics import Error
 from .diagnosis import Trial
+from .lockstep import Comparison, Lockstep, Mode
 from .report import title
 
 _FLOOR, _CEILING = 1e-5, 1e7
@@ -22,10 +23,10 @@ def require_matplotlib() -> None:
         raise Error("--plot needs matplotlib: pip install 'xdsl-onnx[plot]'")
 
 
-def draw(trial: Trial, heading: str, file: BinaryIO, format_: str) -> None:
+def draw(comparison: Comparison, trial: Trial, heading: str, file: BinaryIO, format_: str) -> None:
     from matplotlib.figure import Figure
 
-    figure: Any = Figure(figsize=(10, 5), dpi=120, layout="constrained")
+    figure: Any = Figure(figsize=(10, 6), dpi=120, layout="constrained")
     axes = figure.subplots()
     marks = [("first divergence", trial.divergence, _GREY), ("fault", trial.fault, _RED)]
     order = dict.fromkeys([*trial.ratios, *(mark.op for _, mark, _ in marks if mark)])
@@ -39,25 +40,25 @@ def draw(trial: Trial, heading: str, file: BinaryIO, format_: str) -> None:
     axes.plot(
         *points(trial.ratios), "o-", color=_BLUE, ms=size, lw=0.6, label="error in the whole run"
     )
-    if trial.replay_ratios:
-        label = "error of the node alone, on the reference's inputs"
-        axes.plot(*points(trial.replay_ratios), "x", color=_ORANGE, ms=size + 1, label=label)
+    alone = Lockstep(comparison, Mode.FORCED, trial.inputs).run().ratios
+    label = "error of the node alone, on the reference's inputs"
+    axes.plot(*points(alone), "x", color=_ORANGE, ms=size + 1, label=label)
     axes.axhline(1, color="black", ls="--", lw=1, label="tolerance")
     for name, mark, color in marks:
         if mark:
-            style, label = ":" if color is _RED else "-", f"{name}: {title(mark.op)[:90]}"
+            style, label = ":" if color is _RED else "-", f"{name}: {title(mark.op)[:120]}"
             axes.axvline(places[mark.op], color=color, ls=style, lw=2, zorder=1, label=_text(label))
     axes.set_yscale("log")
     axes.set_ylim(_FLOOR / 3, _CEILING * 3)
-    ticks = 10.0 ** np.arange(-3, 6)
-    labels = ["identical", *(f"{tick:g}" for tick in ticks), "no bound"]
+    ticks = 10.0 ** np.arange(-4, 7, 2)
+    labels = ["identical", *(f"{tick:g}" for tick in ticks), "beyond"]
     axes.set_yticks([_FLOOR, *ticks, _CEILING], labels)
     axes.minorticks_off()
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel="node, in the order of running", ylabel="worst error / tolerance")
     axes.set_title(_text(heading))
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    figure.legend(loc="outside lower center", frameon=False, fontsize="small")
     if format_ not in figure.canvas.get_supported_filetypes():
         raise Error(f"cannot draw a .{format_} file: name a .png, .svg or .pdf")
     figure.savefig(file, format=format_)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from io import StringIO
 from typing import Any
 
 from xdsl.dialects.func import FuncOp
@@ -16,19 +15,17 @@ from ..dialects.functions import inputs_of, outputs_of
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.specs import spec_of
 from ..interpreter.values import describe
-from ..text.printer import print_module
 from .alignment import Alignment
 from .checker import Result
 from .diagnosis import Trial
 from .graphs import is_constant, short_name
+from .listing import listing
 from .lockstep import Mismatch
 from .slices import lowered_slice
 from .tolerance import Difference
 
 Json = dict[str, Any]
-_MOST_LINES = 24
 _LONGEST_LINE = 400
-_SHOWN_ELEMENTS = 16
 
 
 def title(op: Operation) -> str:
@@ -80,7 +77,7 @@ def as_json(result: Result) -> Json:
 def obstacle_of(result: Result) -> str | None:
     if (obstacle := result.obstacle) is None:
         return None
-    side = result.comparison[0 if obstacle.is_reference else 1]
+    side = result.comparison.reference if obstacle.is_reference else result.comparison.candidate
     runner = side.engine.name if side.engine else "the interpreter"
     reason = obstacle.error.diagnostics[0].message
     if obstacle.is_reference:
@@ -205,7 +202,7 @@ def _details(mismatch: Mismatch, alignment: Alignment) -> list[str]:
         if attributes := attributes_of(op):
             lines.append("attributes: " + ", ".join(f"{k} = {v!r}" for k, v in attributes.items()))
         lines += [f"inside {title(holder)}" for holder in _holders(op)]
-        lines += _became(op, alignment)
+        lines += listing(op, alignment)
     index = getattr(mismatch.value, "index", 0)
     subject = "the lowering" if mismatch.value is None else "result"
     subject += f" {index}" if mismatch.value and len(op.results) > 1 else ""
@@ -221,25 +218,3 @@ def _details(mismatch: Mismatch, alignment: Alignment) -> list[str]:
 def _holders(op: Operation) -> list[Operation]:
     holder = op.parent_op()
     return [] if holder is None or isinstance(holder, FuncOp) else [holder, *_holders(holder)]
-
-
-def _became(node: Operation, alignment: Alignment) -> list[str]:
-    if any(value in alignment.folded for value in node.results):
-        return ["became a constant"]
-    cut = lowered_slice(node, alignment)
-    if not cut.ops:
-        return ["became no op"] if cut.results else ["the ops that it became are not known"]
-    stream = StringIO()
-    function = cut.as_function("ops", [(value, value.type) for value in cut.given])
-    print_module(function, stream, elide_above=_SHOWN_ELEMENTS)
-    body = [line for line in stream.getvalue().splitlines()[1:-2] if "torch.constant." not in line]
-    more = [f"  ... and {len(body) - _MOST_LINES} more lines"] if len(body) > _MOST_LINES else []
-    return ["became:", *map(_without_operand_types, body[:_MOST_LINES]), *more]
-
-
-def _without_operand_types(line: str) -> str:
-    """`%0 = op %a, %b : A, B -> R` as `%0 = op %a, %b -> R`."""
-    head, arrow, result = line.rpartition(" -> ")
-    if not arrow or " : " not in head:
-        return line
-    return head.rpartition(" : ")[0] + ("" if "ListConstruct" in head else arrow + result)

@@ -23,7 +23,6 @@ from ..dialects.onnx import ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, opset_at
 from ..dialects.specs import TensorSpec, onnx_type, spec_of, torch_type, without_shape
 from ..dialects.torch.literals import TensorLiteral
-from ..interpreter import Step
 from ..interpreter.values import arrays_in, is_array, is_list
 from ..lowering.infer_shapes import set_type
 from ..text import parse_module, to_text
@@ -73,6 +72,7 @@ class _Reducer:
     ) -> None:
         self.node, self.settings = node, settings
         self.alignment = alignment = result.comparison.alignment
+        self.is_crash = _is_crash(result)
         self.lowered: Slice | None = None
         if isinstance(node, FuncOp):
             self.source = _whole(node)
@@ -107,7 +107,7 @@ class _Reducer:
             for has_inputs in (False, True):
                 for is_dynamic in (False,) if self.lowered else (False, True):
                     form = _Form(self.values, constants, is_dynamic, has_inputs)
-                    if self.lowered is None and self._fails(form):
+                    if not (self.lowered and self.is_crash) and self._fails(form):
                         form = self._shrunk(form)
                     if not has_inputs or _fits_run_line(self._inputs(form).values()):
                         yield form
@@ -139,7 +139,8 @@ class _Reducer:
             result = check_model(parse_module(text), lowered, given, self.settings)
         except Error:
             return None
-        return text if result.verdict == "fault" else None
+        # Sizes that the ops were not made for may stop them, which is another fault.
+        return text if result.verdict == "fault" and _is_crash(result) <= self.is_crash else None
 
     def _module(self, form: _Form) -> ModuleOp:
         inputs = [value for value in self.given if value not in form.constants]
@@ -181,8 +182,13 @@ class _Reducer:
                 shlex.quote(f"{name}={json.dumps(_listed(value), separators=(',', ':'))}"),
             ]
         # Only letters and the like: lit would act on a keyword in a node's name.
-        name = "".join(c if c.isalnum() or c in " '()#/._-" else "_" for c in title(self.node))
+        name = "".join(c if c.isalnum() or c in " '()#/._-@" else "_" for c in title(self.node))
         return f"// RUN: {' '.join(['xdsl-onnx-check', '%s', *words])}\n// From {name[:200]}\n\n"
+
+
+def _is_crash(result: Result) -> bool:
+    fault = result.trials[-1].fault
+    return fault is not None and fault.value is None and not isinstance(fault.op, FuncOp)
 
 
 def _whole(function: FuncOp) -> Slice:
@@ -199,7 +205,6 @@ def _values_at(result: Result, node: Operation, visit: int, wanted: Sequence[SSA
 
     comparison = result.comparison
     side = Side(comparison.reference.function, comparison.reference.engine)
-    step: Step
     for step in Run(side, comparison.limits, note).steps(result.trials[-1].inputs):
         if step.op is node and (visit := visit - 1) < 0:
             break

@@ -44,7 +44,7 @@ class Slice(NamedTuple):
 
 def node_slice(node: Operation, alignment: Alignment) -> Slice:
     """`node`, with the nodes before it that have no value of their own on the other side."""
-    results = [value for value in node.results if not is_absent(value.type)]
+    results: list[SSAValue] = [value for value in node.results if not is_absent(value.type)]
 
     def is_given(value: SSAValue) -> bool:
         is_known = value in alignment.values or value in alignment.folded

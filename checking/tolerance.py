@@ -140,7 +140,7 @@ def without_repeats(*arrays: Array) -> list[Array]:
 
 def as_numbers(array: Array) -> Array:
     """`array` in a type in which differences neither wrap nor overflow early."""
-    if array.dtype.kind == "c" or array.dtype in (np.float32, np.float64):
+    if array.dtype.kind == "c" or array.dtype.char in "fd":
         return array
     return array.astype(np.float64 if array.dtype.kind in "iu" else np.float32)
 

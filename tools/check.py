@@ -154,7 +154,8 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
         from ..checking.plot import draw
 
         with replacing(args.plot) as file:
-            draw(trial, Path(args.input).name, file, Path(args.plot).suffix[1:].lower() or "png")
+            format_ = Path(args.plot).suffix[1:].lower() or "png"
+            draw(result.comparison, trial, Path(args.input).name, file, format_)
     if args.reproducer and result.verdict == "fault":
         _write_reproducer(result, settings, parser, args)
     if reason := report.obstacle_of(result):

@@ -271,6 +271,16 @@ def test_text_that_differs_only_inside_is_no_fault(checker):
     assert checker.result("--lowered", "lowered.mlir")["fault"]["node"] == "sine"
 
 
+def test_text_that_was_lowered_for_fixed_sizes(checker):
+    checker.save(CHAIN)
+    checker.lower()
+    checker.save(CHAIN.replace("4,8", "N,M"))
+    result = checker.result("--lowered", "lowered.mlir")
+    assert (result["verdict"], shapes(result)[0]) == ("agree", ["float32[4,8]"] * 2)
+    err = checker.run("model.onnx", "--lowered", "lowered.mlir", "--input", "x=iota:2x2")[2]
+    assert "input 'x' must be float32[4,8]" in err
+
+
 def test_a_false_type_in_the_text_is_a_fault(checker):
     checker.save(CHAIN)
     false = TENSOR.replace("4,8", "8,4")
