@@ -150,7 +150,8 @@ def _aligned_bins(aten: Aten, op: ops.RoiAlign, ends: list[Tensor], bins: int, s
     start, end = (edge * op.spatial_scale - (0.5 if is_shifted else 0) for edge in ends)
     step = (end - start if is_shifted else aten.clamp(end - start, 1)) / bins
     if op.sampling_ratio > 0:
-        counts, most = aten.full_like(step, op.sampling_ratio), op.sampling_ratio
+        most = op.sampling_ratio
+        counts = aten.full(step.shape, float(most), dtype=step.dtype)
     else:
         counts = aten.relu(aten.ceil(step))
         most = _largest(counts)

@@ -1,4 +1,7 @@
-"""Resize: one of torch's upsampling ops where that is exact, or else one axis at a time."""
+"""Resize: `upsample_nearest2d` where that is exact, or else one axis at a time.
+
+`upsample_bilinear2d` would often be right too, but neither torch-mlir nor IREE can compile it.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from ...dialects.dtypes import BF16, F16, F32, F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from ..builder.control import either
-from ..sizes import Size, bounded, low
+from ..sizes import Size, bounded
 from .registry import lowers
 from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped
 from .widening import WIDER, Compute
@@ -49,42 +52,25 @@ def resize(aten: Aten, op: ops.Resize, x: Tensor, *optional: Tensor | None) -> T
     if not changed:
         return x
     is_image = x.rank == 4 and x.dtype.is_float and min(changed) >= 2
-    if is_image and (upsampled := _upsampled(aten, op, x, changed, shape[2:])):
+    if is_image and (upsampled := _repeated(aten, op, x, changed, shape[2:])):
         return upsampled
     y = (_nearest if op.mode == "nearest" else _interpolated)(aten, op, x, changed)
     return _extrapolated(aten, op, aten.with_shape(y, shape), changed)
 
 
-def _upsampled(
+def _repeated(
     aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch], sizes: list[Size]
 ) -> Tensor | None:
-    transformation = op.coordinate_transformation_mode
-    if op.mode == "nearest":
-        factors = [axes[dim].factor if dim in axes else 1 for dim in (2, 3)]
-        if (transformation, op.nearest_mode) in _REPEATING and all(map(_divides_right, factors)):
-            return aten.upsample_nearest2d(x, sizes, *factors)
-    elif op.mode == "linear" and not any(_is_filtered(op, axis) for axis in axes.values()):
-        if transformation == "align_corners":
-            return aten.upsample_bilinear2d(x, sizes, True)
-        if all(_has_torch_centres(axis, transformation) for axis in axes.values()):
-            return aten.upsample_bilinear2d(x, sizes, False)
+    factors = [axes[dim].factor if dim in axes else 1 for dim in (2, 3)]
+    repeats = (op.coordinate_transformation_mode, op.nearest_mode) in _REPEATING
+    if op.mode == "nearest" and repeats and all(map(_divides_right, factors)):
+        return aten.upsample_nearest2d(x, sizes, *factors)
     return None
 
 
 def _divides_right(factor: int | None) -> bool:
     """Torch multiplies by a float32 reciprocal. One rounded down can pick the element before."""
     return factor is not None and struct.unpack("f", struct.pack("f", 1 / factor))[0] >= 1 / factor
-
-
-def _has_torch_centres(axis: Stretch, transformation: str) -> bool:
-    if transformation == "pytorch_half_pixel":
-        return axis.is_exact and (low(axis.resized) > 1 or axis.factor is not None)
-    return axis.is_exact and transformation in ("half_pixel", "half_pixel_symmetric")
-
-
-def _is_filtered(op: ops.Resize, axis: Stretch) -> bool:
-    """Antialiasing only acts on an axis that shrinks."""
-    return bool(op.antialias) and (axis.known_scale or 0) < 1
 
 
 def _clamped(aten: Aten, places: Tensor, size: Size) -> Tensor:
@@ -147,7 +133,7 @@ def _taps(aten: Aten, op: ops.Resize, axis: Stretch) -> tuple[Tensor, Tensor]:
     places = coordinates(aten, axis, op.coordinate_transformation_mode)
     reach: Size = 2 if op.mode == "cubic" else 1
     squeeze = None
-    if _is_filtered(op, axis):
+    if op.antialias and (axis.known_scale or 0) < 1:  # It only acts on an axis that shrinks.
         squeeze = aten.clamp(axis.new / axis.old, 1 / 2**20, 1)
         reach = bounded(aten.ceil(aten.reciprocal(squeeze) * reach).to(I64).as_size(), 1)
     indices = aten.floor(places) + aten.unsqueeze(aten.iota(2 * reach, F64) + (1 - reach), 1)

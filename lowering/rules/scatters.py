@@ -113,7 +113,8 @@ def scatter_nd(
     if None not in (x.sizes, indices.sizes, updates.sizes):
         depth = x.rank + indices.rank - 1 - updates.rank
         indices = aten.with_shape(indices, [*[None] * (indices.rank - 1), depth])
-    coordinates = _coordinates(aten, indices)
+    # PyTorch's index_put takes negative indices, but torch-mlir compiles it to a stray write.
+    coordinates = [from_front(at, x.size(i)) for i, at in enumerate(_coordinates(aten, indices))]
 
     def scatter(x: Tensor, updates: Tensor) -> Tensor:
         if coordinates and op.reduction == "none":
@@ -121,7 +122,7 @@ def scatter_nd(
         depth, count = len(coordinates), product(indices.shape[:-1])
         rows = aten.zeros([count, 1], I64) if not depth else None
         for coordinate, size in zip(coordinates, x.shape):
-            last = from_front(coordinate.reshape([count, 1]), size)
+            last = coordinate.reshape([count, 1])
             rows = last if rows is None else rows * size + last
         assert rows is not None
         width = product(x.shape[depth:])

@@ -12,8 +12,10 @@ func.func @nearest(%x: tensor<1x3x?x?xf32>) -> tensor<1x3x?x?xf32> {
   return %y : tensor<1x3x?x?xf32>
 }
 
+// Each axis is blended in turn.
 // CHECK-LABEL: func.func @linear
-// CHECK: torch.aten.upsample_bilinear2d {{.*}} -> !torch.vtensor<[1,3,5,7],f32>
+// CHECK: torch.aten.sum.dim_IntList {{.*}} -> !torch.vtensor<[1,3,5,4],f32>
+// CHECK: torch.aten.sum.dim_IntList {{.*}} -> !torch.vtensor<[1,3,5,7],f32>
 // CHECK-NEXT: return
 func.func @linear(%x: tensor<1x3x4x4xf32>) -> tensor<1x3x5x7xf32> {
   %none = "onnx.NoValue"() : () -> none
