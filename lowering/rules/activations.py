@@ -116,8 +116,9 @@ def softmax(aten: Aten, op: ops.Softmax, x: Tensor) -> Tensor:
     return aten.softmax(x, x.axis(op.axis))
 
 
-@lowers(ops.LogSoftmax)
+@lowers(ops.LogSoftmax, compute=Compute.FLOAT32)
 def log_softmax(aten: Aten, op: ops.LogSoftmax, x: Tensor) -> Tensor:
+    """On halves PyTorch rounds the sum before its logarithm, which makes small results 0."""
     return aten.log_softmax(x, x.axis(op.axis))
 
 

@@ -1,4 +1,4 @@
-"""Normalisations. Narrow floats have their statistics taken in float32, as PyTorch's do."""
+"""Normalisations. Narrow floats have their statistics taken in float32."""
 
 from __future__ import annotations
 
@@ -46,16 +46,17 @@ def batch_normalization(
         mean, variance = current
     elif wants(op, 1) or wants(op, 2):
         raise Invalid("gives running statistics only in training mode")
-    if x.numel == 0:  # PyTorch needs at least one channel.
+    if wide.numel == 0:  # PyTorch needs at least one channel.
         return [x, *running]
     y = aten.batch_norm(wide, scale, bias, mean, variance, False, 0.0, op.epsilon, False)
     return [(y.reshape(x.shape) if is_flat else y).to(x.dtype), *running]
 
 
-@lowers(ops.InstanceNormalization)
+@lowers(ops.InstanceNormalization, compute=Compute.FLOAT32)
 def instance_normalization(
     aten: Aten, op: ops.InstanceNormalization, x: Tensor, scale: Tensor, bias: Tensor
 ) -> Tensor:
+    """On halves PyTorch would round the mean before it subtracts it."""
     x, scale, bias = _per_channel(x, scale, bias)
     if x.numel == 0:
         return x

@@ -26,3 +26,13 @@ func.func @slope_per_channel(%x: tensor<1x2x2xf32>, %slope: tensor<2x1xf32>) -> 
   %y = "onnx.PRelu"(%x, %slope) : (tensor<1x2x2xf32>, tensor<2x1xf32>) -> tensor<*xf32>
   return %y : tensor<*xf32>
 }
+
+// -----
+
+// On halves PyTorch would give 0 for the logarithm of a probability close to 1.
+// CHECK-LABEL: @halves
+// CHECK: torch.aten.log_softmax.int {{.*}} -> !torch.vtensor<[3],f32>
+func.func @halves(%x: tensor<3xf16>) -> tensor<*xf16> {
+  %y = "onnx.LogSoftmax"(%x) : (tensor<3xf16>) -> tensor<*xf16>
+  return %y : tensor<*xf16>
+}

@@ -23,3 +23,13 @@ func.func @width_from_scale(%x: tensor<?x?xf32>, %w: tensor<4xf32>) -> tensor<*x
   %y = "onnx.LayerNormalization"(%x, %w) : (tensor<?x?xf32>, tensor<4xf32>) -> tensor<*xf32>
   return %y : tensor<*xf32>
 }
+
+// -----
+
+// PyTorch would round the mean of halves before it subtracts it.
+// CHECK-LABEL: @halves
+// CHECK: torch.aten.instance_norm {{.*}} -> !torch.vtensor<[1,2,2],f32>
+func.func @halves(%x: tensor<1x2x2xf16>, %w: tensor<2xf16>) -> tensor<*xf16> {
+  %y = "onnx.InstanceNormalization"(%x, %w, %w) : (tensor<1x2x2xf16>, tensor<2xf16>, tensor<2xf16>) -> tensor<*xf16>
+  return %y : tensor<*xf16>
+}

@@ -15,7 +15,7 @@ func.func @constant_axes(%x: tensor<?x3x4xf32>) -> tensor<*xf32> {
 
 // PyTorch has no maximum of nothing, so an axis that may be empty gets a -inf.
 // CHECK-LABEL: @maybe_empty
-// CHECK: torch.aten.constant_pad_nd %x
+// CHECK: torch.aten.pad %x
 // CHECK: torch.aten.amax{{.*}} -> !torch.vtensor<[1],f32>
 func.func @maybe_empty(%x: tensor<?xf32>) -> tensor<*xf32> {
   %y = "onnx.ReduceMax"(%x) : (tensor<?xf32>) -> tensor<*xf32>
