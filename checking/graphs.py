@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.onnx import NoValue, OnnxOp, ops
@@ -76,6 +77,11 @@ def upstream(values: Iterable[SSAValue], passes: Callable[[SSAValue], bool]) -> 
             found.add(value)
             pending += _sources(value)
     return found
+
+
+def functions_of(module: Operation) -> list[FuncOp]:
+    """Those with a body, in nested modules too."""
+    return [op for op in module.walk() if isinstance(op, FuncOp) and not op.is_declaration]
 
 
 def returned(function: Operation) -> list[SSAValue]:

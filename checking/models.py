@@ -20,7 +20,7 @@ from ..lowering.specialize import specialize
 from .alignment import Alignment, Trust
 from .checker import SAMPLES, Result, check
 from .diagnosis import diagnose
-from .graphs import is_constant, needs, upstream
+from .graphs import functions_of, is_constant, needs, upstream
 from .lockstep import CannotRun, Comparison
 from .matching import Matching
 from .sides import Engine, Limits, Side
@@ -47,6 +47,10 @@ def check_model(
     `module` gets the input sizes that `lowered` fixes.
     """
     adopt_torch_form(module)
+    if lowered is None and not any(map(holds_onnx, functions_of(module))):
+        if settings.backend is None:
+            raise Error("this is lowered already: name its model, and this file with --lowered")
+        lowered = module.clone()
     if lowered is not None:
         comparison = _against_text(module, lowered, settings)
         ports = inputs_of(comparison.reference.function)
@@ -99,7 +103,7 @@ def _against_text(module: ModuleOp, lowered: ModuleOp, settings: Settings) -> Co
 def lowered_function(module: ModuleOp) -> FuncOp:
     """The entry function. A reproducer holds the ONNX one first, and the lowered one after it."""
     entry = entry_function(module)
-    others = (op for op in module.body.ops if isinstance(op, FuncOp) and not op.is_declaration)
+    others = functions_of(module)
     is_reproducer = holds_onnx(entry) and not any(op.name == "func.call" for op in module.walk())
     return next((op for op in others if not holds_onnx(op)), entry) if is_reproducer else entry
 

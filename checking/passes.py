@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from xdsl.context import Context
@@ -18,6 +19,7 @@ from ..interpreter.values import describe
 from ..lowering.passes import ConvertOnnxToTorch, Origins
 from .alignment import Alignment, Trust
 from .checker import Result, check
+from .graphs import functions_of
 from .lockstep import Comparison
 from .matching import Matching
 from .models import signature_fault
@@ -78,10 +80,11 @@ def _runnable(module: ModuleOp) -> ModuleOp:
 def _functions(module: ModuleOp) -> dict[tuple[str, int], FuncOp]:
     """By name. Nested modules may repeat one."""
     found: dict[tuple[str, int], FuncOp] = {}
-    for op in module.walk():
-        if isinstance(op, FuncOp) and not op.is_declaration:
-            name = op.sym_name.data
-            found[name, sum(known == name for known, _ in found)] = op
+    seen = Counter[str]()
+    for function in functions_of(module):
+        name = function.sym_name.data
+        found[name, seen[name]] = function
+        seen[name] += 1
     return found
 
 

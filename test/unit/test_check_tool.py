@@ -298,6 +298,7 @@ def test_text_that_cannot_be_compared_is_refused(checker):
     assert (
         "takes 2 inputs instead of 1" in checker.run("model.onnx", "--lowered", "lowered.mlir")[2]
     )
+    assert "lowered already" in checker.run("lowered.mlir")[2]
     assert checker.run("model.onnx", "--lowered", "absent.mlir")[2].startswith("absent.mlir: error")
 
 
