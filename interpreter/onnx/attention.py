@@ -42,7 +42,8 @@ def _bias(
     if mask is not None:
         bias = (np.where(mask, 0, -np.inf) if mask.dtype == bool else mask).astype(scores.dtype)
         widths = [(0, 0)] * (mask.ndim - 1) + [(0, max(len(keys) - mask.shape[-1], 0))]
-        bias = padded(bias, widths, fill=-np.inf)
+        if op.version >= 24:  # Before that, a mask could only broadcast.
+            bias = padded(bias, widths, fill=-np.inf)
     return np.where(visible, bias, -np.inf)
 
 

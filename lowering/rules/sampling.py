@@ -125,7 +125,7 @@ def deform_conv(
 ) -> Tensor:
     x = aten.ranked(x, w.rank)
     axes = forward_axes(op, x.shape[2:], op.kernel_shape or w.shape[2:])
-    counts = [bounded(axis.count(), 0) for axis in axes]
+    counts = [bounded(axis.windows(), 0) for axis in axes]
     taps, windows = product(axis.kernel for axis in axes), product(counts)
     parts, channels = x.size(0) * op.offset_group, x.size(1) // op.offset_group
     offsets = offset.reshape([parts, taps, len(axes), windows])

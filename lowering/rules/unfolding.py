@@ -16,7 +16,7 @@ from .widening import Compute
 
 def window_positions(aten: Aten, axes: Sequence[Axis]) -> list[Tensor]:
     """For each axis, where in the padded image each tap of each window is, as [tap, window]."""
-    kernel, counts = [axis.kernel for axis in axes], [bounded(axis.count(), 0) for axis in axes]
+    kernel, counts = [axis.kernel for axis in axes], [bounded(axis.windows(), 0) for axis in axes]
 
     def coordinates(shape: Sequence[Size], axis: int) -> Tensor:
         steps = aten.along(aten.iota(shape[axis]), axis, len(shape))

@@ -1,0 +1,58 @@
+"""The wheel holds the whole product, and the generated files match their generator."""
+
+import runpy
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+FOLDERS = [
+    "dialects",
+    "text",
+    "importer",
+    "interpreter",
+    "lowering",
+    "checking",
+    "pytorch",
+    "tools",
+]
+# Without `site`, the editable install is not seen, while the dependencies are.
+PROGRAM = """
+import sys
+sys.path[:0] = sys.argv[1:3]
+sys.modules.update(dict.fromkeys(["torch", "onnxruntime", "onnx", "ml_dtypes"]))
+import xdsl_onnx
+assert xdsl_onnx.__file__.startswith(sys.argv[1])
+lowered = xdsl_onnx.lower(xdsl_onnx.load(sys.argv[3]))
+print(xdsl_onnx.run(lowered, [[[[[1, 2, 3, 4]] * 4]]])[0].tolist())
+"""
+
+
+def test_the_wheel_is_complete_and_needs_no_heavy_import(tmp_path):
+    source, unpacked = tmp_path / "source", tmp_path / "unpacked"
+    for folder in FOLDERS:
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for file in [*ROOT.glob("*.py"), ROOT / "py.typed"]:
+        shutil.copy(file, source)
+    expected = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, source)
+    subprocess.run([sys.executable, "-m", "build", "-wn", "-o", tmp_path, source], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(unpacked)
+        shipped = {name.partition("/")[2] for name in wheel.namelist() if "dist-info" not in name}
+    assert shipped == expected
+    arguments = [unpacked, sysconfig.get_path("purelib"), ROOT / "examples/pool.mlir"]
+    output = subprocess.check_output([sys.executable, "-S", "-c", PROGRAM, *arguments], text=True)
+    assert output.strip() == "[[[[3.0, 4.0], [3.0, 4.0]]]]"
+
+
+def test_the_onnx_dialect_is_as_generated():
+    generator = runpy.run_path(str(ROOT / "scripts/generate_onnx_dialect.py"))
+    for name, text in generator["generate"]().items():
+        assert (ROOT / "dialects/onnx" / name).read_text(encoding="utf-8") == text
