@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...dialects.diagnostics import Diagnostic, Invalid, warn
+from ...dialects.diagnostics import Diagnostic, Invalid
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
@@ -11,9 +11,11 @@ from .registry import lowers, wants
 from .widening import Compute
 
 
-def _warn_of_seed(op: OnnxOp) -> None:
+def _warn_of_seed(aten: Aten, op: OnnxOp) -> None:
     if op.attribute("seed") is not None:
-        warn(Diagnostic.at(op, "has a seed, which is dropped: seed PyTorch's generator instead"))
+        aten.warnings.append(
+            Diagnostic.at(op, "has a seed, which is dropped: seed PyTorch's generator instead")
+        )
 
 
 def _drawn(aten: Aten, key: str, op: OnnxOp, like: Tensor | None) -> Tensor:
@@ -22,7 +24,7 @@ def _drawn(aten: Aten, key: str, op: OnnxOp, like: Tensor | None) -> Tensor:
     shape: list[int] = op.attribute("shape") or []
     if min(shape, default=0) < 0:
         raise Invalid(f"has a negative size in shape {shape}")
-    _warn_of_seed(op)
+    _warn_of_seed(aten, op)
     return aten.call(key, like.shape_operand if like else shape, dtype, None, None, None)
 
 
@@ -40,7 +42,7 @@ def uniform(
 
 @lowers(ops.Bernoulli)
 def bernoulli(aten: Aten, op: ops.Bernoulli, chance: Tensor) -> Tensor:
-    _warn_of_seed(op)
+    _warn_of_seed(aten, op)
     chance = precise(chance)
     return (aten.rand_like(chance) < chance).to(result_dtype(op))
 
@@ -49,7 +51,7 @@ def bernoulli(aten: Aten, op: ops.Bernoulli, chance: Tensor) -> Tensor:
 def multinomial(aten: Aten, op: ops.Multinomial, logits: Tensor) -> Tensor:
     if op.sample_size < 1:
         raise Invalid(f"needs a sample_size of at least 1, not {op.sample_size}")
-    _warn_of_seed(op)
+    _warn_of_seed(aten, op)
     chances = aten.softmax(precise(aten.ranked(logits, 2)), 1)
     return aten.multinomial(chances, op.sample_size, True).to(result_dtype(op))
 
@@ -61,7 +63,7 @@ def dropout(
     ratio = precise(ratio.reshape([])) if ratio else aten.constant(0.5, F32)
     if training is None or training.as_condition() is False or number_in(ratio) == 0:
         return [x, aten.full(x.shape_operand, 1, dtype=BOOL) if wants(op, 1) else None]
-    _warn_of_seed(op)
+    _warn_of_seed(aten, op)
     wide = precise(x)
     ratio = ratio.to(wide.dtype)
     if training.as_condition() is not True:
