@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from xdsl.printer import Printer
 
 ELIDED = "dense_resource<__elided__>"
+_MOST_CAPITALIZED = 4096  # MLIR writes capitals, but making them doubles the time of printing.
 _MOST_LISTED = 100
 """Larger constants print as a hexadecimal blob, as in MLIR."""
 _ALIGNMENT_DIGITS = 8
@@ -190,7 +191,7 @@ def _spelling(elements: Elements) -> Iterator[str]:
     if words is None:
         yield '"0x'
         for chunk in elements.chunks():
-            yield chunk.hex().upper()
+            yield chunk.hex().upper() if len(data) <= _MOST_CAPITALIZED else chunk.hex()
         yield '"'
     elif words.count(words[0]) == len(words):
         yield words[0]

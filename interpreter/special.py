@@ -67,3 +67,11 @@ def _erf64(x: Array) -> Array:
     for row in _taylor_table()[::-1]:
         result = result * offset + row[node]
     return np.copysign(result, x)
+
+
+def power(base: Array, exponent: Array) -> Array:
+    """C's `pow`. For a lone exponent of 0.5 NumPy takes a square root, which is NaN at -inf."""
+    result = np.power(base, exponent)
+    if any(exponent.strides) and exponent.size > 1:
+        return result
+    return np.where((exponent == 0.5) & (base == -np.inf), -base, result)

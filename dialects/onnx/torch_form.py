@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 
 from ..attributes import string, to_python
 from ..base import Op
-from ..diagnostics import Diagnostic, Error, Invalid, source_position
+from ..diagnostics import Diagnostic, Error, Invalid, source_position, warn
 from ..specs import TensorSpec, innermost, is_absent, spec_of, torch_type, without_shape
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
@@ -47,6 +47,7 @@ def adopt_torch_form(module: ModuleOp) -> None:
     for function in dict.fromkeys(op.parent_op() for op in adopted):
         if isinstance(function, FuncOp) and function.sym_visibility is None:
             _forget_sequence_ranks(function)
+            _warn_of_lost_domains(function)
     if operators:
         verify(module)
 
@@ -97,6 +98,16 @@ def _other_domains(op: Operation) -> dict[str, Attribute]:
             return {name: version for name, version in given.data.items() if name != "ai.onnx"}
         holder = holder.parent_op()
     return {}
+
+
+def _warn_of_lost_domains(function: FuncOp) -> None:
+    """ONNX's own other domains reuse no name of the default one, but anyone else's may."""
+    if domains := [name for name in _other_domains(function) if not name.startswith("ai.onnx")]:
+        message = (
+            f"imports {domains[0]!r}, but this form does not say which operators belong to it: "
+            "those with an ONNX name are taken as ONNX's"
+        )
+        warn(Diagnostic.at(function, message))
 
 
 def _forget_guessed_types(op: Op) -> None:

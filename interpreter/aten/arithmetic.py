@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects import dtypes
+from ..special import power
 from ..values import Array
 from .operands import Operand, Scalar, cast, computed, fitted, floating, promoted, reserve_broadcast
 from .registry import (
@@ -92,8 +93,10 @@ def div(a: Array, b: Operand, rounding_mode: str | None = None) -> Array:
 
 
 def _power(base: Array, exponent: Array) -> Array:
+    if base.dtype.kind == "f":  # NumPy may take a square root, which is NaN for -inf.
+        return np.power(np.where((exponent == 0.5) & np.isinf(base), np.inf, base), exponent)
     if base.dtype.kind != "i":
-        return np.power(base, exponent)
+        return power(base, exponent) if base.dtype.kind == "f" else np.power(base, exponent)
     inverse = np.where(np.abs(base) == 1, base ** (exponent & 1), 0)
     return np.where(exponent < 0, inverse, base ** np.maximum(exponent, 0))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
-from ..special import erf
+from ..special import erf, power
 from ..values import Array
 from .common import along, is_float, reserve_broadcast, rounds_once, truncated_quotient, widened
 from .registry import kernel
@@ -54,9 +54,9 @@ def _power(base: Array, exponent: Array) -> Array:
     if exponent.size == 1 and exponent.ndim <= base.ndim and exponent.item() == 2:
         return base * base
     if base.dtype == exponent.dtype == np.float32:
-        return base**exponent
+        return power(base, exponent)
     if is_float(base) or is_float(exponent):
-        return (base.astype(np.float64) ** exponent.astype(np.float64)).astype(base.dtype)
+        return power(base.astype(np.float64), exponent.astype(np.float64)).astype(base.dtype)
     # A negative power is a fraction, which truncates to zero unless the base is 1 or -1.
     whole = base.astype(np.uint64) ** np.abs(exponent).astype(np.uint64)
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, whole).astype(base.dtype)

@@ -45,8 +45,10 @@ def gather_elements(op: ops.GatherElements, x: Array, indices: Array) -> Array:
 @kernel(ops.GatherND)
 def gather_nd(op: ops.GatherND, x: Array, indices: Array) -> Array:
     batches = np.indices(indices.shape[:-1], sparse=True)[: op.batch_dims]
-    reserve(indices.shape[:-1] + x.shape[op.batch_dims + indices.shape[-1] :], x.itemsize)
-    return np.asarray(x[(*batches, *np.moveaxis(indices, -1, 0))], x.dtype)
+    shape = indices.shape[:-1] + x.shape[op.batch_dims + indices.shape[-1] :]
+    reserve(shape, x.itemsize)
+    picked = np.asarray(x[(*batches, *np.moveaxis(indices, -1, 0))], x.dtype)
+    return np.broadcast_to(picked, shape)  # An index with no coordinates picks all of x.
 
 
 def _scatter(x: Array, index: tuple[Any, ...], updates: Array, reduction: str | None) -> Array:

@@ -47,6 +47,7 @@ def stft(
 ) -> Array:
     if step.item() < 1:
         raise Invalid(f"has a frame_step of {step.item()}")
+    x = x[..., None] if x.ndim == 2 else x  # As torch.onnx writes a real signal.
     size = length.item() if length is not None else x.shape[1] if window is None else len(window)
     frames = sliding_window_view(_as_complex(x), size, 1)[:, :: step.item()]
     reserve(frames.shape, 16)

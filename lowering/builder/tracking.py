@@ -98,6 +98,8 @@ def _each(function: Callable[..., Size], *operands: Any) -> Any:
 
 def _evaluated(key: str, operands: Sequence[Any], dtype: DType) -> Any:
     name, first = key.partition(".")[0], operands[0]
+    if key not in _MOVES and not isinstance(first, Tensor):
+        raise NotKnown
     if key in _MOVES:
         rest = [kernel_argument(operand, lambda x: x.constant) for operand in operands[1:]]
         return run_kernel(key, [kernel_argument(first, _items), *rest])
@@ -107,6 +109,9 @@ def _evaluated(key: str, operands: Sequence[Any], dtype: DType) -> Any:
             if dtype is I64
             else _each(_truth if dtype is BOOL else _as_int32, first)
         )
+    is_from_sizes = any(isinstance(x, Tensor) and x.items is not None for x in operands)
+    if not is_from_sizes and first.numel != 1:  # One op on a constant beats one for each element.
+        raise NotKnown
     if name == "where":
         return _each(_where, *operands)
     if name == "prod" and first.rank == 1 and dtype is I64:

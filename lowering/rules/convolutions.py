@@ -21,10 +21,17 @@ def _ranked(
     return x, aten.with_shape(w, [*w.shape[:2], *op.kernel_shape]) if op.kernel_shape else w
 
 
+def _without_unread_end(axis: Axis) -> Axis:
+    """IREE cannot compile an axis that has one window and more behind it."""
+    after = axis.extent - axis.size - axis.before
+    return axis._replace(after=after) if axis.windows() == 1 and isinstance(after, int) else axis
+
+
 def convolve(
     aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, axes: list[Axis], groups: int = 1
 ) -> Tensor:
     check_spatial_rank(axes)
+    axes = [_without_unread_end(axis) for axis in axes]
     padding: list[Size] = [axis.before for axis in axes]
     if not all(isinstance(axis.before, int) and axis.before == axis.after for axis in axes):
         x, padding = (

@@ -58,9 +58,14 @@ def max_pool(aten: Aten, op: ops.MaxPool, x: Tensor) -> list[Tensor]:
         )
     strides, dilations = [axis.stride for axis in axes], [axis.dilation for axis in axes]
     key, window = f"max_pool{len(axes)}d", (op.kernel_shape, strides, padding, dilations, ceil_mode)
-    if not wants(op, 1) and (x.dtype.is_float or len(axes) > 1):  # max_pool1d takes no integers.
-        return [aten.call(key, source, *window)]
-    y, indices = aten.call(key + "_with_indices", source, *window)
+    # max_pool1d takes no integers, and torch-mlir finds no indices in them. Floats hold them all.
+    is_widened = x.dtype.is_integer and (len(axes) == 1 or wants(op, 1))
+    pooled = aten.call(
+        key + "_with_indices" * wants(op, 1), source.to(F32) if is_widened else source, *window
+    )
+    y, indices = pooled if wants(op, 1) else (pooled, pooled)
+    if is_widened:
+        y = aten.clamp(y, x.dtype.min).to(x.dtype)
     if not wants(op, 1):
         return [y]
     if is_split or op.storage_order:

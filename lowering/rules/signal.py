@@ -82,6 +82,8 @@ def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor |
 def stft(
     aten: Aten, op: ops.STFT, x: Tensor, hop: Tensor, window: Tensor | None, given: Tensor | None
 ) -> Tensor:
+    if x.sizes is not None and x.rank == 2:  # As torch.onnx writes a real signal.
+        x = aten.unsqueeze(x, 2)
     x, window = aten.ranked(x, 3), window and aten.ranked(window, 1)
     length = window.size(0) if window else x.size(1)
     if given and not (window and isinstance(length, int)):

@@ -84,3 +84,10 @@ def test_an_operator_of_another_domain_is_refused_by_name():
     model.opset_import.add(domain="com.microsoft", version=1)
     with pytest.raises(xdsl_onnx.Error, match="'Gelu' of domain 'com.microsoft'"):
         xdsl_onnx.lower(imported(model))
+
+
+def test_a_foreign_domain_that_the_text_has_lost_is_warned_of():
+    model = parse_model("g (float[2,3] x) => (float[2,3] y) { y = com.example.Relu(x) }", 17)
+    model.opset_import.add(domain="com.example", version=1)
+    with pytest.warns(UserWarning, match="imports 'com.example'"):
+        xdsl_onnx.lower(imported(model))

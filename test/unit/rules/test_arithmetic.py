@@ -111,3 +111,9 @@ def test_elementwise_operators_need_no_rank():
 def test_an_unknown_fmod_is_refused():
     with pytest.raises(Error, match="has fmod 2"):
         lowered_text(node_model("Mod", [iota(1), iota(1)], fmod=2)[0])
+
+
+@pytest.mark.parametrize("constant", [(), (1,)])
+def test_minus_infinity_to_the_power_of_a_half(constant):
+    y = run_node("Pow", [np.float32([-np.inf, 4]), np.float32(0.5)], constant=constant)
+    assert y.tolist() == [np.inf, 2]

@@ -66,3 +66,8 @@ def test_mel_triangles(constant):
     operands = [np.int64(2), np.int64(16), np.int64(8000), np.float32(0), np.float32(4000)]
     y = run_node("MelWeightMatrix", operands, constant=constant)
     assert y.T.tolist() == [[1, 0.5, 0, 0, 0, 0, 0, 0, 0], [0, 0.5, 1, 0.5, 0, 0, 0, 0, 0]]
+
+
+def test_stft_of_a_signal_without_its_last_axis():
+    y = run_node("STFT", [np.float32([[1, 2, 4]]), np.array(1), None, np.array(2)], constant=(1, 3))
+    np.testing.assert_allclose(y[0, :, :, 0], [[3, -1], [6, -2]], atol=1e-6)
