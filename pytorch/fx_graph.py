@@ -14,7 +14,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.traits import SymbolTable
 
-from ..dialects.diagnostics import Diagnostic, Error, Unsupported, node_name
+from ..dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dialects.functions import entry_function, inputs_of
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
@@ -24,6 +24,7 @@ from ..dialects.torch.operator import Operator
 from ..interpreter import captured_values
 from . import fx_runtime
 from .fx_calls import call_aten
+from .fx_fusion import fusions_in
 from .fx_weights import attach, attach_literal, identifier
 
 ORIGIN = "xdsl_onnx_origin"
@@ -86,7 +87,13 @@ class _Scope:
     def add_ops(self, block: Block) -> list[Any]:
         """Returns the terminator's operands."""
         *ops, end = block.ops
+        fusions = fusions_in(block)
         for op in ops:
+            if op in fusions:
+                if fusion := fusions[op]:
+                    operands = {name: self.values[x] for name, x in fusion.operands.items()}
+                    self.values[op.results[0]] = _from(op, fusion.emit(self.graph, operands))
+                continue
             try:
                 results = self._add(op, [self.values[operand] for operand in op.operands])
             except Unsupported as error:
@@ -105,10 +112,7 @@ class _Scope:
             return [operands]
         if isinstance(op, CallOp):
             return self._inline(op, operands)
-        node = self._call(op, operands)
-        node.meta[ORIGIN] = Diagnostic.at(op, "").message
-        if name := node_name(op):
-            node.meta["onnx_node"] = name
+        node = _from(op, self._call(op, operands))
         if len(op.results) == 1 and not op.regions and not isinstance(op, structural.ListUnpack):
             return [node]
         return [self.graph.call_function(operator.getitem, (node, r.index)) for r in op.results]
@@ -166,6 +170,11 @@ class _Scope:
             operands = [*operands[:2], operands[2:]]
         arguments = (*operands, *passed.values(), *literals.values())
         return self.graph.create_node("call_module", path, arguments)
+
+
+def _from(op: Operation, node: Node) -> Node:
+    node.meta[ORIGIN] = Diagnostic.at(op, "").message
+    return node
 
 
 def _callee(op: CallOp) -> FuncOp:

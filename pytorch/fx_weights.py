@@ -19,7 +19,7 @@ _RESERVED = frozenset([*dir(GraphModule(nn.Module(), Graph())), "self"])
 
 def identifier(name: str) -> str:
     """`name` reduced to what is safe in the Python source that fx generates."""
-    name = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:200] or "value"
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")[:200] or "value"
     return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED else name
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from onnx import numpy_helper
 from support import assert_same, iota, node_model, parse_model
 
 import xdsl_onnx
+from xdsl_onnx.loading import read_module
 
 DOCS = Path(__file__).parents[2] / "docs"
 X = iota(1, 3, 8, 8) / 99
@@ -55,10 +57,11 @@ def test_pytorch_in_python(expected, capsys):
     assert "torch.aten.pad" in capsys.readouterr().out
 
 
-def test_pytorch_commands(expected):
-    shell("".join(blocks("pytorch.md", "sh")))
-    from xdsl_onnx.loading import read_module
-
+def test_pytorch_commands(expected, monkeypatch):
+    """They run in this process, which has already paid for importing PyTorch."""
+    for line in "".join(blocks("pytorch.md", "sh")).splitlines():
+        monkeypatch.setattr(sys, "argv", line.split())
+        assert entry_points(group="console_scripts")[sys.argv[0]].load()() == 0
     assert_same(xdsl_onnx.run(read_module("model.pt2"), [X]), [expected])
 
 

@@ -100,6 +100,39 @@ def test_control_flow(trips, chosen):
     assert_same(run_on_torch(source, inputs), xdsl_onnx.run(source, inputs))
 
 
+GELU = "d = Div(x, root)  e = Erf(d)  a = Add(e, one)  m = Mul(x, a)  y = Mul(m, half)"
+LAYER_NORM = """u = ReduceMean(x, last)  c = Sub(x, u)  p = Pow(c, two)  v = ReduceMean(p, last)
+    e = Add(v, half)  s = Sqrt(e)  d = Div(c, s)  m = Mul(d, row)  y = Add(row, m)"""
+
+
+@pytest.mark.parametrize(
+    ("nodes", "calls"),
+    [
+        (GELU, 1),
+        (GELU.replace("root", "two"), 5),
+        (GELU.replace("y =", "z =") + "  y = Sub(z, e)", 6),
+        ("a = Add(x, three)  c = Clip(a, zero, six)  m = Mul(c, x)  y = Div(m, six)", 1),
+        (LAYER_NORM, 1),
+        (LAYER_NORM.replace("last", "middle"), 9),
+        ("c = Conv(x, kernel)  y = Add(c, column)", 1),
+        ("c = Conv(x, kernel)  y = Add(c, row)", 2),
+        ("m = MatMul(x, matrix)  y = Add(row, m)", 1),
+        ("m = MatMul(x, matrix)  y = Add(column, m)", 2),
+    ],
+)
+def test_spelled_out_groups_are_one_call_only_where_that_is_right(nodes, calls):
+    numbers = {"root": 2**0.5, "zero": 0, "half": 0.5, "one": 1, "two": 2, "three": 3, "six": 6}
+    weights = {name: np.array(number, np.float32) for name, number in numbers.items()}
+    weights |= {"row": iota(2), "column": iota(2, 1), "matrix": iota(2, 2), "kernel": iota(2, 2, 1)}
+    weights |= {"last": np.array([-1]), "middle": np.array([1])}
+    source = lowered(
+        with_weights(parse_model(f"g (float[n,2,2] x) => (y) {{ {nodes} }}"), **weights)
+    )
+    module, x = to_fx(source), np.sin(iota(3, 2, 2)) * 4
+    assert sum(node.op == "call_function" for node in module.graph.nodes) == calls
+    assert_same([to_numpy(module(to_torch(x)))], xdsl_onnx.run(source, [x]))
+
+
 def test_optionals():
     source = lowered("g (optional(float[2]) x) => (has) { has = OptionalHasElement(x) }")
     assert [bool(run_on_torch(source, [x])[0]) for x in (None, iota(2))] == [False, True]

@@ -46,6 +46,7 @@ CASES = {
         *[(x, n) for x in (EXTREMES, floats()) for n in (0, 1, 2, 3, 0.5, -0.5, -1, 1.7)],
         *[(BYTES, n) for n in (0, 2, 5, 2.0)],
     ],
+    "pow.Tensor_Tensor": [(EXTREMES, a(0.5, np.float32))],
     "pow.Scalar": [(2, floats(3)), (2.5, ints(3)), (3, ints(3, low=0))],
     overloads("bitwise_and bitwise_or bitwise_xor", "Tensor"): [
         (bools(8), bools(8, seed=1)),

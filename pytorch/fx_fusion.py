@@ -1,0 +1,157 @@
+"""Groups of ops that PyTorch runs faster as one call. Exporters spell these out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch.fx import Graph, Node
+from torch.nn import functional
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.dtypes import F32, F64
+from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.torch.aten import AtenOp
+from ..lowering.editing import constant_of
+
+Bound = Mapping[str, SSAValue]
+Values = Mapping[str, Any]
+
+
+class _Rule(NamedTuple):
+    pattern: tuple[Any, ...]
+    """An op's key and its operands. Each is such a pattern, a name to bind, or a constant."""
+    emit: Callable[[Graph, Values], Node]
+    applies: Callable[[Bound], bool] | None = None
+
+
+class Fusion(NamedTuple):
+    emit: Callable[[Graph, Values], Node]
+    operands: Bound
+
+
+def _shape(value: SSAValue) -> tuple[int | None, ...]:
+    spec = spec_of(value.type)
+    return (spec.shape or ()) if isinstance(spec, TensorSpec) else ()
+
+
+def _has_channel_bias(bound: Bound) -> bool:
+    shape = _shape(bound["result"])
+    channels = (*shape[1:2], *[1] * (len(shape) - 2))
+    return (
+        len(shape) > 2 and None not in channels and _shape(bound["b"]) in (channels, (1, *channels))
+    )
+
+
+def _convolution(graph: Graph, values: Values) -> Node:
+    bias = graph.call_method("flatten", (values["b"],))
+    settings = [values[name] for name in _SETTINGS]
+    return graph.call_function(torch.convolution, (values["x"], values["w"], bias, *settings))
+
+
+def _has_row_bias(bound: Bound) -> bool:
+    shape = _shape(bound["w"])
+    return len(shape) == 2 and shape[1] is not None and _shape(bound["b"]) == shape[1:]
+
+
+def _linear(graph: Graph, values: Values) -> Node:
+    weight = graph.call_method("t", (values["w"],))
+    return graph.call_function(functional.linear, (values["x"], weight, values["b"]))
+
+
+def _is_on_last_axis(bound: Bound) -> bool:
+    shape = _shape(bound["x"])
+    return (
+        shape[-1:] not in ((), (None,))
+        and _shape(bound["w"]) == _shape(bound["b"]) == shape[-1:]
+        and constant_of(bound["axes"]) in ([-1], [len(shape) - 1])
+        and isinstance(constant_of(bound["eps"]), float)
+    )
+
+
+def _layer_norm(graph: Graph, values: Values) -> Node:
+    x, weight, bias, eps = (values[name] for name in ("x", "w", "b", "eps"))
+    shape = graph.call_method("size", (weight,))
+    return graph.call_function(torch.layer_norm, (x, shape, weight, bias, eps))
+
+
+def _activation(function: Callable[..., Any]) -> Callable[[Graph, Values], Node]:
+    return lambda graph, values: graph.call_function(function, (values["x"],))
+
+
+def _plus_bias(pattern: tuple[Any, ...]) -> tuple[Any, ...]:
+    return "add.Tensor", pattern, "b", 1
+
+
+_SETTINGS = ("stride", "padding", "dilation", "transposed", "output_padding", "groups")
+_CENTERED = ("sub.Tensor", "x", ("mean.dim", "x", "axes", True, None), 1)
+_VARIANCE = ("mean.dim", ("pow.Tensor_Scalar", _CENTERED, 2), "axes", True, None)
+_STANDARD = ("div.Tensor", _CENTERED, ("sqrt", ("add.Scalar", _VARIANCE, "eps", 1)))
+_ERF_GATE = ("add.Scalar", ("erf", ("div.Scalar", "x", math.sqrt(2))), 1, 1)
+_HARD_GATE = ("clamp", ("add.Scalar", "x", 3, 1), 0, 6)
+_RULES = (
+    _Rule(_plus_bias(("convolution", "x", "w", None, *_SETTINGS)), _convolution, _has_channel_bias),
+    _Rule(_plus_bias(("matmul", "x", "w")), _linear, _has_row_bias),
+    _Rule(_plus_bias(("mul.Tensor", _STANDARD, "w")), _layer_norm, _is_on_last_axis),
+    _Rule(("mul.Scalar", ("mul.Tensor", "x", _ERF_GATE), 0.5), _activation(functional.gelu)),
+    _Rule(("mul.Tensor", ("mul.Scalar", "x", 0.5), _ERF_GATE), _activation(functional.gelu)),
+    _Rule(("div.Scalar", ("mul.Tensor", "x", _HARD_GATE), 6), _activation(functional.hardswish)),
+)
+_Match = tuple[Bound, frozenset[Operation]]
+
+
+def _matches(pattern: Any, value: SSAValue, found: _Match, dtype: object) -> Iterator[_Match]:
+    """Each way in which `value` fits, with the names bound and the ops covered so far."""
+    bound, covered = found
+    if isinstance(spec := spec_of(value.type), TensorSpec) and spec.dtype is not dtype:
+        return
+    if isinstance(pattern, str):
+        if bound.get(pattern, value) is value:
+            yield {**bound, pattern: value}, covered
+    elif not isinstance(pattern, tuple):
+        if _is_constant(constant_of(value), pattern, dtype):
+            yield found
+    elif isinstance(op := value.owner, AtenOp) and op.key == pattern[0]:
+        parts: Any = pattern[1:]  # pyright: ignore[reportUnknownVariableType]
+        swapped = [(*op.args[1::-1], *op.args[2:])] * (op.key in ("add.Tensor", "mul.Tensor"))
+        for operands in (op.args, *swapped):
+            ways = [(bound, covered | {op})]
+            for part, operand in zip(parts, operands):
+                ways = [new for way in ways for new in _matches(part, operand, way, dtype)]
+            yield from ways
+
+
+def _is_constant(given: object, wanted: float | None, dtype: object) -> bool:
+    if wanted is None or not isinstance(given, int | float):
+        return given is wanted
+    return math.isclose(given, wanted, rel_tol=2**-25 if dtype is F32 else 0)
+
+
+def _fusion_at(op: AtenOp) -> tuple[Fusion, frozenset[Operation]] | None:
+    """Half types are left alone, since each op rounds them."""
+    spec = spec_of(op.result.type)
+    if not isinstance(spec, TensorSpec) or spec.dtype not in (F32, F64):
+        return None
+    start: _Match = {"result": op.result}, frozenset()
+    for rule in _RULES:
+        for bound, covered in _matches(rule.pattern, op.result, start, spec.dtype):
+            inner = covered - {op}
+            users = {use.operation for each in inner for use in each.results[0].uses}
+            is_private = users <= covered and all(each.parent is op.parent for each in inner)
+            if is_private and (rule.applies is None or rule.applies(bound)):
+                operands = {name: value for name, value in bound.items() if name != "result"}
+                if not any(value.owner in inner for value in operands.values()):
+                    return Fusion(rule.emit, operands), inner
+    return None
+
+
+def fusions_in(block: Block) -> dict[Operation, Fusion | None]:
+    """The last op of each group has its fusion, and the others None."""
+    fusions: dict[Operation, Fusion | None] = {}
+    for op in reversed(block.ops):
+        if isinstance(op, AtenOp) and op not in fusions and (found := _fusion_at(op)):
+            fusions[op] = found[0]
+            fusions.update(dict.fromkeys(found[1]))
+    return fusions
