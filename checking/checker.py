@@ -76,7 +76,7 @@ def check(comparison: Comparison, given: Mapping[str, Any] = {}, samples: int = 
                     return result
                 rejected.append(obstacle)
                 break
-            if not is_fixed and _is_idle(trial) and len(idle) < _MOST_IDLE_TRIALS:
+            if not is_fixed and _is_idle(trial) and (trial.fault or len(idle) < _MOST_IDLE_TRIALS):
                 idle.append(trial)
                 break
             result.trials.append(trial)
@@ -86,7 +86,8 @@ def check(comparison: Comparison, given: Mapping[str, Any] = {}, samples: int = 
             return result
         if is_fixed or sum(is_refusal(each.error) for each in rejected) >= _MOST_REFUSALS:
             break
-    result.trials = result.trials or sorted(idle, key=lambda trial: bool(trial.fault))[-1:]
+    # Sizes that were merely too small must not be what the lowering is blamed for.
+    result.trials = result.trials or [x for x in idle if not (x.fault and rejected)][:1]
     result.obstacle = None if result.trials else rejected[0]
     return result
 

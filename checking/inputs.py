@@ -14,7 +14,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects import dtypes, torch_types
-from ..dialects.diagnostics import Error, Unsupported
+from ..dialects.diagnostics import Error, Invalid, Unsupported
 from ..dialects.dtypes import DType
 from ..dialects.functions import Port, inputs_of
 from ..dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_absent, spec_of
@@ -24,8 +24,8 @@ from .graphs import short_name, slice_of
 from .input_roles import ROLES, Use
 from .input_sizes import Guess, shapes_for
 
-MOST_ELEMENTS = 1 << 26
-"""Of one input that is made up."""
+_MOST_ELEMENTS, _MOST_GUESSED_ELEMENTS = 1 << 26, 1 << 20
+"""Of one input that is made up, and of one whose sizes are a long shot."""
 _MOVES = """
     Identity Cast CastLike Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Slice Gather
     Split to.dtype reshape flatten.using_ints squeeze squeeze.dim unsqueeze permute transpose.int
@@ -102,9 +102,10 @@ class _Maker:
             return self._value(port, argument, spec.element, shape) if is_given else None
         if isinstance(spec, SequenceSpec):
             return [self._value(port, argument, spec.element, shape) for _ in range(3)]
-        if math.prod(shape) > MOST_ELEMENTS:
+        is_retry = self.guess.tameness and spec.shape != shape
+        if math.prod(shape) > (_MOST_GUESSED_ELEMENTS if is_retry else _MOST_ELEMENTS):
             reason = f"input {port.name!r} is too large to be made up: {spec}"
-            raise Error(reason) from Unsupported(reason)
+            raise Error(reason) from Invalid(reason) if is_retry else Unsupported(reason)
         dtype = spec.dtype or dtypes.F32
         array = self._for_a_role(argument, spec, shape, dtype)
         if array is None:

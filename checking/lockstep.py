@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ..dialects.diagnostics import Error
+from ..dialects.diagnostics import Diagnostic, Error, Invalid
 from ..dialects.specs import spec_of
 from ..interpreter import Step
 from ..interpreter.values import arrays_in, describe, has_type
@@ -125,6 +125,7 @@ class Lockstep:
 
     def _reference_made(self, step: Step) -> None:
         op, alignment = step.op, self.alignment
+        _require_valid(step)
         visit = self.visits[op]
         self.visits[op], self.clock = visit + 1, self.clock + 1
         for value in op.results:
@@ -228,6 +229,17 @@ class Lockstep:
 
     def _is_identical(self, value: SSAValue) -> bool:
         return value in self.identical or isinstance(value.owner, Block) or is_constant(value.owner)
+
+
+def _require_valid(step: Step) -> None:
+    """NumPy stretches an axis of size 1 to fit a scale or a slope, which ONNX does not allow."""
+    op, operands, results = step
+    if op.name.endswith(("Normalization", "PRelu")):
+        x, is_by_channel = operands[0], op.name.startswith(("onnx.Batch", "onnx.Instance"))
+        has_other_channels = is_by_channel and x.ndim > 1 and len(operands[1]) != x.shape[1]
+        if has_other_channels or results[0].shape != x.shape:
+            reason = f"has operands that do not fit its input of {describe(x)}"
+            raise Error(Diagnostic.at(op, reason)) from Invalid(reason)
 
 
 def _false_type(source: SSAValue, target: SSAValue, value: Any) -> Difference | None:

@@ -171,6 +171,7 @@ def test_dynamic_sizes_vary_and_can_be_fixed(checker):
         "(float[A,B] x, float[C,3] w) => (float[A,3] y) { y = MatMul (x, w) }",
         "(float[2,K] x, float[13,3] w) => (float[2,3] y) { y = MatMul (x, w) }",
         "(float[1,32,H,W] x) => (float[1,?,?,?] y) { y = SpaceToDepth <blocksize = 32> (x) }",
+        "(float[N,K] x, float[2] s) => (float[N,2] y) { y = LayerNormalization (x, s) }",
         "(seq(float[2]) s) => (float[?] y) { y = ConcatFromSequence <axis = 0> (s) }",
     ],
 )
@@ -200,6 +201,11 @@ def test_a_reference_that_cannot_run_does_not_blame_the_lowering(checker, refere
     status, out, err = checker.run("model.onnx", "--input", "i=[7]", "--reference", reference)
     assert (status, out) == (1, "") and "the reference" in err and "cannot run the model" in err
     assert checker.result("--input", "i=[7]")["verdict"] == "unchecked"
+
+
+def test_inputs_that_only_numpy_takes_do_not_blame_the_lowering(checker):
+    checker.save("g (float[N,K] x, float[2] s) => (float[N,2] y) { y = LayerNormalization (x, s) }")
+    assert checker.result("--input", "x=iota:3x1")["verdict"] == "unchecked"
 
 
 @pytest.mark.parametrize("flags", [("--reference", "onnxruntime"), ("--backend", "torch")])
