@@ -17,7 +17,6 @@ from ..dialects.progress import track
 from ..dialects.specs import (
     OptionalSpec,
     Spec,
-    TensorSpec,
     compatible,
     innermost,
     is_absent,
@@ -28,8 +27,8 @@ from .builder import Aten, Tensor, Value
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
-from .rules.registry import apply_rule, rule_for
-from .sizes import UnknownRank
+from .case_split import apply_in_cases
+from .rules.registry import rule_for
 
 _MAX_WARNINGS = 3
 
@@ -178,10 +177,7 @@ class FunctionConversion:
         for value, operand in zip(op.args, operands):
             if isinstance(operand, SSAValue):
                 raise Unsupported(f"has an operand of type {value.type} that is not from ONNX")
-        try:
-            results = apply_rule(self.aten, op, operands)
-        except UnknownRank:
-            results = apply_rule(self.aten, op, [self._with_stored_rank(x) for x in op.args])
+        results = apply_in_cases(self.aten, op, operands)
         results += [None] * (len(op.results) - len(results))
         return [self._checked(op, old, new) for old, new in zip(op.results, results)]
 
@@ -192,15 +188,6 @@ class FunctionConversion:
                     rule_for(inner)
             except Unsupported as error:
                 self.refuse(inner, error)
-
-    def _with_stored_rank(self, source: SSAValue) -> Any:
-        """As a last resort, trust the stored rank. The lowered model checks it when it runs."""
-        value, stored = self.values[source], stored_spec(source)
-        is_unranked = isinstance(value, Tensor) and value.sizes is None
-        if is_unranked and isinstance(stored, TensorSpec) and stored.shape is not None:
-            assert isinstance(value, Tensor)
-            return self.aten.ranked(value, len(stored.shape))
-        return value
 
     def _checked(self, op: Operation, result: SSAValue, value: Value | None) -> Value | None:
         if (declared := spec_of(result.type)) is None:

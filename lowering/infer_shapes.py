@@ -15,8 +15,10 @@ from xdsl.passes import ModulePass
 from ..dialects.diagnostics import Invalid
 from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import STORED_TYPES
+from ..dialects.onnx.hints import stored_spec
 from ..dialects.specs import (
     Spec,
+    TensorSpec,
     innermost,
     onnx_type,
     refined,
@@ -72,6 +74,17 @@ def set_type(value: SSAValue, type_: Attribute) -> None:
     unprotected._type = type_
 
 
+def _needs_hint(value: SSAValue) -> bool:
+    """A loop that makes no trip takes the unknown sizes of its scan outputs from the stored ones."""
+    stored, inferred = stored_spec(value), spec_of(value.type)
+    return (
+        any(use.operation.name == "onnx.Yield" for use in value.uses)
+        and isinstance(stored, TensorSpec)
+        and isinstance(inferred, TensorSpec)
+        and refined(stored, inferred) != inferred
+    )
+
+
 def infer_shapes(module: ModuleOp) -> None:
     called = called_functions(module)
     for function in onnx_functions(module):
@@ -92,7 +105,8 @@ def infer_shapes(module: ModuleOp) -> None:
                 tensor = refined(innermost(declared), innermost(spec))
                 set_type(value, onnx_type(with_innermost(declared, tensor)))
         for op in function.walk():
-            op.attributes.pop(STORED_TYPES, None)
+            if STORED_TYPES in op.attributes and not any(map(_needs_hint, op.results)):
+                del op.attributes[STORED_TYPES]
         if not fixed:
             function.function_type = FunctionType.from_lists(
                 block.arg_types, block.last_op.operand_types

@@ -17,8 +17,10 @@ INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
 
 class UnknownRank(Unsupported):
+    """Also raised for an unknown number of axes or sizes, which decides a rank."""
+
     def __init__(self) -> None:
-        super().__init__("needs the rank of a value whose rank is only known at run time")
+        super().__init__("needs a rank, or an operand's length, that is only known at run time")
 
 
 class RuntimeValue:

@@ -11,7 +11,8 @@ from xdsl.ir import Operation, Region
 from ...dialects.diagnostics import Invalid, Unsupported
 from ...dialects.onnx import ops
 from ...dialects.onnx.base import STORED_TYPES
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.onnx.hints import stored_spec
+from ...dialects.specs import TensorSpec, refined, spec_of
 from ..resources import CURRENT, reserve
 from ..values import Array, RegionRun, is_list
 from .registry import kernel
@@ -73,9 +74,12 @@ def _stack(op: Operation, index: int, items: Sequence[Array], axis: int) -> Arra
         return np.stack(items, axis)
     end = op.regions[0].block.last_op
     assert end is not None
-    item = spec_of(end.operands[index - len(op.results)].type)
+    yielded = end.operands[index - len(op.results)]
+    item, stored = spec_of(yielded.type), stored_spec(yielded)
     if not isinstance(item, TensorSpec) or item.dtype is None:
         raise Unsupported("makes no trip, and the type of a scan output is not declared")
+    item = refined(stored, item) if isinstance(stored, TensorSpec) else item
+    assert item.dtype is not None
     shape = _shape_without_trips(op, index, axis) if item.shape is None else item.shape
     return np.moveaxis(np.empty([0, *(n or 0 for n in shape)], item.dtype.numpy), 0, axis)
 

@@ -148,9 +148,7 @@ class Aten(Emitter, AtenMethods):
     def read_items(self, tensor: Tensor) -> list[Size]:
         """The elements of an integer tensor that is only known at run time."""
         if not isinstance(count := tensor.numel, int):
-            raise Unsupported(
-                "needs the length of an operand whose length is only known at run time"
-            )
+            raise UnknownRank
         if count > MAX_FOLDED_ELEMENTS:
             raise Unsupported(f"needs the {count} elements of an operand one by one")
         if (known := self.recall((tensor, "items"))) is None:

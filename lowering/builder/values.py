@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import SSAValue
 
 from ...dialects.constants import Elements
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I64, DType
 from ...dialects.limits import MAX_FOLDED_ELEMENTS
 from ...dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec
@@ -107,13 +107,6 @@ class Tensor(Typed):
         if (known := self.constant) is not None:
             return [int(item) for item in known.flat]
         return self.aten.read_items(self)
-
-    def known_ints(self, what: str) -> list[int]:
-        items = self.ints()
-        known = [item for item in items if isinstance(item, int)]
-        if len(known) < len(items):
-            raise Unsupported(f"needs its {what} to be constant")
-        return known
 
     def as_size(self) -> Size:
         """The one element of an integer tensor."""

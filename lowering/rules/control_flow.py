@@ -156,7 +156,10 @@ def scan(aten: Aten, op: ops.Scan, *operands: Tensor) -> list[Tensor]:
     states, collected = scanned(aten, op.regions[0], operands[:-count], inputs, trips)
     axes = _per_value(op.scan_output_axes, len(collected), "scan_output_axes")
     directions = _per_value(op.scan_output_directions, len(collected), "scan_output_directions")
-    outputs = [_stacked(aten, values, trips, axis) for values, axis in zip(collected, axes)]
+    outputs = [
+        _stacked(aten, values, trips, axis, item)
+        for values, axis, item in zip(collected, axes, _yielded(op.regions[0])[len(states) :])
+    ]
     for y, axis, back in zip(outputs, axes, directions):
         states.append(
             aten.flip(y.to(WIDER.get(y.dtype, y.dtype)), [axis]).to(y.dtype) if back else y

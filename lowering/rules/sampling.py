@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, bounded, maximum, product
+from ..sizes import Size, UnknownRank, bounded, maximum, product
 from ..windows import forward_axes
 from .registry import lowers
 from .resize import cubic_weight
@@ -98,7 +98,7 @@ def affine_grid(aten: Aten, op: ops.AffineGrid, theta: Tensor, size: Tensor) -> 
     theta = aten.ranked(theta, 3)
     rank = theta.size(1) if isinstance(theta.size(1), int) else size.numel - 2
     if not isinstance(rank, int):
-        raise Unsupported("needs the number of its spatial axes to be known")
+        raise UnknownRank
     theta = aten.with_shape(theta, [None, rank, rank + 1])
     sizes = [bounded(n, 0) for n in aten.with_shape(size, [rank + 2]).ints()[2:]]
 

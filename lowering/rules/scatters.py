@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I64, U64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, product
+from ..sizes import Size, UnknownRank, product
 from .registry import lowers
 from .widening import WIDER, Compute, flip_sign_bit
 
@@ -45,7 +45,7 @@ def gather_elements(aten: Aten, op: ops.GatherElements, x: Tensor, indices: Tens
 def _coordinates(aten: Aten, indices: Tensor) -> list[Tensor]:
     """The last axis of `indices` holds one coordinate for each leading axis of the data."""
     if not isinstance(count := indices.size(-1), int):
-        raise Unsupported("needs the size of the last axis of its indices to be known")
+        raise UnknownRank
     return [aten.select(indices.to(I64), -1, i) for i in range(count)]
 
 

@@ -126,7 +126,7 @@ def squeeze(aten: Aten, op: ops.Squeeze, x: Tensor, axes: Tensor | None) -> Tens
     if axes is None or axes.numel == 0:
         return x if axes else aten.squeeze_all(x)
     if x.sizes is None:
-        for axis in _from_the_middle_out(axes.known_ints("axes, for an input of unknown rank,")):
+        for axis in _from_the_middle_out(axes):
             x = aten.squeeze(x, axis)
         return x
     named = axes.ints()
@@ -138,9 +138,12 @@ def squeeze(aten: Aten, op: ops.Squeeze, x: Tensor, axes: Tensor | None) -> Tens
     return x.reshape(without_axes(x.shape, named))
 
 
-def _from_the_middle_out(axes: list[int]) -> list[int]:
+def _from_the_middle_out(given: Tensor) -> list[int]:
     """The order in which removing one axis leaves the numbers of the others as they are."""
-    if min(axes) < 0 <= max(axes) and len(axes) > 1 and not {0, -1} >= set(axes):
+    if (known := given.constant) is None:
+        raise UnknownRank
+    axes = [int(axis) for axis in known.flat]
+    if axes and min(axes) < 0 <= max(axes) and not {0, -1} >= set(axes):
         raise UnknownRank  # Which of two axes comes first depends on the rank.
     return sorted(axes, key=abs, reverse=True)
 
@@ -148,8 +151,7 @@ def _from_the_middle_out(axes: list[int]) -> list[int]:
 @lowers(ops.Unsqueeze, compute=Compute.STORED)
 def unsqueeze(aten: Aten, op: ops.Unsqueeze, x: Tensor, axes: Tensor) -> Tensor:
     if x.sizes is None:
-        known = axes.known_ints("axes, for an input of unknown rank,")
-        for axis in reversed(_from_the_middle_out(known)):
+        for axis in reversed(_from_the_middle_out(axes)):
             x = aten.unsqueeze(x, axis)
         return x
     named = axes.ints()

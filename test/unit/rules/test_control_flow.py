@@ -134,3 +134,27 @@ def test_an_optional_input(given, expected):
                    else_branch = e () => (float[1] b) { b = Constant<value = float[1] {0}>() }>
     }""")
     assert run_both(model, [given])[0].tolist() == expected
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (2, 3), (1, 1)])
+def test_operators_that_need_a_rank_which_only_run_time_knows(shape):
+    model = parse_model(
+        """g (float[N, M] x) => (float[A, B] flipped, float[A, B] picked) <int64[1] zero = {0}> {
+          squeezed = Squeeze(x)
+          flipped = Transpose(squeezed)
+          wider = Unsqueeze(flipped, zero)
+          twice = Constant<value = int64[2, 1] {0, 0}>()
+          picked = Gather(wider, twice)
+        }"""
+    )
+    flipped, picked = run_both(model, [iota(*shape)])
+    np.testing.assert_array_equal(flipped, iota(*shape).squeeze().T)
+    assert picked.shape == (2, 1, *flipped.shape)
+
+
+def test_a_loop_without_trips_takes_stored_sizes_for_its_scan_output():
+    model = parse_model("""
+    g (int64 n, float[N] x) => (float[T, 3] y) {
+      y = Loop(n, "") <body = b (int64 i, bool c) => (bool c, float[3] row) { row = Neg(x) }>
+    }""")
+    assert run_both(model, [0, iota(3)])[0].shape == (0, 3)

@@ -147,3 +147,8 @@ def test_invalid_operands_are_refused(op, operand, reason):
     model, _ = node_model(op, [iota(2, 3), np.array(operand)], constant=(1,))
     with pytest.raises(xdsl_onnx.Error, match=f"'node'.*{reason}"):
         lowered_text(model)
+
+
+@pytest.mark.parametrize(("op", "expected"), [("Unsqueeze", (1, 2, 3, 1)), ("ReduceProd", (1, 1))])
+def test_an_unknown_number_of_axes(op, expected):
+    assert run_node(op, [iota(2, 3), ints(0, -1)], dynamic=True).shape == expected

@@ -1,0 +1,77 @@
+"""A rule may need a rank, or the length of a list of axes, that only run time knows.
+
+It is then applied once for each possibility, in a chain of branches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..dialects.diagnostics import Diagnostic, Invalid
+from ..dialects.onnx import Custom, OnnxOp
+from .builder import Aten, Tensor, Value
+from .builder.control import SubgraphFailed, branch
+from .rules.registry import apply_rule
+from .sizes import Size, Symbol, UnknownRank, equal
+
+MOST_AXES = 6
+_MOST_SPLIT_OPERANDS = 2
+
+
+def apply_in_cases(
+    aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any], splits: int = _MOST_SPLIT_OPERANDS
+) -> list[Value | None]:
+    try:
+        return apply_rule(aten, op, operands)
+    except UnknownRank as unknown:
+        if not splits or (undecided := _undecided(aten, operands)) is None:
+            raise
+        index, quantity, fixed = undecided
+        warned = len(aten.warnings)
+        present: list[bool] = []
+
+        def case(count: int) -> list[Value]:
+            try:
+                known = [*operands[:index], fixed(count), *operands[index + 1 :]]
+                results = apply_in_cases(aten, op, known, splits - 1)
+            except Exception as error:  # Most operators are invalid for most ranks.
+                raise _failure(op, f"cannot take {count} axes here ({error})") from None
+            present[:] = [result is not None for result in results]
+            return [result for result in results if result is not None]
+
+        def cases_from(count: int) -> list[Value]:
+            if count > MOST_AXES:
+                raise _failure(op, f"was lowered for at most {MOST_AXES} axes")
+            matches = equal(quantity, count)
+            return branch(aten, matches, lambda: case(count), lambda: cases_from(count + 1))
+
+        try:
+            values = iter(cases_from(0))
+        except SubgraphFailed:
+            raise unknown from None
+        finally:
+            del aten.warnings[warned:]
+        return [next(values) if is_present else None for is_present in present]
+
+
+def _failure(op: OnnxOp | Custom, reason: str) -> SubgraphFailed:
+    return SubgraphFailed({Diagnostic.at(op, reason): Invalid(reason)})
+
+
+def _undecided(
+    aten: Aten, operands: Sequence[Any]
+) -> tuple[int, Size, Callable[[int], Tensor]] | None:
+    """An operand's index, its unknown rank or length, and the operand once that is known."""
+    tensors = [(index, x) for index, x in enumerate(operands) if isinstance(x, Tensor)]
+    for index, x in tensors:
+        if x.sizes is None:
+            return index, Symbol("dim", x), lambda rank, x=x: aten.with_shape(x, [None] * rank)
+    for index, x in reversed(tensors):  # Axes, shapes and coordinates come after the data.
+        if x.rank and x.dtype.is_integer and isinstance(x.size(-1), Symbol):
+            return (
+                index,
+                x.size(-1),
+                lambda length, x=x: aten.with_shape(x, [*x.shape[:-1], length]),
+            )
+    return None
