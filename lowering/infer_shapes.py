@@ -75,7 +75,7 @@ def set_type(value: SSAValue, type_: Attribute) -> None:
 
 
 def _needs_hint(value: SSAValue) -> bool:
-    """A loop that makes no trip takes the unknown sizes of its scan outputs from the stored ones."""
+    """A loop with no trips takes the unknown sizes of its scan outputs from the stored ones."""
     stored, inferred = stored_spec(value), spec_of(value.type)
     return (
         any(use.operation.name == "onnx.Yield" for use in value.uses)

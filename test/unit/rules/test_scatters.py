@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import iota, lowered_text, node_model, run_node
+from support import iota, node_model, run_node
 
 import xdsl_onnx
 
@@ -35,9 +35,9 @@ def test_an_index_without_coordinates_gathers_everything():
     assert y.tolist() == [[1, 2]] * 3
 
 
-def test_gather_nd_needs_to_know_its_depth():
-    with pytest.raises(xdsl_onnx.Error, match="last axis of its indices"):
-        lowered_text(node_model("GatherND", [iota(2, 3), np.int64([[0]])], dynamic=True)[0])
+@pytest.mark.parametrize(("indices", "expected"), [([[1]], [[4, 5, 6]]), ([[1, 2]], [6])])
+def test_gather_nd_of_a_depth_that_only_run_time_knows(indices, expected):
+    assert run_node("GatherND", [iota(2, 3), np.int64(indices)], dynamic=True).tolist() == expected
 
 
 @each_form
