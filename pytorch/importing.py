@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,21 +21,22 @@ from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ..dialects.functions import port_attributes
 from ..dialects.specs import TensorSpec, torch_type
 from ..dialects.torch.signatures import SIGNATURES
-from ..lowering import sizes
 from ..lowering.builder import Aten, Tensor, control
 from ..lowering.dead_code import remove_unused
 from ..lowering.simplify_pads import simplify_pads
+from ..lowering.sizes import Symbol
 from ..lowering.type_rules import TYPE_RULES
 from ..lowering.type_rules.registry import promoted
-from . import window_translations
+from . import index_translations, window_translations
 from .availability import first_line, quiet
 from .fx_calls import overload
+from .number_translations import ON_NUMBERS, call_on_numbers
 from .tensors import our_dtype, to_array
-from .translations import ON_SIZES, TRANSLATIONS
+from .translations import TRANSLATIONS
 
-_ = window_translations  # It registers its own.
+_ = index_translations, window_translations  # They register their own.
 _TORCH: Any = torch
-_ALSO_DECOMPOSED = """adaptive_max_pool2d native_dropout upsample_bicubic2d upsample_linear1d
+_ALSO_DECOMPOSED = """native_dropout upsample_bicubic2d upsample_linear1d
     upsample_nearest1d upsample_nearest3d upsample_trilinear3d _upsample_nearest_exact1d
     _upsample_nearest_exact2d _upsample_nearest_exact3d"""
 """Core ops, which PyTorch leaves whole unless it is asked."""
@@ -97,7 +99,7 @@ def _check_effects(program: ExportedProgram) -> None:
 def _missing_ops(module: GraphModule) -> list[str]:
     graphs = [inner.graph for inner in module.modules() if isinstance(inner, GraphModule)]
     targets: set[Any] = {n.target for g in graphs for n in g.nodes if n.op == "call_function"}
-    targets -= {*ON_SIZES, torch.ops.higher_order.cond}
+    targets -= {*ON_NUMBERS, operator.getitem, torch.ops.higher_order.cond}
     return sorted(_name(target) for target in targets if not _has_translation(_key(target)))
 
 
@@ -126,7 +128,7 @@ class _Importer:
             if isinstance(spec.arg, ConstantArgument):
                 return spec.arg.value
             if isinstance(example, torch.SymInt):
-                return sizes.Symbol("", self._argument(node.name, torch_types.INT, {}))
+                return Symbol("", self._argument(node.name, torch_types.INT, {}))
             if not isinstance(example, torch.Tensor):
                 raise Unsupported("is neither a tensor nor an integer")
             if spec.kind is not InputKind.USER_INPUT:
@@ -175,12 +177,13 @@ class _Importer:
 
     def _call(self, node: Node, operands: list[Any]) -> Any:
         aten, key = self.aten, _key(node.target)
-        if node.target in ON_SIZES:
-            if any(isinstance(operand, float | sizes.Real) for operand in operands):
-                raise Unsupported("computes with floats that are only known at run time")
-            if (result := ON_SIZES[node.target](*operands)) is None and node.users:
-                raise Unsupported("uses a result that only training needs")
+        if node.target is operator.getitem:
+            if (result := operands[0][operands[1]]) is None and node.users:
+                raise Unsupported("uses a result that the dialect's op does not give")
             return result
+        if node.target in ON_NUMBERS:
+            is_float = isinstance(node.meta.get("val"), float | torch.SymFloat)
+            return call_on_numbers(aten, node.target, operands, is_float)
         if node.target is torch.ops.higher_order.cond:
             chosen, then, otherwise, outer = operands
             return control.branch(

@@ -1,24 +1,20 @@
 """PyTorch's core ops that are outside our set, written with ops that are in it.
 
 A translation takes the builder and then the op's operands, in the order of its schema. It gives
-None for a result that only training needs.
+None for a result that the dialect's op does not give.
 """
 
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
-import torch
-
-from ..dialects.diagnostics import Unsupported
 from ..dialects.dtypes import BOOL, F32, DType
 from ..lowering.builder import Aten, Scalar, Tensor
-from ..lowering.sizes import Condition, Size, both, equal, less, maximum, minimum, negation
+from ..lowering.sizes import Size
 from ..lowering.type_rules.registry import promoted
 
 TRANSLATIONS: dict[str, Callable[..., Any]] = {}
@@ -31,35 +27,6 @@ def translates(keys: str) -> Callable[[_F], _F]:
         return function
 
     return register
-
-
-def _negated(compare: Callable[[Size, Size], Condition], first: Size, second: Size) -> Condition:
-    return negation(compare(first, second))
-
-
-def _greater(first: Size, second: Size) -> Condition:
-    return less(second, first)
-
-
-_AS_IN_PYTHON = ("add", "sub", "mul", "neg", "floordiv", "mod", "getitem")
-_ON_SIZES_BY_NAME: dict[str, Any] = {
-    **{name: getattr(operator, name) for name in _AS_IN_PYTHON},
-    "eq": equal,
-    "lt": less,
-    "gt": _greater,
-    "and_": both,
-    "ne": partial(_negated, equal),
-    "ge": partial(_negated, less),
-    "le": partial(_negated, _greater),
-    "sym_not": negation,
-    "sym_max": maximum,
-    "sym_min": minimum,
-}
-ON_SIZES: dict[Any, Callable[..., Any]] = {
-    getattr(torch if name.startswith("sym_") else operator, name): function
-    for name, function in _ON_SIZES_BY_NAME.items()
-}
-"""The Python functions that programs call. These take no builder."""
 
 
 def _renamed(key: str, aten: Aten, *operands: Any) -> Any:
@@ -134,9 +101,9 @@ def item(aten: Aten, x: Tensor) -> object:
     return x.as_condition() if x.dtype is BOOL else x.as_scalar()
 
 
-@translates("_assert_scalar")
+@translates("_assert_scalar _assert_async.msg")
 def check(aten: Aten, condition: Any, message: str) -> None:
-    aten.require(condition, message)
+    aten.require(condition.as_condition() if isinstance(condition, Tensor) else condition, message)
 
 
 @translates("scalar_tensor")
@@ -232,52 +199,19 @@ def scatter_add(aten: Aten, x: Tensor, dim: int, index: Tensor, source: Tensor) 
     return aten.scatter_reduce(x, dim, index, source, "sum")
 
 
-def _indexed_axes(aten: Aten, indices: Sequence[Tensor | None]) -> dict[int, Tensor]:
-    """The integer indices by axis. A mask stands for its true positions."""
-    flat: list[Tensor | None] = []
-    for index in indices:
-        if index is not None and index.dtype is BOOL:
-            if not index.rank:
-                raise Unsupported("has a mask of rank zero")
-            flat += [aten.select(aten.nonzero(index), 1, axis) for axis in range(index.rank)]
-        else:
-            flat.append(index)
-    return {axis: index for axis, index in enumerate(flat) if index is not None}
+@translates("exp2")
+def exp2(aten: Aten, x: Tensor) -> Tensor:
+    return aten.call("pow.Scalar", 2.0, x)
 
 
-def _in_front(axes: Sequence[int], rank: int) -> list[int]:
-    return [*axes, *(axis for axis in range(rank) if axis not in axes)]
+@translates("sort.stable")
+def sort(aten: Aten, x: Tensor, stable: bool | None, dim: int, descending: bool) -> object:
+    """On the CPU, PyTorch's sort is always stable."""
+    return aten.sort(x, dim, descending)
 
 
-def _inverse(order: Sequence[int]) -> list[int]:
-    return sorted(range(len(order)), key=order.__getitem__)
-
-
-def _picked_axes(indexed: dict[int, Tensor]) -> range:
-    """Where the indices' own axes go: in place of neighbouring axes, and otherwise in front."""
-    first = min(indexed) if max(indexed) - min(indexed) < len(indexed) else 0
-    return range(first, first + max(index.rank for index in indexed.values()))
-
-
-@translates("index.Tensor _unsafe_index.Tensor")
-def index(aten: Aten, x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
-    """Ours indexes only the leading axes."""
-    indexed = _indexed_axes(aten, indices)
-    picked = aten.index(x.permute(_in_front([*indexed], x.rank)), [*indexed.values()])
-    return picked.permute(_inverse(_in_front(_picked_axes(indexed), picked.rank)))
-
-
-@translates("index_put _unsafe_index_put")
-def index_put(
-    aten: Aten, x: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool
-) -> Tensor:
-    mask = indices[0]
-    if len(indices) == 1 and mask and mask.dtype is BOOL and not (values.rank or accumulate):
-        return aten.where(mask.reshape([*mask.shape, *[1] * (x.rank - mask.rank)]), values, x)
-    indexed = _indexed_axes(aten, indices)
-    order, picked = _in_front([*indexed], x.rank), _picked_axes(indexed)
-    rank = x.rank - len(indexed) + len(picked)
-    values = values.reshape([*[1] * rank, *values.shape][values.rank :])
-    values = values.permute(_in_front(picked, rank))
-    result = aten.index_put(x.permute(order), [*indexed.values()], values, accumulate)
-    return result.permute(_inverse(order))
+@translates("var_mean.correction")
+def variance_and_mean(
+    aten: Aten, x: Tensor, dims: Sequence[int] | None, correction: Scalar | None, keep: bool
+) -> tuple[Tensor, Tensor]:
+    return aten.var(x, dims, correction=correction, keepdim=keep), aten.mean(x, dims, keep)

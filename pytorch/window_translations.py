@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from ..dialects.diagnostics import Unsupported
 from ..lowering.builder import Aten, Scalar, Tensor
 from ..lowering.rules.pads import cropped, pad_with
-from ..lowering.sizes import Size, less, maximum
+from ..lowering.sizes import Size, ceil_div, is_static, less, maximum
 from .translations import translates
 
 
@@ -36,23 +36,42 @@ def constant_pad(aten: Aten, x: Tensor, widths: Sequence[Size], fill: Scalar) ->
     return pad(aten, x, widths, "constant", fill)
 
 
-def _adaptive_average(aten: Aten, x: Tensor, counts: Sequence[int]) -> Tensor:
-    """The windows are boxes, so that their means can be taken one axis at a time."""
-    sizes: Any = x.shape[-len(counts) :]
+def _adaptive(
+    reduce: Callable[..., Tensor], aten: Aten, x: Tensor, counts: Sequence[int]
+) -> Tensor:
+    """The windows are boxes, so that they can be reduced one axis at a time."""
     if all(count == 1 for count in counts):
-        return aten.mean(x, list(range(-len(counts), 0)), True)
-    if not all(isinstance(size, int) for size in (*sizes, *counts)):
-        raise Unsupported("needs the sizes that it pools to be known")
-    if all(size % count == 0 for size, count in zip(sizes, counts)):
-        kernel = [size // count for size, count in zip(sizes, counts)]
+        return reduce(x, list(range(-len(counts), 0)), True)
+    for axis, count in enumerate(counts, -len(counts)):
+        size = x.size(axis)
+        windows = [(i * size // count, ceil_div((i + 1) * size, count)) for i in range(count)]
+        x = aten.cat([reduce(aten.slice(x, axis, *ends), [axis], True) for ends in windows], axis)
+    return x
+
+
+def _even_kernel(x: Tensor, counts: Sequence[int]) -> list[Size] | None:
+    """The kernel of the ordinary pool that has the same windows, if there is one."""
+    if not is_static(counts):
+        raise Unsupported("needs its output size to be known")
+    sizes = x.shape[-len(counts) :]
+    is_even = is_static(sizes) and all(size % count == 0 for size, count in zip(sizes, counts))
+    return [size // count for size, count in zip(sizes, counts)] if is_even else None
+
+
+@translates("_adaptive_avg_pool2d _adaptive_avg_pool3d")
+def adaptive_average(aten: Aten, x: Tensor, counts: Sequence[int]) -> Tensor:
+    if kernel := _even_kernel(x, counts):
         padding = [0] * len(counts)
         return aten.call(f"avg_pool{len(counts)}d", x, kernel, kernel, padding, False, True, None)
-    for axis, (size, count) in enumerate(zip(sizes, counts), -len(counts)):
-        windows = [(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-        x = aten.cat(
-            [aten.mean(aten.slice(x, axis, *ends), [axis], True) for ends in windows], axis
-        )
-    return x
+    return _adaptive(aten.mean, aten, x, counts)
+
+
+@translates("adaptive_max_pool2d adaptive_max_pool3d")
+def adaptive_max(aten: Aten, x: Tensor, counts: Sequence[int]) -> tuple[Tensor, Tensor | None]:
+    if kernel := _even_kernel(x, counts):
+        settings = kernel, kernel, [0] * len(counts), [1] * len(counts), False
+        return aten.call(f"max_pool{len(counts)}d_with_indices", x, *settings)
+    return _adaptive(aten.amax, aten, x, counts), None
 
 
 def _upsample(key: str, aten: Aten, x: Tensor, sizes: Sequence[Size] | None, *rest: Any) -> Tensor:
@@ -74,6 +93,5 @@ def _scaled(size: Size, scale: float) -> Size:
 for _rank in (1, 2, 3):
     translates(f"reflection_pad{_rank}d")(partial(pad, mode="reflect", fill=None))
     translates(f"replication_pad{_rank}d")(partial(pad, mode="replicate", fill=None))
-translates("_adaptive_avg_pool2d _adaptive_avg_pool3d")(_adaptive_average)
 for _key in ("upsample_nearest2d", "upsample_bilinear2d"):
     translates(f"{_key}.vec")(partial(_upsample, _key))

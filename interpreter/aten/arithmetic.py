@@ -93,8 +93,6 @@ def div(a: Array, b: Operand, rounding_mode: str | None = None) -> Array:
 
 
 def _power(base: Array, exponent: Array) -> Array:
-    if base.dtype.kind == "f":  # NumPy may take a square root, which is NaN for -inf.
-        return np.power(np.where((exponent == 0.5) & np.isinf(base), np.inf, base), exponent)
     if base.dtype.kind != "i":
         return power(base, exponent) if base.dtype.kind == "f" else np.power(base, exponent)
     inverse = np.where(np.abs(base) == 1, base ** (exponent & 1), 0)

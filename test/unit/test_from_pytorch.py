@@ -131,9 +131,20 @@ def test_core_ops():
             *(x[0].scatter(1, rows, 5.0), x[0].scatter_add(1, rows, x[1]), x.roll(1, 2)),
             *(F.adaptive_avg_pool2d(x, (2, 3)), F.adaptive_avg_pool2d(x, (1, 2))),
             *(F.interpolate(x, scale_factor=1.5), torch.addmm(x[0], x[1], x[0].T @ x[0], beta=2)),
+            *(F.adaptive_max_pool2d(x, (2, 3)), F.adaptive_max_pool2d(x, (1, 2)), x.exp2()),
+            *(x.diagonal(1, 2, 1), x.unfold(1, 2, 1), *x.sort(stable=True), *torch.var_mean(x, 1)),
         ]
 
     imported(Function(mixed), noise(2, 3, 4))
+
+
+def test_arithmetic_on_dynamic_sizes():
+    def scaled(x):
+        n = x.shape[2]
+        halved = F.interpolate(x, scale_factor=0.5)
+        return [x / n**0.5, x * (1 / n), x + n**2, F.pad(x, (0, -n % 4)), x[..., : n // 2], halved]
+
+    imported(Function(scaled), noise(1, 2, 6), [2], noise(1, 2, 9))
 
 
 def test_branch():
