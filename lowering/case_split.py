@@ -5,7 +5,7 @@ It is then applied once for each possibility, in a chain of branches.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..dialects.diagnostics import Diagnostic, Invalid
@@ -16,43 +16,79 @@ from .rules.registry import apply_rule
 from .sizes import Size, Symbol, UnknownRank, equal
 
 MOST_AXES = 6
-_MOST_SPLIT_OPERANDS = 2
+_MOST_CASES = 150
+# ONNX's names for operands that are always vectors.
+_VECTORS = frozenset(
+    (
+        "axes",
+        "starts",
+        "ends",
+        "steps",
+        "shape",
+        "pads",
+        "repeats",
+        "size",
+        "sizes",
+        "scales",
+        "image_shape",
+        "block_shape",
+    )
+)
 
 
-def apply_in_cases(
-    aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any], splits: int = _MOST_SPLIT_OPERANDS
-) -> list[Value | None]:
+def apply_in_cases(aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any]) -> list[Value | None]:
     try:
         return apply_rule(aten, op, operands)
-    except UnknownRank as unknown:
-        if not splits or (undecided := _undecided(aten, operands)) is None:
-            raise
-        index, quantity, fixed = undecided
-        warned = len(aten.warnings)
-        present: list[bool] = []
-
-        def case(count: int) -> list[Value]:
-            try:
-                known = [*operands[:index], fixed(count), *operands[index + 1 :]]
-                results = apply_in_cases(aten, op, known, splits - 1)
-            except Exception as error:  # Most operators are invalid for most ranks.
-                raise _failure(op, f"cannot take {count} axes here ({error})") from None
-            present[:] = [result is not None for result in results]
-            return [result for result in results if result is not None]
-
-        def cases_from(count: int) -> list[Value]:
-            if count > MOST_AXES:
-                raise _failure(op, f"was lowered for at most {MOST_AXES} axes")
-            matches = equal(quantity, count)
-            return branch(aten, matches, lambda: case(count), lambda: cases_from(count + 1))
-
+    except UnknownRank:
+        warned, operands = len(aten.warnings), list(operands)
+        for index, (formal, x) in enumerate(
+            zip(op.schema.inputs if isinstance(op, OnnxOp) else (), operands)
+        ):
+            if formal.name in _VECTORS and isinstance(x, Tensor) and x.sizes is None:
+                operands[index] = x.reshape([x.numel])
         try:
-            values = iter(cases_from(0))
+            return _split(aten, op, operands, iter(range(_MOST_CASES)))
         except SubgraphFailed:
-            raise unknown from None
+            raise UnknownRank from None
         finally:
-            del aten.warnings[warned:]
-        return [next(values) if is_present else None for is_present in present]
+            del aten.warnings[warned:]  # They are about the cases that cannot occur.
+
+
+def _split(
+    aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any], budget: Iterator[int]
+) -> list[Value | None]:
+    """Raises `UnknownRank` if a case may be valid but cannot be lowered."""
+    if next(budget, None) is None:
+        raise UnknownRank
+    try:
+        return apply_rule(aten, op, operands)
+    except UnknownRank:
+        if (undecided := _undecided(aten, operands)) is None:
+            raise
+    index, quantity, fixed = undecided
+    present: list[bool] = []
+
+    def case(count: int) -> list[Value]:
+        try:
+            results = _split(
+                aten, op, [*operands[:index], fixed(count), *operands[index + 1 :]], budget
+            )
+        except (UnknownRank, SubgraphFailed):
+            raise
+        except Exception as error:  # Most operators are invalid for most ranks.
+            raise _failure(op, f"cannot take {count} axes here ({error})") from None
+        present[:] = [result is not None for result in results]
+        return [result for result in results if result is not None]
+
+    def cases_from(count: int) -> list[Value]:
+        if count > MOST_AXES:
+            raise _failure(op, f"was lowered for at most {MOST_AXES} axes")
+        return branch(
+            aten, equal(quantity, count), lambda: case(count), lambda: cases_from(count + 1)
+        )
+
+    values = iter(cases_from(0))
+    return [next(values) if is_present else None for is_present in present]
 
 
 def _failure(op: OnnxOp | Custom, reason: str) -> SubgraphFailed:
