@@ -40,6 +40,13 @@ class Axis(NamedTuple):
         end = (self.windows(ceil_mode=True) - 1) * self.stride + self.extent
         return self._replace(after=maximum(end - self.size - self.before, 0))
 
+    def without_unread_end(self) -> Axis:
+        """IREE cannot compile an axis that has one window and more behind it."""
+        after = self.extent - self.size - self.before
+        return (
+            self._replace(after=after) if self.windows() == 1 and isinstance(after, int) else self
+        )
+
     def with_total(self, total: Size, auto_pad: str) -> Axis:
         """The odd cell goes at the end for SAME_UPPER, and otherwise in front."""
         small = total // 2

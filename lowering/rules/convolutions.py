@@ -21,17 +21,11 @@ def _ranked(
     return x, aten.with_shape(w, [*w.shape[:2], *op.kernel_shape]) if op.kernel_shape else w
 
 
-def _without_unread_end(axis: Axis) -> Axis:
-    """IREE cannot compile an axis that has one window and more behind it."""
-    after = axis.extent - axis.size - axis.before
-    return axis._replace(after=after) if axis.windows() == 1 and isinstance(after, int) else axis
-
-
 def convolve(
     aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, axes: list[Axis], groups: int = 1
 ) -> Tensor:
     check_spatial_rank(axes)
-    axes = [_without_unread_end(axis) for axis in axes]
+    axes = [axis.without_unread_end() for axis in axes]
     padding: list[Size] = [axis.before for axis in axes]
     if not all(isinstance(axis.before, int) and axis.before == axis.after for axis in axes):
         x, padding = (
@@ -57,6 +51,8 @@ def _native_crop(axis: Axis, front: Size, back: Size) -> tuple[int, int]:
         return 0, 0
     most_back = axis.stride - 1
     padding = min(front, back + most_back) if back + most_back >= 0 else 0
+    if padding > back:  # IREE reads out of bounds if both are used and padding exceeds the kernel.
+        padding = min(padding, low(axis.extent - 1)) if low(axis.extent) > 0 else 0
     return padding, min(max(padding - back, 0), most_back)
 
 

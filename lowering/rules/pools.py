@@ -41,7 +41,9 @@ def _torch_takes_pads(axes: list[Axis]) -> bool:
 def _split_pads(aten: Aten, x: Tensor, axes: list[Axis], ceil_mode: bool, fill: float) -> Tensor:
     """Torch no longer knows what is padding, so `ceil_mode` turns into padding as well."""
     padded = [axis.with_overhang() if ceil_mode else axis for axis in axes]
-    return pad_with(aten, x, [(axis.before, axis.after) for axis in padded], fill)
+    return pad_with(
+        aten, x, [(axis.before, axis.without_unread_end().after) for axis in padded], fill
+    )
 
 
 @lowers(ops.MaxPool)

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.dtypes import BOOL, I64
+from ...dialects.dtypes import BOOL, I64, U8, DType
 from ..sizes import IntList, Size, Symbol, normalized_axis
 from .elementwise import accumulated
 from .registry import Shape, Typed, agreed, broadcast, given_or, same, type_rule
 
 
+def _truth(x: Typed, *_: object) -> DType:
+    return U8 if x.dtype is U8 else BOOL
+
+
 @type_rule("sum.dim_IntList prod.dim_int", given_or(accumulated))
 @type_rule("mean.dim amax amin logsumexp", given_or(same))
 @type_rule("argmax argmin", I64)
-@type_rule("any.dim all.dim", BOOL)
+@type_rule("any.dim all.dim", _truth)
 @type_rule("max.dim min.dim", same, I64)
 def reduced(
     x: Typed, dims: Size | Sequence[Size] | IntList | None, keep: bool, *_: object

@@ -22,7 +22,7 @@ CASES = {
     "logsumexp": [(np.full(3, -np.inf), [0]), (EMPTY, [1])],
     "prod.dim_int argmax argmin max.dim min.dim any.dim all.dim": [*ALONG, (BYTES, 1, True)],
     "argmax argmin": [(X,), (X, None, True)],
-    "any.dim all.dim": [(bools(4, 2), 1), (EMPTY, 1)],
+    "any.dim all.dim": [(bools(4, 2), 1), (EMPTY, 1), (bools(4, 2).astype("uint8"), 0)],
     "cumsum cumprod logcumsumexp softmax.int log_softmax.int": [*ALONG, (EMPTY, 1)],
     "cumsum cumprod": [(BYTES, 0), (BYTES, 1, I32), (bools(4), 0)],
     "softmax.int log_softmax.int": [(BYTES, 0, F64)],
