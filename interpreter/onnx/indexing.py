@@ -56,7 +56,9 @@ def _scatter(x: Array, index: tuple[Any, ...], updates: Array, reduction: str | 
         y = x.copy()
         y[index] = updates
         return y
-    exact = reduction == "mean" and not is_float(x)  # The sum may not fit where the mean does.
+    exact = (
+        reduction == "mean" and x.dtype.kind in "biu"
+    )  # The sum may not fit where the mean does.
     y = x.astype(object if exact else np.float64 if is_float(x) else x.dtype)
     _REDUCTIONS[reduction].at(y, index, updates.astype(y.dtype))
     if reduction == "mean":

@@ -94,7 +94,8 @@ def _resize(op: OnnxOp, x: Array, axes: dict[int, Stretch]) -> Array:
     is_old = isinstance(op, ops.Upsample) or op.version < 11
     transformation = "asymmetric" if is_old else op.attribute("coordinate_transformation_mode")
     nearest = op.attribute("mode") == "nearest"
-    y = x if nearest else widened(x) if is_float(x) else x.astype(np.float64)
+    is_whole = not is_float(x) and x.dtype.kind != "c"
+    y = x if nearest else x.astype(np.float64) if is_whole else widened(x)
     outside = np.zeros((), bool)
     for dim, axis in axes.items():
         if axis.new == axis.old and axis[-2:] == (0, 1):
@@ -109,7 +110,7 @@ def _resize(op: OnnxOp, x: Array, axes: dict[int, Stretch]) -> Array:
             y = y.take(rounding(places).astype(np.int64), dim, mode="clip")
         else:
             y = _interpolate(op, y, dim, axis, places)
-    if not nearest and not is_float(x):
+    if not nearest and is_whole:
         y = np.clip(np.rint(y), lowest(x.dtype), highest(x.dtype))
     if outside.any():
         y = np.where(outside, np.array(op.attribute("extrapolation_value")).astype(y.dtype), y)

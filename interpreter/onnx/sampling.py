@@ -35,12 +35,15 @@ def _sample(images: Array, axes: Sequence[Neighbours]) -> Array:
     places = axes[0][0][0]
     shape = (*places.shape, images.shape[1])
     reserve(shape, 8)
-    pixels, total = np.moveaxis(images, 1, -1), np.zeros(shape)
+    pixels = np.moveaxis(images, 1, -1)
+    total = np.zeros(shape, complex if images.dtype.kind == "c" else float)
     batch = along(np.arange(len(images)), 0, places.ndim)
     for corner in product(*axes):
         indices, weights = zip(*corner)
         inside = np.all([(i >= 0) & (i < n) for i, n in zip(indices, images.shape[2:])], 0)
         values = pixels[(batch, *(np.where(inside, i, 0) for i in indices))]
+        if images.dtype.kind in "iu" and all(len(axis) == 1 for axis in axes):  # Stays exact.
+            return np.moveaxis(np.where(inside[..., None], values, 0), -1, 1)
         total += np.where(inside[..., None], values * np.prod(weights, 0)[..., None], 0)
     return np.moveaxis(total, -1, 1)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL
 from ...dialects.onnx import ops
 from ..builder import Aten, Scalar, Tensor
@@ -115,7 +115,9 @@ def pad(
     if fill is None or fill.numel == 0:
         return pad_with(aten, x, widths)
     if x.dtype.kind == "complex":
-        raise Unsupported("has a complex fill value, which torch's pad does not take")
+        # Torch's pad takes only a real fill.
+        is_inside = pad_with(aten, aten.full(x.shape, 1, dtype=BOOL), widths)
+        return aten.where(is_inside, pad_with(aten, x, widths), fill.reshape([]))
     return pad_with(aten, x, widths, fill.as_scalar())
 
 

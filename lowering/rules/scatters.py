@@ -65,6 +65,8 @@ def _scatter(aten: Aten, x: Tensor, axis: int, at: Tensor, updates: Tensor, how:
         return aten.scatter(x, axis, at, updates)
     if how not in _REDUCTIONS:
         raise Invalid(f"has an unknown reduction, {how!r}")
+    if x.dtype.kind == "complex" and how in ("max", "min"):
+        raise Invalid(f"cannot take the {how} of complex numbers")
     if x.dtype is BOOL:
         return _scatter(aten, x.to(I64), axis, at, updates.to(I64), _on_truths(how)).to(BOOL)
     if how != "mean" or not x.dtype.is_integer:

@@ -142,3 +142,8 @@ def test_empty_batch():
 def test_bad_scales_are_refused(scales, message):
     with pytest.raises(xdsl_onnx.Error, match=message):
         lowered_text(node_model("Resize", [iota(2), None, np.float32(scales)], constant=[2])[0])
+
+
+def test_linear_resize_keeps_imaginary_parts():
+    operands = [np.complex64([0, 1 + 3j]), None, None, np.array([3])]
+    assert run_node("Resize", operands, mode="linear").tolist() == [0, 0.5 + 1.5j, 1 + 3j]

@@ -63,3 +63,9 @@ def test_deform_conv_moves_and_masks_its_taps():
     mask = np.float32([1, 10, 1]).reshape(1, 1, 1, 3)
     y = run_node("DeformConv", [iota(1, 1, 1, 3), iota(1, 1, 1, 1), offsets, None, mask])
     assert y.ravel().tolist() == [1.5, 10, 1.5]
+
+
+@pytest.mark.parametrize("pixel", [np.int64(2**60 + 1), np.complex64(1 + 2j)])
+def test_nearest_sampling_keeps_a_value_that_no_float_holds(pixel):
+    operands = [pixel.reshape(1, 1, 1, 1), np.zeros((1, 1, 1, 2), np.float32)]
+    assert run_node("GridSample", operands, mode="nearest").item() == pixel

@@ -154,3 +154,8 @@ def test_four_spatial_axes_are_refused():
     model, _ = node_model("MaxPool", [iota(1, 1, 2, 2, 2, 2)], kernel_shape=[2] * 4)
     with pytest.raises(xdsl_onnx.Error, match="'node'.*4 spatial axes"):
         lowered_text(model)
+
+
+def test_pad_with_a_complex_fill():
+    y = run_node("Pad", [np.complex64([1j]), np.array([1, 0]), np.complex64(2 + 3j)])
+    assert y.tolist() == [2 + 3j, 1j]
