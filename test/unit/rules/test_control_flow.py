@@ -158,3 +158,9 @@ def test_a_loop_without_trips_takes_stored_sizes_for_its_scan_output():
       y = Loop(n, "") <body = b (int64 i, bool c) => (bool c, float[3] row) { row = Neg(x) }>
     }""")
     assert run_both(model, [0, iota(3)])[0].shape == (0, 3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_output_without_a_stored_type_is_not_stale():
+    model = parse_model("g (float[2] x) => (y) { y = SequenceConstruct(x) }")
+    assert run_both(model, [iota(2)])[0][0].tolist() == [1, 2]
