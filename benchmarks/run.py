@@ -144,7 +144,8 @@ def size(scratch: Path) -> Iterator[str]:
         except subprocess.CalledProcessError:
             return "fails"
         with Path(str(commands[-1][-1])).open() as file:
-            lines = [line for line in file if len(line) < 10_000]
+            # Reading a line of weights whole would add to the peak of every later process.
+            lines = [line for line in iter(lambda: file.readline(10_000), "") if "torch." in line]
         return (
             "fails"
             if any('"onnx.' in x for x in lines)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import mmap
 from collections.abc import Mapping
 from pathlib import Path
 
 from ..dialects.diagnostics import Invalid
+from ..dialects.mapping import MappedFile
 
 # A smaller file is read whole, so that nothing depends on it staying as it is.
 MAP_FROM_BYTES = 16 << 20
@@ -16,7 +16,7 @@ def file_bytes(path: Path) -> memoryview:
     with path.open("rb") as file:
         if path.stat().st_size < MAP_FROM_BYTES:
             return memoryview(file.read())
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return memoryview(MappedFile(file))
 
 
 class ExternalData:

@@ -16,6 +16,7 @@ from ..dialects import dtypes
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error
 from ..dialects.dtypes import DType
+from ..dialects.mapping import copy_in_kernel
 from ..dialects.progress import track
 
 CODES: dict[DType, str] = {
@@ -44,7 +45,9 @@ def write_tensors(tensors: Mapping[str, Elements], file: BinaryIO) -> None:
     header += b" " * (-(8 + len(header)) % _ALIGNMENT)
     file.write(len(header).to_bytes(8, "little") + header)
     for name in track(names, "writing weights", names.__len__):
-        file.writelines(tensors[name].chunks())
+        data = tensors[name].data
+        if not (isinstance(data, memoryview) and copy_in_kernel(data, file)):
+            file.writelines(tensors[name].chunks())
 
 
 class TensorFile:
