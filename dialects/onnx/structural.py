@@ -12,7 +12,7 @@ from ..attributes import to_python
 from ..base import Op, traits
 from ..diagnostics import Invalid
 from ..specs import compatible, is_absent, spec_of
-from .base import STORED_TYPES, decode_attribute
+from .base import decode_attribute
 
 if TYPE_CHECKING:
     from xdsl.parser import Parser
@@ -114,11 +114,6 @@ class Custom(Op):
     def attribute(self, name: str, default: Any = None) -> Any:
         given = self.attributes.get(name)
         return default if given is None else decode_attribute(given)
-
-    def operator_attributes(self) -> dict[str, Any]:
-        """The attributes that the ONNX node had, as Python values."""
-        ours = (*self.OWN_ATTRIBUTES, STORED_TYPES, "onnx_node_name")
-        return {name: self.attribute(name) for name in self.attributes if name not in ours}
 
     def verify_(self) -> None:
         name = self.attributes.get("function_name")
