@@ -26,7 +26,7 @@ lint: .venv/installed-test
 	$(BIN)/pyright
 
 prove: .venv/installed-test
-	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto --dist worksteal test/unit/test_window_proof.py
+	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto --dist worksteal test/unit/lowering/test_window_proof.py
 
 fuzz: .venv/installed
 	$(BIN)/python scripts/check_random_graphs.py

@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from .dialects.diagnostics import Error
 from .loading import is_model, read_model, read_module
+from .support.collector import collector_paused
 from .text import to_text
-from .text.collector import collector_paused
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -46,11 +46,11 @@ def load(
         else:
             module = read_model(source)
         if shapes or dims or bindings:
-            from .lowering.specialize import specialize
+            from .transforms.specialize import specialize
 
             specialize(module, shapes or {}, dims or {}, bindings or {})
         if not isinstance(source, str | PathLike) or is_model(source):
-            from .lowering.infer_shapes import infer_shapes
+            from .transforms.infer_shapes import infer_shapes
 
             infer_shapes(module)
     return module
@@ -58,7 +58,7 @@ def load(
 
 def lower(module: ModuleOp) -> ModuleOp:
     """A new module in the torch dialect. `module` is left as it was."""
-    from .lowering.passes import lower_module
+    from .transforms.pipelines import lower_module
 
     with collector_paused():
         return lower_module(module)

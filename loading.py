@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import ModuleOp
 from . import importer
 from .dialects.diagnostics import Error
 from .dialects.verification import verify
+from .support.collector import collector_paused
 from .text import parse_module
-from .text.collector import collector_paused
 
 if TYPE_CHECKING:
     from onnx import ModelProto

@@ -3,6 +3,6 @@
 from xdsl.universe import Universe
 
 from .dialects.registry import DIALECTS
-from .lowering.registry import PASSES
+from .transforms.registry import PASSES
 
 UNIVERSE = Universe(all_dialects=DIALECTS, all_passes=PASSES)

@@ -15,8 +15,9 @@ from ..dialects.functions import entry_function, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
-from ..lowering.passes import Origins, holds_onnx, lower_module
-from ..lowering.specialize import specialize
+from ..lowering.passes import Origins, holds_onnx
+from ..transforms.pipelines import lower_module
+from ..transforms.specialize import specialize
 from .alignment import Alignment, Trust
 from .checker import SAMPLES, Result, check
 from .diagnosis import diagnose

@@ -24,8 +24,8 @@ from ..dialects.onnx.base import OPSET, STORED_TYPES, opset_at
 from ..dialects.specs import TensorSpec, onnx_type, spec_of, torch_type, without_shape
 from ..dialects.torch.literals import TensorLiteral
 from ..interpreter.values import arrays_in, is_array, is_list
-from ..lowering.infer_shapes import set_type
 from ..text import parse_module, to_text
+from ..transforms.infer_shapes import set_type
 from .checker import Result
 from .graphs import is_constant
 from .models import Settings, check_model

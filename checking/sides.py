@@ -10,10 +10,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from ..dialects.diagnostics import Error, Unsupported
-from ..dialects.progress import track
 from ..interpreter.machine import Machine, Steps
 from ..interpreter.planning import Plan, Task
 from ..interpreter.resources import MAX_MEMORY, MAX_TRIPS, Resources
+from ..support.progress import track
 
 Kernel = Callable[..., Any]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..dialects.diagnostics import Invalid
-from ..dialects.mapping import MappedFile
+from ..support.mapping import MappedFile
 
 # A smaller file is read whole, so that nothing depends on it staying as it is.
 MAP_FROM_BYTES = 16 << 20

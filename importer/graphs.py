@@ -13,7 +13,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ..dialects import attributes as attrs
-from ..dialects import dtypes, limits, specs
+from ..dialects import dtypes, specs
 from ..dialects.base import Op
 from ..dialects.constants import TensorAttr
 from ..dialects.diagnostics import Error, Invalid
@@ -22,8 +22,9 @@ from ..dialects.onnx import OPERATORS, Custom, NoValue, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of
-from ..dialects.progress import track
 from ..dialects.specs import NONE_TYPE, Spec, TensorSpec, onnx_type, spec_of
+from ..support import limits
+from ..support.progress import track
 from .external_data import ExternalData
 from .ordering import in_dependency_order
 from .protos import Function, Graph, Model, Node, NodeAttribute, ValueInfo

@@ -12,8 +12,8 @@ from xdsl.ir import Attribute
 
 from ..dialects import onnx_types
 from ..dialects.diagnostics import Error, Invalid
-from ..dialects.limits import MAX_NESTING
 from ..dialects.specs import TensorSpec, element_type, onnx_type
+from ..support.limits import MAX_NESTING
 from .external_data import ExternalData
 from .tensors import element_dtype, read_sparse_tensor, read_tensor
 from .wire import Malformed, Message

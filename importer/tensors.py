@@ -10,7 +10,7 @@ from ..dialects import dtypes
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Invalid
 from ..dialects.dtypes import DType
-from ..dialects.limits import MAX_RANK
+from ..support.limits import MAX_RANK
 from .external_data import ExternalData
 from .wire import Message
 

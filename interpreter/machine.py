@@ -12,10 +12,10 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.functions import entry_function, inputs_of, outputs_of
-from ..dialects.limits import MAX_NESTING
-from ..dialects.progress import track
 from ..dialects.specs import Spec
-from ..text.collector import collector_paused
+from ..support.collector import collector_paused
+from ..support.limits import MAX_NESTING
+from ..support.progress import track
 from .memory import MemoryGuard
 from .planning import Plan, Task, plan_block, plan_op
 from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources

@@ -13,7 +13,6 @@ from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ..dialects.onnx import Custom, NoValue, OnnxOp
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.hints import stored_spec
-from ..dialects.progress import track
 from ..dialects.specs import (
     OptionalSpec,
     Spec,
@@ -23,6 +22,7 @@ from ..dialects.specs import (
     spec_of,
 )
 from ..dialects.torch import literals
+from ..support.progress import track
 from .builder import Aten, Tensor, Value
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type

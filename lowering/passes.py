@@ -1,4 +1,4 @@
-"""The lowering of a whole module, as a function and as passes."""
+"""The lowering of a whole module, as a function and as a pass."""
 
 from __future__ import annotations
 
@@ -15,23 +15,13 @@ from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.functions import entry_function
 from ..dialects.onnx import EntryPoint
 from ..dialects.onnx.base import OPSET
-from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dialects.onnx.torch_form import adopt_torch_form
 from .builder import Tensor, Value
 from .conversion import FunctionConversion, converted_type
 from .dead_code import remove_unused
-from .simplify_pads import simplify_pads
 
 Origins = dict[SSAValue, SSAValue | Elements]
 """For values of the onnx dialect, the torch value or the constant that each became."""
-
-
-def lower_module(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
-    """A new module, as `onnx-to-torch` makes it."""
-    if has_torch_form(module):
-        adopt_torch_form(module := module.clone())
-    lowered = _converted_module(module, origins)
-    simplify_pads(lowered)
-    return lowered
 
 
 def called_functions(module: ModuleOp) -> set[str]:
@@ -50,7 +40,7 @@ def holds_onnx(function: FuncOp) -> bool:
     )
 
 
-def _converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
+def converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
     ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
     if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
         entry = entry_function(module)
@@ -62,7 +52,7 @@ def _converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
     for op in ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(_converted_module(op, origins))
+                converted.append(converted_module(op, origins))
             elif isinstance(op, FuncOp) and holds_onnx(op):
                 converted.append(_converted_function(op, op.sym_name.data in called, origins))
             elif any(inner.name.startswith("onnx.") for inner in op.walk()):
@@ -127,25 +117,7 @@ class ConvertOnnxToTorch(ModulePass):
 
     def convert(self, module: ModuleOp, origins: Origins | None) -> None:
         adopt_torch_form(module)
-        converted = _converted_module(module, origins)
+        converted = converted_module(module, origins)
         module.body.detach_block(0)
         converted.body.move_blocks(module.body)
         module.attributes = converted.attributes
-
-
-@dataclass(frozen=True)
-class OnnxToTorch(ConvertOnnxToTorch):
-    """The whole lowering: convert-onnx-to-torch, and then torch-simplify-pads."""
-
-    name = "onnx-to-torch"
-
-    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
-        super().convert(module, origins)
-        simplify_pads(module)
-
-
-@dataclass(frozen=True)
-class ConvertTorchOnnxToTorch(OnnxToTorch):
-    """The same as onnx-to-torch, under torch-mlir's name."""
-
-    name = "convert-torch-onnx-to-torch"

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ..dialects.dtypes import F32, F64
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
-from ..lowering.editing import constant_of
+from ..transforms.editing import constant_of
 
 Bound = Mapping[str, SSAValue]
 Values = Mapping[str, Any]

@@ -23,10 +23,10 @@ from ..dialects.specs import TensorSpec, torch_type
 from ..dialects.torch.signatures import SIGNATURES
 from ..lowering.builder import Aten, Tensor, control
 from ..lowering.dead_code import remove_unused
-from ..lowering.simplify_pads import simplify_pads
 from ..lowering.sizes import Symbol
 from ..lowering.type_rules import TYPE_RULES
 from ..lowering.type_rules.registry import promoted
+from ..transforms.simplify_pads import simplify_pads
 from . import index_translations, window_translations
 from .availability import first_line, quiet
 from .fx_calls import overload

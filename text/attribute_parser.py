@@ -29,9 +29,9 @@ from ..dialects import dtypes
 from ..dialects.attributes import NO_ATTRIBUTE, integer, unchecked
 from ..dialects.constants import TensorAttr
 from ..dialects.dense_syntax import parse_optional_dense
-from ..dialects.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
 from ..dialects.quoting import unquote
 from ..dialects.specs import TensorSpec, spec_of
+from ..support.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
 from .known_types import TYPE, KnownTypes
 from .lexer import SUFFIX, LazyToken, Lexer
 

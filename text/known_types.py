@@ -10,8 +10,8 @@ from xdsl.ir import TypeAttribute
 
 from ..dialects import dtypes
 from ..dialects.attributes import array, unchecked
-from ..dialects.limits import MAX_RANK
 from ..dialects.specs import TensorSpec, onnx_type, torch_type
+from ..support.limits import MAX_RANK
 
 TYPE = re.compile(
     r'(?:tensor|!torch\.\w++|!onnx\.\w++|none)(?:<[^<>"\n]*+(?:<[^<>"\n]*+>)?>)?+(?!\s*+[<./$-]|\w)'

@@ -18,12 +18,12 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ..dialects.attributes import string, unchecked
 from ..dialects.diagnostics import Diagnostic, Error
-from ..dialects.limits import MAX_NESTING
-from ..dialects.progress import track
 from ..dialects.resources import resource_section
 from ..dialects.verification import verify
+from ..support.collector import collector_paused
+from ..support.limits import MAX_NESTING
+from ..support.progress import track
 from .attribute_parser import AttributeParser
-from .collector import collector_paused
 from .context import new_context
 from .repeated_lines import Templates, split_line
 

@@ -23,9 +23,9 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator
 from ..dialects.attributes import to_python, unchecked
 from ..dialects.constants import TensorAttr, as_tensor_attr
 from ..dialects.dense_syntax import ELIDED, print_dense, shaped_spec
-from ..dialects.progress import track
 from ..dialects.quoting import quote
 from ..dialects.specs import onnx_type
+from ..support.progress import track
 from .value_names import ValueNames
 
 _BUFFERED_PIECES = 4096

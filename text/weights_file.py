@@ -16,8 +16,8 @@ from ..dialects import dtypes
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error
 from ..dialects.dtypes import DType
-from ..dialects.mapping import copy_in_kernel
-from ..dialects.progress import track
+from ..support.mapping import copy_in_kernel
+from ..support.progress import track
 
 CODES: dict[DType, str] = {
     getattr(dtypes, code): code

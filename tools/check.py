@@ -22,7 +22,7 @@ from ..dialects.diagnostics import Diagnostic, Error, node_name, warn
 from ..dialects.functions import entry_function, inputs_of
 from ..dialects.onnx.base import ConstantBase
 from ..loading import is_model, read_module
-from ..text.collector import collector_paused
+from ..support.collector import collector_paused
 from . import cli, running, specializing
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing, replacing_text

@@ -42,7 +42,7 @@ def run_command(
     An `Error` is printed, under the name of the file in `args.input` if it has no place of its own.
     """
     from ..dialects.diagnostics import handling_warnings
-    from ..dialects.progress import showing_progress
+    from ..support.progress import showing_progress
     from .reporting import Reporter
 
     reporter = Reporter(parser.prog)

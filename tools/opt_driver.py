@@ -18,10 +18,10 @@ from .. import loading
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
 from ..dialects.verification import verify
-from ..lowering.registry import PASSES
 from ..text import parse_module
 from ..text.context import new_context
 from ..text.printer import print_module
+from ..transforms.registry import PASSES
 from . import cli
 from .output import replacing, replacing_text
 from .reporting import Reporter
@@ -122,7 +122,7 @@ class Driver:
         if loading.is_model(self.filename) and not (
             passes and passes[0].name in _PASSES_THAT_INFER
         ):
-            from ..lowering.infer_shapes import infer_shapes
+            from ..transforms.infer_shapes import infer_shapes
 
             with self._timed("shape inference"):
                 infer_shapes(module)

@@ -120,7 +120,7 @@ class OptParser(ArgumentParser):
     def _suggestion(self, name: str) -> str:
         from difflib import get_close_matches
 
-        from ..lowering.registry import PASSES
+        from ..transforms.registry import PASSES
 
         known = [*self._option_string_actions, *(f"--{name}" for name in PASSES)]
         return "".join(f": did you mean '{x}'?" for x in get_close_matches(f"--{name}", known, 1))

@@ -10,8 +10,8 @@ from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError
 
-from ..lowering.registry import PASSES
 from ..text.context import plugins
+from ..transforms.registry import PASSES
 
 _Factory = Callable[[], type[ModulePass]]
 _ITEM = re.compile(

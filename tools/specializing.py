@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def specialize_as_asked(module: ModuleOp, args: Namespace) -> None:
     if args.shape or args.dim or args.bind:
-        from ..lowering.specialize import specialize
+        from ..transforms.specialize import specialize
 
         bindings = {name: _read(value) for name, value in args.bind}
         specialize(module, dict(args.shape), dict(args.dim), bindings)

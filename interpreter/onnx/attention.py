@@ -11,7 +11,7 @@ from ...dialects.onnx import ops
 from ..resources import reserve
 from ..values import Array
 from .common import along, dtype_for, positions, widened
-from .padding import padded
+from .pads import padded
 from .registry import kernel
 
 

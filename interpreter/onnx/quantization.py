@@ -14,8 +14,8 @@ from ...dialects.onnx import OnnxOp, ops
 from ..values import Array
 from .casts import to_narrow_float
 from .common import along, axis_in, dtype_for, is_float, positions, widened
-from .convolution import convolve
-from .linear_algebra import product
+from .convolutions import convolve
+from .matrices import product
 from .registry import kernel
 
 

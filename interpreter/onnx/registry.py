@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from xdsl.ir import Operation
 
 from ...dialects.diagnostics import Unsupported
-from ...dialects.extensions import load_extensions
 from ...dialects.onnx import Custom, NoValue, OnnxOp
+from ...support.extensions import load_extensions
 
 Kernel = Callable[..., Any]
 _K = TypeVar("_K", bound=Kernel)

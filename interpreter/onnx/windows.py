@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp
 from ..values import Array
-from .padding import padded
+from .pads import padded
 
 
 class Axis(NamedTuple):

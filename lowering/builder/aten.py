@@ -14,10 +14,10 @@ from ...dialects.attributes import string
 from ...dialects.constants import Elements
 from ...dialects.diagnostics import Diagnostic, Invalid, Unsupported
 from ...dialects.dtypes import I64, DType
-from ...dialects.limits import MAX_FOLDED_ELEMENTS, MAX_RANK
 from ...dialects.specs import SequenceSpec, Spec, TensorSpec, torch_type
 from ...dialects.torch import ATEN_OPS, structural
 from ...dialects.torch.signatures import RANDOM
+from ...support.limits import MAX_FOLDED_ELEMENTS, MAX_RANK
 from ..sizes import Condition, Flag, Real, Size, Symbol, UnknownRank, as_int, equal, is_static
 from ..type_rules import TYPE_RULES
 from ..type_rules.registry import Several, Shape, agreed

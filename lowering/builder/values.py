@@ -12,8 +12,8 @@ from xdsl.ir import SSAValue
 from ...dialects.constants import Elements
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I64, DType
-from ...dialects.limits import MAX_FOLDED_ELEMENTS
 from ...dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec
+from ...support.limits import MAX_FOLDED_ELEMENTS
 from ..sizes import (
     MAX_SIZE,
     Condition,

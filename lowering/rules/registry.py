@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...dialects.base import Op
 from ...dialects.diagnostics import Unsupported
-from ...dialects.extensions import load_extensions
 from ...dialects.onnx import Custom, OnnxOp
 from ...dialects.onnx.base import encode_attributes
 from ...dialects.onnx.result_types import result_specs
 from ...dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ...dialects.specs import is_absent, onnx_type
+from ...support.extensions import load_extensions
 from ..builder import Aten, Tensor, Value
 from .widening import Compute, narrowed, widened
 

@@ -5,9 +5,9 @@ import shlex
 import sys
 
 import onnx
-from support import parse_model
 
 import xdsl_onnx
+from support import parse_model
 from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.dialects.onnx.base import encode_attributes
 from xdsl_onnx.lowering.rules import registry

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from onnx import helper
-from support import iota, parse_model
 
+from support import iota, parse_model
 from xdsl_onnx import Error, backend
 
 NEGATE = 'g (float[2] x) => (float[2] "y:0") { "y:0" = Neg(x) }'

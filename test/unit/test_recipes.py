@@ -11,9 +11,9 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from support import assert_same, iota, node_model, parse_model
 
 import xdsl_onnx
+from support import assert_same, iota, node_model, parse_model
 from xdsl_onnx.loading import read_module
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -1,0 +1,1 @@
+"""What knows nothing of IR: limits, progress, mapped files and extension loading."""

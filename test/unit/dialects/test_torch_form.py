@@ -1,0 +1,93 @@
+"""Models as torch-mlir's own importer writes them give the values that the models give."""
+
+import numpy as np
+import onnx
+import pytest
+from torch_mlir import ir
+from torch_mlir.dialects import torch as torch_dialect
+from torch_mlir.extras import onnx_importer
+
+import xdsl_onnx
+from support import assert_same, iota, parse_model
+from xdsl_onnx.text import parse_module
+
+X = iota(2, 3) - 3
+# The importer warns of each value whose type it does not know.
+pytestmark = pytest.mark.filterwarnings("ignore:Found a node without a valid type")
+
+
+def imported(model):
+    context = ir.Context()
+    torch_dialect.register_dialect(context)
+    info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(model))
+    module = info.create_module(context=context).operation
+    onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
+    return parse_module(module.get_asm(enable_debug_info=True))
+
+
+def check(model, inputs, expected):
+    module = imported(model)
+    before = xdsl_onnx.to_text(module)
+    lowered = parse_module(xdsl_onnx.to_text(xdsl_onnx.lower(module)))
+    assert_same(xdsl_onnx.run(lowered, inputs), [expected])
+    assert_same(xdsl_onnx.run(module, inputs), [expected])
+    assert xdsl_onnx.to_text(module) == before
+
+
+def test_resources_and_absent_operands():
+    model = parse_model(
+        "g (float[2,3] x) => (float[2,3] y) { a = Where(m, x, w)\n y = Clip(a, , top) }", 17
+    )
+    weights = {"m": np.array([True, False, True]), "w": X[::-1].copy(), "top": np.float32(2)}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
+    check(model, [X], np.array([[-2, 2, 0], [1, -1, 2]], np.float32))
+
+
+def test_the_opset_decides_the_meaning():
+    model = parse_model("g (float[1,2,2] x) => (float[1,2,2] y) { y = Softmax<axis=1>(x) }", 11)
+    check(model, [np.zeros((1, 2, 2), np.float32)], np.full((1, 2, 2), 0.25, np.float32))
+
+
+@pytest.mark.parametrize("condition", [True, False])
+def test_branches_keep_their_order(condition):
+    model = parse_model(
+        """g (bool c, float[2,3] x) => (float[2,3] y) {
+          y = If(c) <then_branch = t () => (float[2,3] a) { a = Abs(x) },
+                     else_branch = e () => (float[2,3] b) { b = Neg(x) }> }""",
+        17,
+    )
+    check(model, [np.array(condition), X], abs(X) if condition else -X)
+
+
+def test_an_unknown_shape_is_not_taken_for_a_scalar():
+    model = parse_model(
+        """g (float[2,3] x, int64[1] zero) => (float[2,1,1] y) {
+          shape = Constant<value = int64[3] {2, 1, 3}>()
+          end = Constant<value = int64[1] {3}>()
+          opaque = Slice(shape, zero, end)
+          a = Reshape(x, opaque)
+          y = MaxPool<kernel_shape = [3]>(a) }""",
+        17,
+    )
+    assert_same(xdsl_onnx.run(imported(model), [X, np.array([0])]), [X[:, 2:, None]])
+
+
+def test_a_sequence_of_unknown_shapes_is_not_taken_for_scalars():
+    model = parse_model(
+        "g (seq(float[]) s, int64 i) => (float[2,3] y) { y = SequenceAt(s, i) }", 17
+    )
+    check(model, [[X[0], X], np.array(1)], X)
+
+
+def test_an_operator_of_another_domain_is_refused_by_name():
+    model = parse_model("g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }", 17)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    with pytest.raises(xdsl_onnx.Error, match="'Gelu' of domain 'com.microsoft'"):
+        xdsl_onnx.lower(imported(model))
+
+
+def test_a_foreign_domain_that_the_text_has_lost_is_warned_of():
+    model = parse_model("g (float[2,3] x) => (float[2,3] y) { y = com.example.Relu(x) }", 17)
+    model.opset_import.add(domain="com.example", version=1)
+    with pytest.warns(UserWarning, match="imports 'com.example'"):
+        xdsl_onnx.lower(imported(model))

@@ -1,0 +1,20 @@
+import numpy as np
+import onnx
+from safetensors.numpy import load_file
+
+import xdsl_onnx
+from support import parse_model
+from xdsl_onnx.importer import external_data
+from xdsl_onnx.text.weights import write_weights
+
+
+def test_mapped_and_folded_weights_keep_their_places_in_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(external_data, "MAP_FROM_BYTES", 0)
+    model = parse_model("g (float[128] x) => (float[128] y) { n = Neg(b) y = Sum(x, a, n, c) }", 21)
+    rng = np.random.default_rng(0)
+    weights = {name: rng.random(128, np.float32) for name in "abc"}
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
+    onnx.save(model, tmp_path / "model.onnx")
+    with (tmp_path / "w.safetensors").open("wb") as file:
+        write_weights(xdsl_onnx.lower(xdsl_onnx.load(tmp_path / "model.onnx")), file)
+    np.testing.assert_equal(load_file(tmp_path / "w.safetensors"), weights | {"b": -weights["b"]})

@@ -1,0 +1,1 @@
+"""Passes that stay within a dialect, and the pipelines that join them to the lowering."""

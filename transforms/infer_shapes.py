@@ -1,0 +1,123 @@
+"""Shape inference for the onnx dialect: lower it, and keep only the types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ..dialects.diagnostics import Invalid
+from ..dialects.onnx import Custom, OnnxOp
+from ..dialects.onnx.base import STORED_TYPES
+from ..dialects.onnx.hints import stored_spec
+from ..dialects.specs import (
+    Spec,
+    TensorSpec,
+    innermost,
+    onnx_type,
+    refined,
+    spec_of,
+    with_innermost,
+    without_shape,
+)
+from ..lowering.builder import Value
+from ..lowering.builder.emitter import ir_type
+from ..lowering.conversion import FunctionConversion
+from ..lowering.passes import called_functions, holds_onnx
+
+
+class _Inference(FunctionConversion):
+    """An op that is valid but cannot be lowered only leaves its results' shapes unknown."""
+
+    def refuse(self, op: Operation, error: Exception) -> None:
+        if isinstance(error, Invalid) or (isinstance(op, Custom) and not op.domain):
+            super().refuse(op, error)
+
+    def report_warnings(self) -> None:
+        """Those about the lowering are left to it. The stored types are gone by then."""
+        self.aten.warnings.clear()
+        super().report_warnings()
+
+    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
+        specs = [spec_of(type_) for type_ in op.result_types]
+        known = [without_shape(spec) for spec in specs if spec and innermost(spec).dtype]
+        if len(known) < len(specs) or self.errors:
+            return None
+        entry = self.aten.entry
+        return [self.aten.wrap(entry.insert_arg(ir_type(s), len(entry.args)), s) for s in known]
+
+
+def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
+    """The true types of the function's values, but for those in branches that are never taken."""
+    inference = _Inference(function)
+    inference.lower_body()
+    inference.raise_errors()
+    return {old: new.spec for old, new in inference.values.items() if isinstance(new, Value)}
+
+
+def onnx_functions(module: ModuleOp) -> list[FuncOp]:
+    functions = [op for op in module.walk() if isinstance(op, FuncOp)]
+    return [
+        function for function in functions if not function.is_declaration and holds_onnx(function)
+    ]
+
+
+def set_type(value: SSAValue, type_: Attribute) -> None:
+    """In place. xDSL's rewriter makes a new value, which takes time for each of its uses."""
+    unprotected: Any = value
+    unprotected._type = type_
+
+
+def _needs_hint(value: SSAValue) -> bool:
+    """A loop with no trips takes the unknown sizes of its scan outputs from the stored ones."""
+    stored, inferred = stored_spec(value), spec_of(value.type)
+    return (
+        any(use.operation.name == "onnx.Yield" for use in value.uses)
+        and isinstance(stored, TensorSpec)
+        and isinstance(inferred, TensorSpec)
+        and refined(stored, inferred) != inferred
+    )
+
+
+def infer_shapes(module: ModuleOp) -> None:
+    called = called_functions(module)
+    for function in onnx_functions(module):
+        block = function.body.block
+        assert block.last_op is not None
+        fixed = set(block.last_op.operands if function.sym_name.data in called else ())
+        for value, spec in inferred_specs(function).items():
+            owner = value.owner
+            holder = owner if isinstance(owner, Operation) else owner.parent_op()
+            declared = None if value.type.name.startswith("torch.") else spec_of(value.type)
+            users = (use.operation.name for use in value.uses)
+            if (
+                declared
+                and isinstance(holder, OnnxOp | Custom)
+                and value not in fixed
+                and "func.call" not in users
+            ):
+                tensor = refined(innermost(declared), innermost(spec))
+                set_type(value, onnx_type(with_innermost(declared, tensor)))
+        for op in function.walk():
+            if STORED_TYPES in op.attributes and not any(map(_needs_hint, op.results)):
+                del op.attributes[STORED_TYPES]
+        if not fixed:
+            function.function_type = FunctionType.from_lists(
+                block.arg_types, block.last_op.operand_types
+            )
+
+
+@dataclass(frozen=True)
+class InferShapes(ModulePass):
+    """Give each ONNX op's results the ranks and sizes that follow from the function's inputs."""
+
+    name = "onnx-infer-shapes"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        infer_shapes(op)

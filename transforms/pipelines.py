@@ -1,0 +1,38 @@
+"""The lowering together with the passes that tidy its output."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..lowering.passes import ConvertOnnxToTorch, Origins, converted_module
+from .simplify_pads import simplify_pads
+
+
+def lower_module(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
+    """A new module, as `onnx-to-torch` makes it."""
+    if has_torch_form(module):
+        adopt_torch_form(module := module.clone())
+    lowered = converted_module(module, origins)
+    simplify_pads(lowered)
+    return lowered
+
+
+@dataclass(frozen=True)
+class OnnxToTorch(ConvertOnnxToTorch):
+    """The whole lowering: convert-onnx-to-torch, and then torch-simplify-pads."""
+
+    name = "onnx-to-torch"
+
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        super().convert(module, origins)
+        simplify_pads(module)
+
+
+@dataclass(frozen=True)
+class ConvertTorchOnnxToTorch(OnnxToTorch):
+    """The same as onnx-to-torch, under torch-mlir's name."""
+
+    name = "convert-torch-onnx-to-torch"

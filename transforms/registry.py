@@ -1,0 +1,20 @@
+"""The passes by name, each imported when first used."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from xdsl.passes import ModulePass
+
+
+def _lazy(module: str, name: str) -> Callable[[], type[ModulePass]]:
+    return lambda: getattr(import_module(module, __package__), name)
+
+
+PASSES = {
+    "onnx-to-torch": _lazy(".pipelines", "OnnxToTorch"),
+    "convert-torch-onnx-to-torch": _lazy(".pipelines", "ConvertTorchOnnxToTorch"),
+    "convert-onnx-to-torch": _lazy("..lowering.passes", "ConvertOnnxToTorch"),
+    "onnx-infer-shapes": _lazy(".infer_shapes", "InferShapes"),
+    "onnx-resolve-auto-pad": _lazy(".resolve_auto_pad", "ResolveAutoPad"),
+    "torch-simplify-pads": _lazy(".simplify_pads", "SimplifyPads"),
+}
