@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 from os import PathLike, fspath
 from pathlib import Path
@@ -14,6 +15,7 @@ from . import importer
 from .dialects.diagnostics import Error
 from .dialects.verification import verify
 from .support.collector import collector_paused
+from .support.files import Kind, note_input
 from .text import parse_module
 
 if TYPE_CHECKING:
@@ -35,8 +37,10 @@ def is_text(path: str | PathLike[str]) -> bool:
 
 def read_text(path: str | PathLike[str]) -> str:
     """The content of an MLIR file, or for `-` of standard input."""
+    if path != "-" and is_text(path):
+        note_input(path, Kind.TEXT)
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        data = _standard_input() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise Error(f"cannot read the file: {error.strerror}") from error
     if data.startswith(_BYTECODE_MAGIC):
@@ -46,6 +50,14 @@ def read_text(path: str | PathLike[str]) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Error(f"line {line} is not UTF-8 text (a model's name must end in .onnx)") from None
+
+
+def _standard_input() -> bytes:
+    if not sys.stdin:
+        raise Error("cannot read standard input, which is closed")
+    with suppress(OSError):  # It may be no file.
+        note_input(STANDARD_INPUT, Kind.TEXT, sys.stdin.fileno())
+    return sys.stdin.buffer.read()
 
 
 def read_model(source: str | PathLike[str] | ModelProto) -> ModuleOp:
@@ -60,6 +72,8 @@ def read_module(path: str | PathLike[str], *, weights: Path | None = None) -> Mo
 
     A model's shapes are not inferred.
     """
+    if weights is not None:
+        note_input(weights, Kind.WEIGHTS)
     if is_model(path):
         return read_model(path)
     if not is_text(path):

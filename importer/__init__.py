@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..dialects.diagnostics import Error
+from ..support.files import Kind
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -29,7 +30,7 @@ def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
         return import_bytes(memoryview(_serialized(source)))
     path = Path(source)
     try:
-        data = file_bytes(path)
+        data = file_bytes(path, Kind.MODEL)
     except OSError as error:
         raise Error(f"cannot read the file: {error.strerror}") from None
     if text_format := _TEXT_FORMATS.get(path.suffix.lower()):

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..dialects.diagnostics import Invalid
+from ..support.files import Kind, open_input
 from ..support.mapping import MappedFile
 
 # A smaller file is read whole, so that nothing depends on it staying as it is.
 MAP_FROM_BYTES = 16 << 20
 
 
-def file_bytes(path: Path) -> memoryview:
-    with path.open("rb") as file:
+def file_bytes(path: Path, kind: Kind) -> memoryview:
+    with open_input(path, kind) as file:
         if path.stat().st_size < MAP_FROM_BYTES:
             return memoryview(file.read())
         return memoryview(MappedFile(file))
@@ -54,6 +55,6 @@ class ExternalData:
                 raise Invalid(f"has external data in {location!r}, outside the model's folder")
             if not path.is_file():
                 raise Invalid(f"has external data in {location!r}, but there is no such file")
-            return file_bytes(path)
+            return file_bytes(path, Kind.EXTERNAL_DATA)
         except (OSError, ValueError, RuntimeError) as error:
             raise Invalid(f"has external data that cannot be read: {error}") from None

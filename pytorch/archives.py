@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.diagnostics import Diagnostic, Error, warn
 from ..dialects.functions import Port, entry_function, inputs_of
 from ..dialects.specs import TensorSpec, spec_of
+from ..support.files import Kind, open_input
 from . import from_exported_program, to_fx
 from .availability import first_line, quiet, require_torch
 
@@ -27,7 +28,7 @@ def load_pt2(path: Path) -> ModuleOp:
     import torch
 
     try:
-        with open(path, "rb") as file, quiet():
+        with open_input(path, Kind.PT2) as file, quiet():
             if not zipfile.is_zipfile(file):
                 raise ValueError("it is no zip archive")
             file.seek(0)

@@ -16,6 +16,7 @@ from ..dialects import dtypes
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error
 from ..dialects.dtypes import DType
+from ..support.files import Kind, open_input
 from ..support.mapping import copy_in_kernel
 from ..support.progress import track
 
@@ -54,7 +55,7 @@ class TensorFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            with path.open("rb") as file:
+            with open_input(path, Kind.WEIGHTS) as file:
                 content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             start = 8 + int.from_bytes(content[:8], "little")
             if start > len(content):

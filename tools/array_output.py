@@ -12,6 +12,7 @@ import numpy as np
 from ..dialects import dtypes
 from ..dialects.diagnostics import Error
 from ..interpreter.values import Array, describe, is_array, is_list
+from ..support.files import Kind
 from .output import replacing
 
 _MAX_PRINTED = 1024
@@ -84,7 +85,7 @@ def save_outputs(outputs: Mapping[str, Any], path: str) -> None:
     arrays = {name: _portable(np.asarray(value)) for name, value in flat if value is not None}
     if path.endswith(".npy") and len(arrays) != 1:
         raise Error(f"{path} can hold one array, not {len(arrays)}: use a .npz file")
-    with replacing(path) as file:
+    with replacing(path, Kind.NPY if path.endswith(".npy") else Kind.NPZ) as file:
         if path.endswith(".npy"):
             np.lib.format.write_array(file, next(iter(arrays.values())))
             return

@@ -17,6 +17,7 @@ from ..dialects.diagnostics import Diagnostic, Error, warn
 from ..dialects.functions import Port
 from ..dialects.specs import OptionalSpec, SequenceSpec, TensorSpec, innermost, spec_of
 from ..interpreter.values import Array, prepare_inputs
+from ..support.files import Kind, open_input
 
 _IOTA = re.compile(r"iota(?::(\d{1,18}(?:x\d{1,18})*))?", re.ASCII)
 _MAX_IOTA = 1 << 28
@@ -84,10 +85,11 @@ def _read(text: str, port: Port) -> Any:
         return found[port.name]
     try:
         if text.endswith(".npy"):
-            with open(text, "rb") as file:
+            with open_input(text, Kind.NPY) as file:
                 return _restored(np.lib.format.read_array(file), port)
         if text.endswith(".pb"):
-            return _read_proto(Path(text).read_bytes(), port)
+            with open_input(text, Kind.PROTO) as file:
+                return _read_proto(file.read(), port)
     except _UNREADABLE as error:
         raise _unreadable(text, error) from error
     try:
@@ -123,7 +125,7 @@ def _read_archive(
 ) -> Iterator[tuple[str, Any]]:
     """The items of a sequence are `name[0]`, `name[1]` and so on."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        with open_input(path, Kind.NPZ) as file, np.lib.npyio.NpzFile(file) as archive:
             unused = dict.fromkeys(archive.files)
             for port in ports:
                 items: list[Array] = []

@@ -42,6 +42,7 @@ def run_command(
     An `Error` is printed, under the name of the file in `args.input` if it has no place of its own.
     """
     from ..dialects.diagnostics import handling_warnings
+    from ..support.files import recording_files
     from ..support.progress import showing_progress
     from .reporting import Reporter
 
@@ -50,9 +51,10 @@ def run_command(
         args = parser.parse_args(arguments())
         name = str(getattr(args, "input", None) or parser.prog)
         reporter = Reporter("<stdin>" if name == "-" else name)
-        with handling_warnings(reporter.warn), showing_progress():
+        with handling_warnings(reporter.warn), showing_progress(), recording_files():
             status = command(args)
-        sys.stdout.flush()
+        if sys.stdout:  # None if the shell has closed it.
+            sys.stdout.flush()
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else FAILED if stop.code else DONE
     except BrokenPipeError:

@@ -18,6 +18,7 @@ from .. import loading
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
 from ..dialects.verification import verify
+from ..support.files import Kind
 from ..text import parse_module
 from ..text.context import new_context
 from ..text.printer import print_module
@@ -64,7 +65,11 @@ class Driver:
 
     def _process_all(self, files: ExitStack) -> None:
         args, failed = self.args, False
-        stream = files.enter_context(replacing_text(args.output)) if args.emit == "mlir" else None
+        stream = (
+            files.enter_context(replacing_text(args.output, Kind.TEXT))
+            if args.emit == "mlir"
+            else None
+        )
         for index, part in enumerate(self._parts()):
             if index and stream:
                 stream.write("\n// -----\n")
@@ -165,7 +170,7 @@ class Driver:
 
             if self.args.weights and self.weights_read is None:
                 raise Error("a .pt2 archive holds its own weights, so --weights cannot write them")
-            save_pt2(module, files.enter_context(replacing(self.args.output)))
+            save_pt2(module, files.enter_context(replacing(self.args.output, Kind.PT2)))
             return
         if self.weights_read is not None:
             from ..text.weights import refer_to_weights
@@ -174,7 +179,7 @@ class Driver:
         elif self.args.weights:
             from ..text.weights import write_weights
 
-            weights = files.enter_context(replacing(self.args.weights))
+            weights = files.enter_context(replacing(self.args.weights, Kind.WEIGHTS))
             write_weights(module, weights)
             weights.flush()
         self._print(module, stream)

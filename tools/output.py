@@ -1,24 +1,33 @@
-"""Output files that are replaced only once they are complete."""
+"""Output files: replaced only once they are complete, and never at the cost of an input."""
 
 from __future__ import annotations
 
 import io
 import os
+import signal
 import stat
 import sys
+import threading
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, BinaryIO
 
 from ..dialects.diagnostics import Error
+from ..support.files import Kind, KnownFile, known_files
+
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_drafts: list[Path] = []
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Generator[BinaryIO]:
-    """A file that becomes `path` if the block succeeds. `-` is standard output."""
+def replacing(path: str | os.PathLike[str], kind: Kind = Kind.OTHER) -> Generator[BinaryIO]:
+    """A file that becomes `path` if the block succeeds. `-` is standard output.
+
+    Raises `Error` if the command reads `path` as another `kind` of file, or writes it twice.
+    """
     if path == "-":
-        sys.stdout.flush()
+        _standard_output().flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
@@ -26,9 +35,12 @@ def replacing(path: str | os.PathLike[str]) -> Generator[BinaryIO]:
         if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe.
             with open(path, "wb") as file:
                 yield file
-        else:
-            with _draft_of(Path(path).resolve()) as file:
-                yield file
+            return
+        known_files().append(KnownFile(os.fspath(path), kind))
+        _refuse_losses()
+        with _draft_of(Path(os.path.realpath(path))) as file:
+            yield file
+            _refuse_losses()  # The block may have read more.
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -36,27 +48,79 @@ def replacing(path: str | os.PathLike[str]) -> Generator[BinaryIO]:
 
 
 @contextmanager
-def _draft_of(target: Path) -> Generator[BinaryIO]:
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            yield file
-        if target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode))
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing_text(path: str | os.PathLike[str]) -> Generator[IO[str]]:
+def replacing_text(path: str | os.PathLike[str], kind: Kind = Kind.OTHER) -> Generator[IO[str]]:
     """As `replacing`, for UTF-8 text whatever the locale."""
-    if path == "-" and not hasattr(sys.stdout, "buffer"):  # Redirected to a string.
+    if path == "-" and not hasattr(_standard_output(), "buffer"):  # Redirected to a string.
         yield sys.stdout
         return
-    with replacing(path) as file:
+    with replacing(path, kind) as file:
         stream = io.TextIOWrapper(file, "utf-8", newline="\n", write_through=True)
         try:
             yield stream
         finally:
             stream.detach()
+
+
+def _standard_output() -> IO[str]:
+    if sys.stdout is None or sys.stdout.closed:  # pyright: ignore[reportUnnecessaryComparison]
+        raise Error("cannot write to standard output, which is closed")
+    return sys.stdout
+
+
+def _refuse_losses() -> None:
+    """Looks at every output, so that none is replaced while another will be refused."""
+    outputs = [file for file in known_files() if file.status is None]
+    places = [os.path.realpath(output.path) for output in outputs]
+    for index, output in enumerate(outputs):
+        if places[index] in places[:index]:
+            raise Error(f"cannot write two outputs to {output.path}")
+    replaced = [(output, source) for output in outputs for source in _inputs_at(output.path)]
+    # A model that stays needs its data as it is.
+    is_model_replaced = any(source.kind is Kind.MODEL for _, source in replaced)
+    for output, source in replaced:
+        if source.kind is output.kind and (
+            source.kind is not Kind.EXTERNAL_DATA or is_model_replaced
+        ):
+            continue
+        raise Error(f"will not replace {output.path}, which was read as {source.kind.value}")
+
+
+def _inputs_at(path: str) -> list[KnownFile]:
+    if not os.path.exists(path):
+        return []
+    status = os.stat(path)
+    return [file for file in known_files() if file.status and os.path.samestat(file.status, status)]
+
+
+@contextmanager
+def _draft_of(target: Path) -> Generator[BinaryIO]:
+    draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
+    with _removed_at_any_end(draft):
+        with draft.open("xb") as file:
+            yield file
+        if target.exists():
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+
+
+@contextmanager
+def _removed_at_any_end(draft: Path) -> Generator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    caught = [n for n in _ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    _drafts.append(draft)
+    for number in caught:
+        signal.signal(number, _end_without_drafts)
+    try:
+        yield
+    finally:
+        draft.unlink(missing_ok=True)
+        _drafts.remove(draft)
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _end_without_drafts(number: int, _frame: object) -> None:
+    for draft in _drafts:
+        draft.unlink(missing_ok=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

@@ -75,8 +75,10 @@ def _read(value: Any) -> Any:
     import numpy as np
 
     from ..dialects.diagnostics import Error
+    from ..support.files import Kind, open_input
 
     try:
-        return np.load(value)
+        with open_input(value, Kind.NPY) as file:
+            return np.load(file)
     except (OSError, ValueError, EOFError) as error:
         raise Error(f"cannot read {value}: {error}") from error
