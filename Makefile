@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# An editable install is not byte-compiled, and Python may be told not to do it as it runs.
+COMPILE := $(BIN)/python -m compileall -q -x '^\./(\.|build/|test/)' .
 
 .PHONY: demo test lint prove fuzz benchmark generate
 
@@ -44,8 +46,10 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(PIP) -e .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(PIP) -e '.[$*]'
+	@$(COMPILE)
 	@touch $@

@@ -11,7 +11,7 @@ from . import cli
 
 
 def main() -> int:
-    # The collector is stopped before xDSL is imported, which is most of a short run.
+    # The collector is stopped for the imports too, which are most of a short run.
     was_enabled = gc.isenabled()
     gc.disable()
     try:
