@@ -17,3 +17,6 @@ MAX_EXPANDED_ELEMENTS = 1 << 20
 
 MAX_ALIAS_GROWTH = 1 << 20
 """Characters by which one alias, written out, may be longer than its whole file."""
+
+IREE_SECONDS = 900
+"""Time for IREE to compile a module, and again to run it."""

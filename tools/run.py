@@ -49,6 +49,12 @@ def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> 
     return run_on_torch(api.lower(module), inputs, args.device or "cpu", args.seed)
 
 
+def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
+    from ..backends.iree import run_on_iree
+
+    return run_on_iree(api.lower(module), inputs, seconds=args.iree_seconds)
+
+
 def _run(parser: ArgumentParser, args: Namespace) -> int:
     if args.device and args.backend != "torch":
         parser.error("--device needs --backend torch")
@@ -58,6 +64,8 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     inputs = read_inputs(args.inputs, inputs_of(function))
     if args.backend == "torch":
         values = _run_on_torch(module, inputs, args)
+    elif args.backend == "iree":
+        values = _run_on_iree(module, inputs, args)
     else:
         values = interpreter.run(module, inputs, **running.limits_of(args))
     outputs = [(port.name, value) for port, value in zip(outputs_of(function), values)]

@@ -6,17 +6,25 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from ..interpreter.resources import MAX_MEMORY, MAX_TRIPS
+from ..support.limits import IREE_SECONDS
 
 
 def add_backend_arguments(parser: ArgumentParser) -> None:
-    """They give `backend` and `device`, which is None unless it was named."""
+    """They give `backend`, `iree_seconds`, and `device`, which is None unless it was named."""
     parser.add_argument(
         "--backend",
-        choices=("numpy", "torch"),
+        choices=("numpy", "torch", "iree"),
         default="numpy",
-        help="run on the NumPy interpreter (the default), or lowered on PyTorch",
+        help="run on the NumPy interpreter (the default), or lowered on PyTorch or IREE",
     )
     parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
+    parser.add_argument(
+        "--iree-seconds",
+        type=_count,
+        default=IREE_SECONDS,
+        metavar="N",
+        help=f"the time that IREE has to compile, and again to run (default: {IREE_SECONDS})",
+    )
 
 
 def add_limit_arguments(parser: ArgumentParser) -> None:

@@ -15,6 +15,7 @@ FOLDERS = [
     "importer",
     "interpreter",
     "lowering",
+    "backends",
     "checking",
     "pytorch",
     "tools",

@@ -1,0 +1,1 @@
+"""Run lowered text with a compiler of another project."""

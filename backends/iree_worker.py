@@ -1,0 +1,61 @@
+"""A script that calls compiled functions, in a process of its own because they can crash it.
+
+It reads a pickled binary and its calls, and writes each call's tensors or its error message.
+Tensors travel as bytes, since IREE's own NumPy bridge lacks some element types.
+"""
+
+from __future__ import annotations
+
+import pickle
+import sys
+from importlib import import_module
+from typing import Any
+
+RawTensor = tuple[bytes, list[int], str]
+"""The elements, the shape, and the name of a `HalElementType`, which a result leaves empty."""
+
+
+def _call(runtime: Any, context: Any, function: Any, inputs: list[RawTensor]) -> list[RawTensor]:
+    import numpy as np
+
+    device = context.config.device
+    arguments, results = runtime.VmVariantList(len(inputs)), runtime.VmVariantList(1)
+    for data, shape, element in inputs:
+        buffer = device.allocator.allocate_buffer_copy(
+            memory_type=runtime.MemoryType.DEVICE_LOCAL | runtime.MemoryType.HOST_VISIBLE,
+            allowed_usage=runtime.BufferUsage.DEFAULT | runtime.BufferUsage.MAPPING,
+            device=device,
+            buffer=np.frombuffer(data, np.uint8),
+        )
+        view = runtime.HalBufferView(buffer, shape, getattr(runtime.HalElementType, element))
+        arguments.push_ref(view.ref)
+    context.vm_context.invoke(function, arguments, results)
+    views = [results.get_as_object(i, runtime.HalBufferView) for i in range(len(results))]
+    return [(_bytes_of(view), list(view.shape), "") for view in views]
+
+
+def _bytes_of(view: Any) -> bytes:
+    import numpy as np
+
+    if not view.byte_length:
+        return b""
+    return view.map().asarray([view.byte_length], np.dtype(np.uint8)).tobytes()
+
+
+def main() -> None:
+    binary, calls = pickle.load(sys.stdin.buffer)
+    runtime = import_module("iree.runtime")
+    context = runtime.SystemContext(config=runtime.Config("local-sync"))
+    module = runtime.VmModule.copy_buffer(context.instance, binary)
+    context.add_vm_module(module)
+    answers: list[list[RawTensor] | str] = []
+    for name, inputs in calls:
+        try:
+            answers.append(_call(runtime, context, module.lookup_function(name), inputs))
+        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+            answers.append(str(error))
+    pickle.dump(answers, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()
