@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, DenseIntOrFPElementsAttr, LocationAttr
 from xdsl.ir import (
@@ -20,6 +20,7 @@ from xdsl.ir import (
 from xdsl.traits import OpTrait
 
 from .constants import as_tensor_attr
+from .names import pass_on_name
 
 
 def traits(*given: OpTrait) -> OpTraits:
@@ -73,6 +74,12 @@ class Op(Operation):
         if successors:
             op.successors = successors
         return op
+
+    def clone_without_regions(self, *args: Any, **options: Any) -> Self:
+        copy = super().clone_without_regions(*args, **options)
+        for old, new in zip(self.results, copy.results):
+            pass_on_name(old, new)
+        return copy
 
     def declare_results(self, types: Sequence[Attribute]) -> None:
         """Give a new op its results, for when their types are worked out from the op itself."""

@@ -1,0 +1,15 @@
+"""What a pass needs, for either dialect. See docs/passes.md."""
+
+from .dialects.names import onnx_name
+from .transforms.pattern_passes import apply_patterns, rewrite_pass
+from .transforms.rewriting import array_of, constant, producer, replace
+
+__all__ = [
+    "apply_patterns",
+    "array_of",
+    "constant",
+    "onnx_name",
+    "producer",
+    "replace",
+    "rewrite_pass",
+]

@@ -1,0 +1,255 @@
+"""What a pattern needs: constants as arrays, producers, and replacing an op."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+
+from xdsl.dialects.builtin import FunctionType, ModuleOp, UnknownLoc
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+
+from ..dialects.attributes import name_location
+from ..dialects.constants import Elements, TensorAttr
+from ..dialects.diagnostics import Diagnostic, Error, source_position
+from ..dialects.names import pass_on_name, set_onnx_name
+from ..dialects.onnx import ops
+from ..dialects.onnx.base import ConstantBase
+from ..dialects.specs import (
+    TensorSpec,
+    compatible,
+    innermost,
+    is_absent,
+    onnx_type,
+    refined,
+    spec_of,
+    torch_type,
+    with_innermost,
+    without_shape,
+)
+from ..dialects.torch.literals import TensorLiteral
+from ..dialects.torch.structural import StaticInfoCast
+from .editing import UNKNOWN, constant_of
+from .infer_shapes import set_type
+from .opsets import settle_opset
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_O = TypeVar("_O", bound=Operation)
+Operand: TypeAlias = "SSAValue | Operation | NDArray[Any] | np.generic"
+"""A value, an op for its first result, or an array for a new constant."""
+
+
+def array_of(value: SSAValue | None) -> NDArray[Any] | None:
+    """The read-only array of a constant of either dialect, or None if `value` is none."""
+    if value is None:
+        return None
+    if isinstance(owner := value.owner, ConstantBase | TensorLiteral):
+        return None if owner.elements.data is None else owner.elements.to_array()
+    if (scalars := constant_of(value)) is UNKNOWN or scalars is None:
+        return None
+    import numpy as np
+
+    return np.array(scalars)
+
+
+def constant(array: ArrayLike, dtype: DTypeLike | None = None, name: str | None = None) -> OpResult:
+    """A new `onnx.Constant`, in no block yet. `name` is its name as a weight."""
+    attribute = TensorAttr.of(_elements(array, dtype))
+    op = ops.Constant((), [attribute.type], {"value": attribute})
+    if name is not None:
+        op.location = name_location(name)
+        set_onnx_name(op.result, name)
+    return op.result
+
+
+def torch_constant(array: ArrayLike) -> OpResult:
+    elements = _elements(array, None)
+    spec = TensorSpec(elements.dtype, elements.shape)
+    attribute = TensorAttr.of(elements, onnx_type(spec, True))
+    return TensorLiteral((), [torch_type(spec)], {"value": attribute}).result
+
+
+def _elements(given: ArrayLike, dtype: DTypeLike | None) -> Elements:
+    import numpy as np
+
+    array = np.asarray(given, dtype)
+    # A large array is kept as a view, and its owner may go on to write to it.
+    return Elements.from_array(array.copy() if array.flags.writeable else array)
+
+
+def producer(value: SSAValue | None, kind: type[_O], *, single_use: bool = False) -> _O | None:
+    """The op that gives `value`, if it is of that kind.
+
+    With `single_use`, only if no other op uses any of its results, so that it dies with its user.
+    """
+    if value is None or not isinstance(op := value.owner, kind):
+        return None
+    if single_use:
+        uses = (use for result in op.results for use in result.uses)
+        users = (use.operation for use in uses if use.operation.parent is not None)
+        first = next(users, None)
+        if any(user is not first for user in users):
+            return None
+    return op
+
+
+def replace(
+    op: Operation,
+    new: Operand | Sequence[Operand | None],
+    rewriter: PatternRewriter | None = None,
+) -> None:
+    """Put `new` in the place of `op`: an op, or a value or array for each result that is used.
+
+    The ops that `new` needs and that are in no block yet go before `op`, with its location. Its
+    results' ONNX names pass on. `op` is erased, and so is all that only it needed.
+    """
+    if op.parent is None:
+        raise Error(Diagnostic.at(op, "is in no block, so it cannot be replaced"))
+    rewriter = rewriter or PatternRewriter(op)
+    given = _new_results(op, new)
+    if (
+        isinstance(op, ops.Identity)
+        and given[0] is op.args[0]
+        and _must_convert(op.result, given[0])
+    ):
+        return
+    for old, value in zip(op.results, given):
+        _check_fit(op, old, value)
+    values = [value and _fitted(old, value) for old, value in zip(op.results, given)]
+    added = list(_in_no_block(values))
+    if any(result in each.operands for each in added for result in op.results):
+        raise Error(Diagnostic.at(op, "cannot be replaced by an op that uses its result"))
+    for each in added:
+        inherit_location(op, each)
+    for old, value in zip(op.results, values):
+        if value is not None:
+            pass_on_name(old, value)
+    returns = [use.operation for old in op.results for use in old.uses]
+    feeding = [operand.owner for inner in op.walk() for operand in inner.operands]
+    hints = [(result, result.name_hint) for each in added for result in each.results]
+    rewriter.replace(op, added, values)
+    for result, hint in hints:  # xDSL gives the old name to every new op.
+        if result not in values:
+            result.name_hint = hint
+    for each in added:
+        settle_opset(each)
+    for each in returns:
+        if isinstance(each, ReturnOp):
+            _update_signature(each)
+    _erase_dead(feeding, rewriter)
+
+
+def inherit_location(old: Operation, new: Operation) -> None:
+    if isinstance(new.location, UnknownLoc):
+        new.location = old.location
+        if (position := source_position(old)) is not old.location:
+            vars(new).update(source_position=position)
+
+
+def value_of(operand: Operand, is_torch: bool = False) -> SSAValue:
+    if isinstance(operand, SSAValue):
+        return cast(SSAValue, operand)
+    if isinstance(operand, Operation):
+        return operand.results[0]
+    return torch_constant(operand) if is_torch else constant(operand)
+
+
+def _new_results(op: Operation, new: Any) -> list[SSAValue | None]:
+    if isinstance(new, Operation):
+        given: Sequence[Any] = new.results[: len(op.results)]
+    else:
+        given = cast("Sequence[Any]", new) if isinstance(new, Sequence) else [new]
+    if len(given) > len(op.results):
+        message = f"has {len(op.results)} results, but is replaced by {len(given)} values"
+        raise Error(Diagnostic.at(op, message))
+    is_torch = op.name.startswith("torch.")
+    values = [None if each is None else value_of(each, is_torch) for each in given]
+    return values + [None] * (len(op.results) - len(values))
+
+
+def _check_fit(op: Operation, old: SSAValue, new: SSAValue | None) -> None:
+    """Shapes are left to the checker, since a declared one may be stale."""
+    if old.first_use is None:
+        return
+    if new is None or (is_absent(new.type) and not is_absent(old.type)):
+        raise Error(Diagnostic.at(op, "has a result that is used, and is replaced by nothing"))
+    wanted, given = spec_of(old.type), spec_of(new.type)
+    if wanted and given and not compatible(without_shape(wanted), without_shape(given)):
+        raise Error(Diagnostic.at(op, f"gives {wanted}, but is replaced by {given}"))
+
+
+def _fitted(old: SSAValue, new: SSAValue) -> SSAValue:
+    """`new`, with what the old type knew, and with the very type if a user needs that."""
+    wanted, given = spec_of(old.type), spec_of(new.type)
+    if not wanted or not given or old.type == new.type:
+        return new
+    is_torch = old.type.name.startswith("torch.")
+    if isinstance(new, OpResult) and new.op.parent is None:
+        known = refined(innermost(wanted), innermost(given))
+        spec = with_innermost(given, known._replace(dtype=known.dtype or innermost(wanted).dtype))
+        set_type(new, torch_type(spec) if is_torch else onnx_type(spec))
+    if not _must_convert(old, new):
+        return new
+    is_onnx = isinstance(old.owner, Operation) and old.owner.name.startswith("onnx.")
+    return (ops.Identity if is_onnx else StaticInfoCast)([new], [old.type]).result
+
+
+def _must_convert(old: SSAValue, new: SSAValue) -> bool:
+    is_same_dialect = old.type.name.startswith("torch.") == new.type.name.startswith("torch.")
+    return old.type != new.type and not all(
+        _takes_any_shape(use.operation, is_same_dialect) for use in old.uses
+    )
+
+
+def _takes_any_shape(user: Operation, is_same_dialect: bool) -> bool:
+    if isinstance(user, ReturnOp):
+        return is_same_dialect and not _is_called(user.parent_op())
+    return user.name.startswith(("onnx.", "torch.aten."))
+
+
+def _is_called(function: Operation | None) -> bool:
+    if not isinstance(function, FuncOp) or not isinstance(module := function.parent_op(), ModuleOp):
+        return False
+    others = (op for op in module.body.ops if op is not function)
+    calls = (op for other in others for op in other.walk() if isinstance(op, CallOp))
+    return any(call.callee.root_reference == function.sym_name for call in calls)
+
+
+def _update_signature(end: ReturnOp) -> None:
+    if isinstance(function := end.parent_op(), FuncOp):
+        inputs = function.function_type.inputs.data
+        function.function_type = FunctionType.from_lists(inputs, end.operand_types)
+
+
+def _in_no_block(values: Sequence[SSAValue | None]) -> Iterator[Operation]:
+    """The new ops that `values` need, each after those that it uses."""
+    seen: set[Operation] = set()
+    pending = [(value.owner, False) for value in reversed(values) if value is not None]
+    while pending:
+        op, is_ready = pending.pop()
+        if not isinstance(op, Operation) or op.parent is not None:
+            continue
+        if is_ready:
+            yield op
+        elif op not in seen:
+            seen.add(op)
+            used = [operand.owner for inner in op.walk() for operand in inner.operands]
+            pending += [(op, True), *((owner, False) for owner in reversed(used))]
+
+
+def _erase_dead(pending: list[Any], rewriter: PatternRewriter) -> None:
+    from xdsl.transforms.dead_code_elimination import is_trivially_dead
+
+    while pending:
+        op = pending.pop()
+        if not isinstance(op, Operation) or op.parent is None or not op.results:
+            continue
+        # No onnx op has an effect, though a random one or an unknown one is not marked pure.
+        is_unused = all(result.first_use is None for result in op.results)
+        if is_unused and (op.name.startswith("onnx.") or is_trivially_dead(op)):
+            pending += [operand.owner for inner in op.walk() for operand in inner.operands]
+            rewriter.erase(op)
