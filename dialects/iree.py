@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Data, Dialect
 from xdsl.traits import Pure
 
+from . import dtypes
 from .attributes import string
 from .base import Op, traits
 from .diagnostics import Invalid
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 
 WRONG_ON_IREE = "xdsl_onnx.wrong_on_iree"
 """On an op that IREE computes wrongly: a message that names the node and the reason."""
+
+
+def signless(spec: TensorSpec) -> TensorSpec:
+    """IREE's builtin tensors have no unsigned integers."""
+    if spec.dtype is None or spec.dtype.kind != "uint":
+        return spec
+    return TensorSpec(dtypes.BY_MLIR[f"i{spec.dtype.bits}"], spec.shape)
 
 
 class NamedParameter(Data[tuple[str, str]]):
@@ -138,7 +146,8 @@ class FromBuiltinTensor(TorchOp):
     def verify_(self) -> None:
         self.expect_counts(1, 1)
         before, after = self.args[0].type, self.result.type
-        if not isinstance(spec := spec_of(after), TensorSpec) or spec_of(before) != spec:
+        spec = spec_of(after)
+        if not isinstance(spec, TensorSpec) or spec_of(before) not in (spec, signless(spec)):
             raise Invalid(f"cannot turn {before} into {after}")
 
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
 from ..dialects.attributes import name_location, to_python
 from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Diagnostic, Error, node_name
+from ..dialects.dtypes import F64
 from ..dialects.functions import entry_function
-from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter
+from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter, signless
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
@@ -46,14 +47,16 @@ def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
     module = _symbol_table(module)
     names = {_identity(elements): name for name, elements in weights.items()}
     taken = _symbols(module)
-    declared: dict[str, Global] = {}
+    declared: dict[tuple[str, Attribute], Global] = {}
     for op, elements in list(_constants(module)):
         if (name := names.get(_identity(elements))) is None:
             continue
-        type_ = onnx_type(TensorSpec(elements.dtype, elements.shape))
-        if name not in declared:
-            declared[name] = Global.of(_unused(name, taken), NamedParameter((SCOPE, name)), type_)
-        new: list[Operation] = [load := GlobalLoad.of(declared[name].symbol, type_)]
+        spec = TensorSpec(elements.dtype, elements.shape)
+        type_ = onnx_type(spec if isinstance(op, Constant) else signless(spec))
+        if (name, type_) not in declared:
+            parameter = NamedParameter((SCOPE, name))
+            declared[name, type_] = Global.of(_unused(name, taken), parameter, type_)
+        new: list[Operation] = [load := GlobalLoad.of(declared[name, type_].symbol, type_)]
         if isinstance(op, TensorLiteral):
             new.append(FromBuiltinTensor([load.result], op.result_types))
         Rewriter.replace_op(op, new)
@@ -67,19 +70,31 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
     declared = {op.symbol: op for op in module.body.ops if isinstance(op, Global)}
     weights = {op.key: file.read(op.key) for op in declared.values()}
     for op in declared.values():
-        if (held := TensorSpec(weights[op.key].dtype, weights[op.key].shape)) != spec_of(op.type):
+        held = TensorSpec(weights[op.key].dtype, weights[op.key].shape)
+        if spec_of(op.type) not in (held, signless(held)):
             message = f"needs {spec_of(op.type)} as tensor {op.key!r}, but {path} holds {held}"
             raise Error(Diagnostic.at(op, message))
     loads = [op for op in module.walk() if isinstance(op, GlobalLoad)]
     for load in loads:
         if load.symbol not in declared or declared[load.symbol].type != load.result.type:
             raise Error(Diagnostic.at(load, f"needs a global {load.symbol!r} of its own type"))
+        _check_signs(load, weights[declared[load.symbol].key], path)
     for load in loads:
         key = declared[load.symbol].key
         _inline(load, key, weights[key])
     for op in declared.values():
         Rewriter.erase_op(op)
     return weights
+
+
+def _check_signs(load: GlobalLoad, elements: Elements, path: Path) -> None:
+    """A global is signless, so its users say which of the two types the file must hold."""
+    held = TensorSpec(elements.dtype, elements.shape)
+    for user in (use.operation for use in load.result.uses):
+        needed = spec_of((user if isinstance(user, FromBuiltinTensor) else load).result.type)
+        if needed != held:
+            message = f"needs {needed} as {load.symbol!r}, but {path} holds {held}"
+            raise Error(Diagnostic.at(user, message))
 
 
 def _inline(load: GlobalLoad, name: str, elements: Elements) -> None:
@@ -107,10 +122,23 @@ def _symbols(module: ModuleOp) -> set[str]:
 
 
 def _constants(module: ModuleOp) -> Iterator[tuple[Operation, Elements]]:
+    """Those that may be in the file."""
+    float64_is_safe = _signature_has_float64(module)
     for op in module.walk():
         value = op.attributes.get("value")
-        if isinstance(op, TensorLiteral | Constant) and isinstance(value, TensorAttr):
+        if not isinstance(op, TensorLiteral | Constant) or not isinstance(value, TensorAttr):
+            continue
+        if value.elements.dtype is not F64 or float64_is_safe or isinstance(op, Constant):
             yield op, value.elements
+
+
+def _signature_has_float64(module: ModuleOp) -> bool:
+    """Only then must IREE be told to keep float64. Otherwise it narrows a parameter's type, and
+    misreads its bytes.
+    """
+    signature = entry_function(module).function_type
+    specs = map(spec_of, (*signature.inputs, *signature.outputs))
+    return any(isinstance(spec, TensorSpec) and spec.dtype is F64 for spec in specs)
 
 
 def _is_weight(elements: Elements) -> bool:

@@ -70,6 +70,27 @@ def test_the_safetensors_package_reads_and_writes_the_same(pair):
     assert_is_the_model(read_module(text, weights=other))
 
 
+def test_unsigned_globals_are_signless_and_older_text_still_opens(pair):
+    text, weights = pair
+    written = text.read_text(encoding="utf-8")
+    assert "xui8>" not in written
+    text.write_text(written.replace("xi8>", "xui8>"), encoding="utf-8")
+    assert_is_the_model(read_module(text, weights=weights))
+    weights.write_bytes(weights.read_bytes().replace(b'"U8"', b'"I8"'))
+    text.write_text(written, encoding="utf-8")
+    with pytest.raises(Error, match=r"needs uint8\[3,7\].*holds int8"):
+        read_module(text, weights=weights)
+
+
+@pytest.mark.parametrize(("result", "is_in_file"), [(1, False), (11, True)])
+def test_float64_is_in_the_file_only_if_iree_must_keep_it(result, is_in_file, tmp_path):
+    made = parse_model(f"g (int64[2] i) => (y) {{ d = Gather(w, i) y = Cast <to = {result}> (d) }}")
+    made.graph.initializer.append(numpy_helper.from_array(iota(3, 7, dtype=np.float64), "w"))
+    text, weights = write_pair(tmp_path, xdsl_onnx.lower(xdsl_onnx.load(made)))
+    assert ("w" in load_file(weights)) == is_in_file
+    assert xdsl_onnx.run(read_module(text, weights=weights), INPUTS)[0][0, 0] == 15
+
+
 def test_stock_xdsl_opt_reads_the_text(pair):
     command = [sys.executable, "-m", "xdsl.tools.xdsl_opt", pair[0]]
     assert b'@mask = #stream.parameter.named<"model"::"mask">' in subprocess.check_output(command)
