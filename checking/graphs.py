@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.onnx import NoValue, OnnxOp, ops
+from ..dialects.onnx import Custom, NoValue, OnnxOp, ops
 from ..dialects.onnx.base import ConstantBase, RandomOp
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ScalarConstant, TensorLiteral
@@ -24,6 +24,8 @@ def is_constant(op: Operation | Block) -> bool:
 
 def short_name(op: Operation) -> str:
     """`Gather` for an onnx op, and `gather` or `div.Tensor` for a torch one."""
+    if isinstance(op, Custom):
+        return op.title
     return op.op_type if isinstance(op, OnnxOp) else op.key if isinstance(op, AtenOp) else op.name
 
 

@@ -19,6 +19,7 @@ from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error, Invalid, Unsupported
 from ..dialects.functions import inputs_of
 from ..dialects.onnx import OnnxOp
+from ..dialects.onnx.schema import FOLDERS, NO_SCHEMA
 from ..dialects.specs import is_absent
 from ..interpreter.values import is_array
 from .graphs import is_constant, is_random
@@ -76,6 +77,8 @@ def _kernel_for(op: Operation) -> Kernel | None:
     """Constants, draws and what only holds tensors are left to the interpreter."""
     if not isinstance(op, OnnxOp) or is_constant(op) or is_random(op):
         return None
+    if (op.domain and op.domain not in FOLDERS) or op.schema is NO_SCHEMA:
+        return None
     return None if _HOLDS_TENSORS.search(op.op_type) else _node_kernel(op)
 
 
@@ -96,7 +99,7 @@ def _node_model(op: OnnxOp, types: Sequence[int | None]) -> bytes:
 
     inputs = ["" if code is None else f"x{index}" for index, code in enumerate(types)]
     outputs = ["" if is_absent(y.type) else f"y{y.index}" for y in op.results]
-    node = helper.make_node(op.op_type, inputs, outputs)
+    node = helper.make_node(op.op_type, inputs, outputs, domain=op.domain)
     for name, described in op.schema.attributes.items():
         if name in op.attributes:
             value, kind = op.attribute(name), getattr(AttributeProto, described.kind)
@@ -110,6 +113,8 @@ def _node_model(op: OnnxOp, types: Sequence[int | None]) -> bytes:
         [helper.make_empty_tensor_value_info(name) for name in outputs if name],
     )
     opsets = [helper.make_opsetid("", max(op.version, min(op.opset, 7)))]
+    if op.domain:
+        opsets = [helper.make_opsetid(op.domain, op.opset), helper.make_opsetid("", 21)]
     return helper.make_model(
         graph, opset_imports=opsets, ir_version=_IR_VERSION
     ).SerializeToString()

@@ -40,8 +40,8 @@ class Diagnostic(NamedTuple):
     @staticmethod
     def at(op: Operation, message: str, severity: Severity = "error") -> Diagnostic:
         """A message about `op`, which names the op and its ONNX node."""
-        name = node_name(op)
-        subject = f"'{op.name}' op" if name is None else f"node {name!r} ({op.name}):"
+        name, title = node_name(op), getattr(op, "title", op.name)
+        subject = f"'{title}' op" if name is None else f"node {name!r} ({title}):"
         return Diagnostic(f"{subject} {message}", source_position(op), severity)
 
     def __str__(self) -> str:

@@ -276,9 +276,7 @@ def _operator(
         for name, spec in zip(outputs, inferred)
     ]
     op.declare_results(types)
-    if any(name in scope.stored for name in outputs):
-        hints = [scope.stored[n].type if n in scope.stored else t for n, t in zip(outputs, types)]
-        op.attributes[STORED_TYPES] = attrs.array(hints)
+    _note_stored_types(op, outputs, scope)
     return op
 
 
@@ -294,11 +292,28 @@ def _custom_op(
     attributes["domain_name"] = attrs.string(node.domain)
     attributes["function_name"] = attrs.string(node.op_type)
     attributes["domain_version"] = attrs.integer(scope.opsets.get(node.domain, 1))
-    types: list[Attribute] = []
-    for name in node.outputs:
-        stored = scope.stored[name].type if name in scope.stored else onnx_type(_UNKNOWN)
-        spec = spec_of(stored)
-        types.append(
-            NONE_TYPE if not name else onnx_type(specs.without_shape(spec)) if spec else stored
-        )
-    return Custom(operands, types, attributes, regions)
+    op = Custom(operands, (), attributes, regions)
+    count = len(node.outputs)
+    while count and not node.outputs[count - 1] and op.has_schema:
+        count -= 1
+    inferred = result_specs(op, op.schema, [spec_of(value.type) for value in operands], count)
+    op.declare_results([_result_type(n, spec, scope) for n, spec in zip(node.outputs, inferred)])
+    _note_stored_types(op, node.outputs, scope)
+    return op
+
+
+def _result_type(name: str, inferred: Spec, scope: _Scope) -> Attribute:
+    """What the schema says, else what the file says."""
+    if not name:
+        return NONE_TYPE
+    if inferred != _UNKNOWN or name not in scope.stored:
+        return onnx_type(inferred)
+    stored = scope.stored[name].type
+    return onnx_type(specs.without_shape(spec)) if (spec := spec_of(stored)) else stored
+
+
+def _note_stored_types(op: Op, names: Sequence[str], scope: _Scope) -> None:
+    if any(name in scope.stored for name in names):
+        types = zip(names, op.result_types)
+        hints = [scope.stored[name].type if name in scope.stored else own for name, own in types]
+        op.attributes[STORED_TYPES] = attrs.array(hints)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..dialects.diagnostics import Diagnostic, Invalid
-from ..dialects.onnx import Custom, OnnxOp
+from ..dialects.onnx import OnnxOp
 from .builder import Aten, Tensor, Value
 from .builder.control import SubgraphFailed, branch
 from .rules.registry import apply_rule
@@ -36,14 +36,12 @@ _VECTORS = frozenset(
 )
 
 
-def apply_in_cases(aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any]) -> list[Value | None]:
+def apply_in_cases(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:
     try:
         return apply_rule(aten, op, operands)
     except UnknownRank:
         warned, operands = len(aten.warnings), list(operands)
-        for index, (formal, x) in enumerate(
-            zip(op.schema.inputs if isinstance(op, OnnxOp) else (), operands)
-        ):
+        for index, (formal, x) in enumerate(zip(op.schema.inputs, operands)):
             if formal.name in _VECTORS and isinstance(x, Tensor) and x.sizes is None:
                 operands[index] = x.reshape([x.numel])
         try:
@@ -55,7 +53,7 @@ def apply_in_cases(aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any]) -> 
 
 
 def _split(
-    aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any], budget: Iterator[int]
+    aten: Aten, op: OnnxOp, operands: Sequence[Any], budget: Iterator[int]
 ) -> list[Value | None]:
     """Raises `UnknownRank` if a case may be valid but cannot be lowered."""
     if next(budget, None) is None:
@@ -91,7 +89,7 @@ def _split(
     return [next(values) if is_present else None for is_present in present]
 
 
-def _failure(op: OnnxOp | Custom, reason: str) -> SubgraphFailed:
+def _failure(op: OnnxOp, reason: str) -> SubgraphFailed:
     return SubgraphFailed({Diagnostic.at(op, reason): Invalid(reason)})
 
 

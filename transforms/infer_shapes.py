@@ -19,7 +19,9 @@ from ..dialects.onnx.hints import stored_spec
 from ..dialects.specs import (
     Spec,
     TensorSpec,
+    compatible,
     innermost,
+    is_absent,
     onnx_type,
     refined,
     spec_of,
@@ -33,7 +35,7 @@ from ..lowering.passes import called_functions, holds_onnx
 
 
 class _Inference(FunctionConversion):
-    """An op that is valid but cannot be lowered only leaves its results' shapes unknown."""
+    """An op that is valid but cannot be lowered has the results that the file gives it."""
 
     def refuse(self, op: Operation, error: Exception) -> None:
         if isinstance(error, Invalid) or (isinstance(op, Custom) and not op.domain):
@@ -45,12 +47,26 @@ class _Inference(FunctionConversion):
         super().report_warnings()
 
     def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
-        specs = [spec_of(type_) for type_ in op.result_types]
-        known = [without_shape(spec) for spec in specs if spec and innermost(spec).dtype]
-        if len(known) < len(specs) or self.errors:
+        specs = [_kept_spec(result) for result in op.results]
+        is_typed = [spec or is_absent(type_) for spec, type_ in zip(specs, op.result_types)]
+        if self.errors or not all(is_typed):
             return None
+        return [spec and self._stand_in(spec) for spec in specs]
+
+    def _stand_in(self, spec: Spec) -> Value:
         entry = self.aten.entry
-        return [self.aten.wrap(entry.insert_arg(ir_type(s), len(entry.args)), s) for s in known]
+        return self.aten.wrap(entry.insert_arg(ir_type(spec), len(entry.args)), spec)
+
+
+def _kept_spec(result: SSAValue) -> Spec | None:
+    """The element type that the schema gives, else the file's, and the file's shape."""
+    declared, stored = spec_of(result.type), stored_spec(result)
+    if declared is None:
+        return None
+    spec = without_shape(declared)
+    if isinstance(spec, TensorSpec) and isinstance(stored, TensorSpec) and compatible(spec, stored):
+        spec = TensorSpec(spec.dtype or stored.dtype, stored.shape)
+    return spec if innermost(spec).dtype else None
 
 
 def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
@@ -98,7 +114,7 @@ def infer_shapes(module: ModuleOp) -> None:
             users = (use.operation.name for use in value.uses)
             if (
                 declared
-                and isinstance(holder, OnnxOp | Custom)
+                and isinstance(holder, OnnxOp)
                 and value not in fixed
                 and "func.call" not in users
             ):

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.onnx import OnnxOp, ops
 from ..dialects.onnx.base import encode_attribute
-from ..dialects.onnx.constraints import WEIGHT_OPERAND
+from ..dialects.onnx.traits import Windowed
 from ..dialects.specs import Spec, innermost
 from ..lowering.sizes import MAX_SIZE, Size, Symbol
 from ..lowering.windows import auto_pad_of, forward_axes, transposed_axes
@@ -27,8 +27,9 @@ def _spatial_sizes(value: SSAValue, specs: dict[SSAValue, Spec]) -> list[Size] |
 
 def _constant_pads(op: OnnxOp, specs: dict[SSAValue, Spec]) -> list[int] | None:
     kernel = op.attribute("kernel_shape")
-    if not kernel and op.op_type in WEIGHT_OPERAND:
-        kernel = _spatial_sizes(op.args[WEIGHT_OPERAND[op.op_type]], specs)
+    window = op.get_trait(Windowed)
+    if not kernel and window and window.weights is not None:
+        kernel = _spatial_sizes(op.args[window.weights], specs)
     if not kernel:
         return None
     unknown: list[Size] = [Symbol("", op, low=0, high=MAX_SIZE) for _ in kernel]
@@ -52,6 +53,7 @@ class ResolveAutoPad(ModulePass):
                 inner
                 for inner in function.walk()
                 if isinstance(inner, OnnxOp)
+                and inner.has_trait(Windowed)
                 and (auto_pad_of(inner) != "NOTSET" or "output_shape" in inner.attributes)
             ]
             specs = inferred_specs(function) if windows else {}

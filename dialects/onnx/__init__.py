@@ -1,11 +1,12 @@
-"""The onnx dialect: one op per operator of the default domain, spelled as in onnx-mlir."""
+"""The onnx dialect: one op class per operator, spelled as in onnx-mlir."""
 
 from xdsl.ir import Dialect
 
 from ..onnx_types import TYPES
 from . import ops
 from .base import OnnxOp
-from .structural import Custom, EntryPoint, NoValue, Return, Yield
+from .custom import Custom
+from .structural import EntryPoint, NoValue, Return, Yield
 
 OPERATORS: dict[str, type[OnnxOp]] = {
     name: op for name, op in vars(ops).items() if getattr(op, "op_type", None) == name

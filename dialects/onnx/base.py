@@ -14,7 +14,7 @@ from ..constants import Elements, TensorAttr, as_tensor_attr
 from ..diagnostics import Invalid
 from ..dtypes import BY_ONNX_CODE, F32, I64, STRING
 from ..specs import dtype_of, element_type
-from .schema import NEWEST_OPSET, Schema, schema_of
+from .schema import NEWEST_OPSET, Key, Schema, newest_opset, schema_of
 
 if TYPE_CHECKING:
     from xdsl.parser import Parser
@@ -40,17 +40,32 @@ class Accessor(Generic[_T]):
 
 
 class OnnxOp(Op):
-    """An operator of ONNX's default domain. An absent operand or result has type `none`."""
+    """An operator of any domain. An absent operand or result has type `none`."""
 
     traits = traits(Pure())
+    domain: ClassVar[str] = ""
     op_type: ClassVar[str]
     """The operator's name in ONNX, which onnx-mlir's other spellings of it inherit."""
     fixed_opset: ClassVar[int | None] = None
     """The opset that a name such as `onnx.SoftmaxV11` gives."""
 
     def __init_subclass__(cls) -> None:
-        if "name" in cls.__dict__ and not hasattr(cls, "op_type"):
+        if "name" in cls.__dict__ and "op_type" not in dir(cls):
             cls.op_type = cls.name.removeprefix("onnx.")
+
+    @classmethod
+    def newest_schema(cls) -> Schema:
+        return schema_of(cls.op_type, newest_opset(cls.op_type, cls.domain), cls.domain)
+
+    @property
+    def key(self) -> Key:
+        """Which operator it is. `op_type` alone does not say: domains reuse names."""
+        return self.domain, self.op_type
+
+    @property
+    def title(self) -> str:
+        """What messages call it."""
+        return self.name
 
     @property
     def opset(self) -> int:
@@ -69,8 +84,7 @@ class OnnxOp(Op):
         """One that this version lacks has the newest version's default."""
         if (given := self.attributes.get(name)) is not None:
             return decode_attribute(given)
-        known = self.schema.attributes.get(name)
-        known = known or schema_of(self.op_type, NEWEST_OPSET).attributes.get(name)
+        known = self.schema.attributes.get(name) or self.newest_schema().attributes.get(name)
         return known and known.default
 
     def verify_(self) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from ..diagnostics import Invalid
 from ..specs import Shape, TensorSpec, spec_of
 from .base import OnnxOp
+from .custom import Custom
+from .traits import Broadcasting, Windowed
 
 _INTERPOLATIONS = ("nearest", "linear", "bilinear", "cubic", "bicubic")
 _SCATTER_REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
@@ -35,28 +37,19 @@ _CHOICES: dict[str, dict[str, Sequence[str]]] = {
     },
 }
 _POSITIVE = ("strides", "dilations", "kernel_shape", "group", "blocksize", "num_groups")
-WEIGHT_OPERAND = {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}
-_POOLS = ("MaxPool", "AveragePool", "LpPool")
-_BROADCASTING = {
-    "Add",
-    "Sub",
-    "Mul",
-    "Div",
-    "Pow",
-    "Mod",
-    "And",
-    "Or",
-    "Xor",
-    "Where",
-    "Equal",
-    "Less",
-    "Greater",
-    "LessOrEqual",
-    "GreaterOrEqual",
-}
 
 
 def verify_constraints(op: OnnxOp) -> None:
+    window = op.get_trait(Windowed)
+    if window or not isinstance(op, Custom):
+        _verify_attribute_values(op)
+    if window:
+        _verify_window(op, window)
+    elif op.has_trait(Broadcasting) and (op.domain or op.opset >= 7):
+        _verify_broadcast([shape for i in range(len(op.args)) if (shape := _shape(op, i))])
+
+
+def _verify_attribute_values(op: OnnxOp) -> None:
     for name in op.attributes:
         if name in _CHOICES:
             choices = _CHOICES[name].get(op.op_type) or _CHOICES[name].get("")
@@ -67,10 +60,6 @@ def verify_constraints(op: OnnxOp) -> None:
             value: int | list[int] = op.attribute(name)
             if min(value if isinstance(value, list) else [value], default=1) < 1:
                 raise Invalid(f"has {name} {value}, which must be positive")
-    if op.op_type in _POOLS or op.op_type in WEIGHT_OPERAND:
-        _verify_window(op)
-    elif op.op_type in _BROADCASTING and op.opset >= 7:
-        _verify_broadcast([shape for i in range(len(op.args)) if (shape := _shape(op, i))])
 
 
 def _shape(op: OnnxOp, index: int) -> Shape | None:
@@ -85,9 +74,9 @@ def _verify_broadcast(shapes: list[Shape]) -> None:
             raise Invalid(f"cannot broadcast shapes {shown}")
 
 
-def _verify_window(op: OnnxOp) -> None:
+def _verify_window(op: OnnxOp, window: Windowed) -> None:
     data = _shape(op, 0)
-    weights = _shape(op, WEIGHT_OPERAND[op.op_type]) if op.op_type in WEIGHT_OPERAND else None
+    weights = None if window.weights is None else _shape(op, window.weights)
     kernel: list[int] | None = op.attribute("kernel_shape")
     ranks = {len(shape) - 2 for shape in (data, weights) if shape is not None}
     ranks |= {len(kernel)} if kernel else set()

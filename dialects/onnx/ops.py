@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from xdsl.ir import Attribute
+from xdsl.traits import Pure
 
+from ..base import traits
 from ..constants import Elements
 from .base import Accessor, ConstantBase, OnnxOp, RandomOp, RegionOp
+from .traits import Broadcasting, Windowed
 
 
 class Abs(OnnxOp):
@@ -22,6 +25,7 @@ class Acosh(OnnxOp):
 
 class Add(OnnxOp):
     name = "onnx.Add"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -33,6 +37,7 @@ class AffineGrid(OnnxOp):
 
 class And(OnnxOp):
     name = "onnx.And"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -82,6 +87,7 @@ class Attention(OnnxOp):
 
 class AveragePool(OnnxOp):
     name = "onnx.AveragePool"
+    traits = traits(Pure(), Windowed())
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     count_include_pad: Accessor[int] = Accessor("count_include_pad")
@@ -218,6 +224,7 @@ class ConstantOfShape(OnnxOp):
 
 class Conv(OnnxOp):
     name = "onnx.Conv"
+    traits = traits(Pure(), Windowed(weights=1))
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
@@ -228,6 +235,7 @@ class Conv(OnnxOp):
 
 class ConvInteger(OnnxOp):
     name = "onnx.ConvInteger"
+    traits = traits(Pure(), Windowed(weights=1))
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
@@ -238,6 +246,7 @@ class ConvInteger(OnnxOp):
 
 class ConvTranspose(OnnxOp):
     name = "onnx.ConvTranspose"
+    traits = traits(Pure(), Windowed(weights=1))
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
@@ -311,6 +320,7 @@ class Det(OnnxOp):
 
 class Div(OnnxOp):
     name = "onnx.Div"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -338,6 +348,7 @@ class Elu(OnnxOp):
 
 class Equal(OnnxOp):
     name = "onnx.Equal"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -435,12 +446,14 @@ class GlobalMaxPool(OnnxOp):
 
 class Greater(OnnxOp):
     name = "onnx.Greater"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
 
 class GreaterOrEqual(OnnxOp):
     name = "onnx.GreaterOrEqual"
+    traits = traits(Pure(), Broadcasting())
 
 
 class GridSample(OnnxOp):
@@ -554,12 +567,14 @@ class LeakyRelu(OnnxOp):
 
 class Less(OnnxOp):
     name = "onnx.Less"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
 
 class LessOrEqual(OnnxOp):
     name = "onnx.LessOrEqual"
+    traits = traits(Pure(), Broadcasting())
 
 
 class LinearAttention(OnnxOp):
@@ -602,6 +617,7 @@ class LpNormalization(OnnxOp):
 
 class LpPool(OnnxOp):
     name = "onnx.LpPool"
+    traits = traits(Pure(), Windowed())
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
@@ -625,6 +641,7 @@ class Max(OnnxOp):
 
 class MaxPool(OnnxOp):
     name = "onnx.MaxPool"
+    traits = traits(Pure(), Windowed())
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
@@ -672,11 +689,13 @@ class Mish(OnnxOp):
 
 class Mod(OnnxOp):
     name = "onnx.Mod"
+    traits = traits(Pure(), Broadcasting())
     fmod: Accessor[int] = Accessor("fmod")
 
 
 class Mul(OnnxOp):
     name = "onnx.Mul"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -731,6 +750,7 @@ class OptionalHasElement(OnnxOp):
 
 class Or(OnnxOp):
     name = "onnx.Or"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -758,12 +778,14 @@ class Pad(OnnxOp):
 
 class Pow(OnnxOp):
     name = "onnx.Pow"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
 
 class QLinearConv(OnnxOp):
     name = "onnx.QLinearConv"
+    traits = traits(Pure(), Windowed(weights=3))
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
@@ -1144,6 +1166,7 @@ class StringSplit(OnnxOp):
 
 class Sub(OnnxOp):
     name = "onnx.Sub"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
 
@@ -1245,9 +1268,11 @@ class Upsample(OnnxOp):
 
 class Where(OnnxOp):
     name = "onnx.Where"
+    traits = traits(Pure(), Broadcasting())
 
 
 class Xor(OnnxOp):
     name = "onnx.Xor"
+    traits = traits(Pure(), Broadcasting())
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")

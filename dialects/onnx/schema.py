@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,19 +11,31 @@ from typing import Any, Literal, NamedTuple
 from ..diagnostics import Invalid
 from ..specs import SequenceSpec, Spec, TensorSpec
 
-# Each line is `["name",...]`, and is decoded only if a module uses that operator.
-_LINES = {
-    line[2 : line.index('"', 2)]: line
-    for line in Path(__file__).with_name("schemas.jsonl").read_text("utf-8").splitlines()
-}
+Key = tuple[str, str]
+"""An operator's domain and name. The default domain is the empty string."""
+
+FOLDERS = {"com.microsoft": "microsoft", "ai.onnx.ml": "ml"}
+"""Where a domain's ops, kernels and rules are, below those of the default domain."""
+
+
+def folder_of(domain: str) -> str | None:
+    """The folder for an `onnx.Custom`. onnxruntime puts some of its own in the default domain."""
+    return FOLDERS.get(domain or "com.microsoft")
 
 
 @cache
-def _row(name: str) -> Any:
-    return json.loads(_LINES[name])[1]
+def _lines(domain: str) -> dict[str, str]:
+    """Each line is `["name",...]`, and is decoded only if a module uses that operator."""
+    path = Path(__file__).parent / FOLDERS.get(domain, "") / "schemas.jsonl"
+    return {line[2 : line.index('"', 2)]: line for line in path.read_text("utf-8").splitlines()}
 
 
-NEWEST_OPSET: int = _row("#opset")
+@cache
+def _row(domain: str, name: str) -> Any:
+    return json.loads(_lines(domain)[name])[1]
+
+
+NEWEST_OPSET: int = _row("", "#opset")
 
 
 class Formal(NamedTuple):
@@ -51,23 +64,53 @@ class Schema(NamedTuple):
     attributes: dict[str, AttributeSchema]
 
 
-@lru_cache(maxsize=4096)
-def schema_of(op_type: str, opset: int) -> Schema:
+NO_SCHEMA = Schema(1, (), (), 0, {})
+"""That of an operator which nobody has declared."""
+
+_DECLARED: dict[Key, list[Schema]] = {}
+
+
+def declare_schemas(key: Key, schemas: Sequence[Schema]) -> None:
+    """Add the versions of an extension's operator."""
+    _DECLARED[key] = sorted(schemas, key=lambda schema: schema.since)
+    schema_of.cache_clear()
+
+
+@cache
+def _generated(op_type: str, domain: str) -> list[Schema]:
     def formals(rows: list[Any]) -> tuple[Formal, ...]:
-        return tuple(Formal(n, o, v, frozenset(_row("#types")[types])) for n, o, v, types in rows)
+        type_sets = _row(domain, "#types")
+        return tuple(Formal(n, o, v, frozenset(type_sets[types])) for n, o, v, types in rows)
 
-    if not 1 <= opset <= NEWEST_OPSET:
-        raise Invalid(f"has opset {opset}, but the known ones are 1 to {NEWEST_OPSET}")
-    versions = [row for row in _row(op_type) if row[0] <= opset]
-    if not versions:
-        raise Invalid(f"does not exist at opset {opset}: it came with {_row(op_type)[0][0]}")
-    since, inputs, outputs, min_inputs, attributes = versions[-1]
-    described = {name: AttributeSchema(*row) for name, row in attributes.items()}
-    return Schema(since, formals(inputs), formals(outputs), min_inputs, described)
+    versions: list[Schema] = []
+    for since, inputs, outputs, min_inputs, attributes in _row(domain, op_type):
+        described = {name: AttributeSchema(*row) for name, row in attributes.items()}
+        versions.append(Schema(since, formals(inputs), formals(outputs), min_inputs, described))
+    return versions
 
 
-def versions_of(op_type: str) -> list[int]:
-    return [row[0] for row in _row(op_type)]
+def _history(op_type: str, domain: str) -> list[Schema]:
+    return _DECLARED.get((domain, op_type)) or _generated(op_type, domain)
+
+
+def newest_opset(op_type: str, domain: str = "") -> int:
+    declared = _DECLARED.get((domain, op_type))
+    return declared[-1].since if declared else _row(domain, "#opset")
+
+
+@lru_cache(maxsize=4096)
+def schema_of(op_type: str, opset: int, domain: str = "") -> Schema:
+    newest = newest_opset(op_type, domain)
+    if (domain, op_type) not in _DECLARED and not 1 <= opset <= newest:
+        raise Invalid(f"has opset {opset}, but the known ones are 1 to {newest}")
+    history = _history(op_type, domain)
+    if opset < history[0].since:
+        raise Invalid(f"does not exist at opset {opset}: it came with {history[0].since}")
+    return next(schema for schema in reversed(history) if schema.since <= opset)
+
+
+def versions_of(op_type: str, domain: str = "") -> list[int]:
+    return [schema.since for schema in _history(op_type, domain)]
 
 
 def formal_at(formals: tuple[Formal, ...], index: int) -> Formal | None:

@@ -1,18 +1,16 @@
-"""The ops of the onnx dialect that are no operators of the default domain."""
+"""The ops of the onnx dialect that are no operators."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.traits import IsTerminator, Pure
 
-from ..attributes import to_python
 from ..base import Op, traits
 from ..diagnostics import Invalid
 from ..specs import compatible, is_absent, spec_of
-from .base import decode_attribute
 
 if TYPE_CHECKING:
     from xdsl.parser import Parser
@@ -90,32 +88,3 @@ class EntryPoint(Op):
     def verify_(self) -> None:
         if not isinstance(self.attributes.get("func"), SymbolRefAttr):
             raise Invalid("needs a symbol as its 'func' attribute")
-
-
-class Custom(Op):
-    """An operator of another domain, named by `domain_name` and `function_name`."""
-
-    name = "onnx.Custom"
-    OWN_ATTRIBUTES = ("domain_name", "function_name", "domain_version", "region_names")
-
-    @property
-    def domain(self) -> str:
-        return self.attribute("domain_name", "")
-
-    @property
-    def op_type(self) -> str:
-        return self.attribute("function_name")
-
-    @property
-    def opset(self) -> int:
-        """The version of its domain."""
-        return self.attribute("domain_version", 1)
-
-    def attribute(self, name: str, default: Any = None) -> Any:
-        given = self.attributes.get(name)
-        return default if given is None else decode_attribute(given)
-
-    def verify_(self) -> None:
-        name = self.attributes.get("function_name")
-        if name is None or not isinstance(to_python(name), str) or not isinstance(self.domain, str):  # pyright: ignore[reportUnnecessaryIsInstance]
-            raise Invalid("needs strings as its 'function_name' and 'domain_name'")

@@ -15,9 +15,10 @@ from ..torch_types import ANY_TENSOR
 from ..verification import verify
 from . import OPERATORS
 from .base import OPSET, OnnxOp, opset_at
+from .custom import Custom
 from .result_types import result_specs
 from .schema import versions_of
-from .structural import Custom, Yield
+from .structural import Yield
 
 _OPERATOR, _TERMINATOR = "torch.operator", "torch.operator_terminator"
 _RENAMED = {"torch.onnx_meta.version": OPSET}

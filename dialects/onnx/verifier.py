@@ -12,6 +12,7 @@ from ..diagnostics import Invalid
 from ..specs import TensorSpec, compatible, innermost, is_absent, spec_of
 from .base import ConstantBase, OnnxOp, decode_attribute
 from .constraints import verify_constraints
+from .custom import Custom
 from .result_types import result_specs
 from .schema import Formal, Schema, formal_at, type_string
 
@@ -23,6 +24,8 @@ _PYTHON_TYPES: dict[str, Any] = {
     "SPARSE_TENSOR": Elements,
     "TYPE_PROTO": Attribute,
 }
+_ONNX_MLIR_HINTS = ("output_element_type", "shape_infer_pattern", "inputs_for_infer")
+_CUSTOM_ANNOTATIONS = (*Custom.OWN_ATTRIBUTES, *_ONNX_MLIR_HINTS)
 
 
 def verify_operator(op: OnnxOp) -> None:
@@ -37,7 +40,8 @@ def verify_operator(op: OnnxOp) -> None:
     # A Constant also stands for an initializer, which may have any type at any opset.
     if not (isinstance(op, ConstantBase) and len(op.results) == 1):
         _verify_values("result", op.results, schema.outputs, bound)
-    _verify_regions(op, schema)
+    if not isinstance(op, Custom):
+        _verify_regions(op, schema)
     _verify_result_types(op, schema)
     verify_constraints(op)
 
@@ -45,8 +49,7 @@ def verify_operator(op: OnnxOp) -> None:
 def _verify_attributes(op: OnnxOp, schema: Schema) -> None:
     for name, attribute in op.attributes.items():
         if (known := schema.attributes.get(name)) is None:
-            # As in MLIR, a name with a dot belongs to some dialect and may stand on any op.
-            if "." in name or name == "onnx_node_name" or _is_later_default(op, name, attribute):
+            if _is_annotation(op, name) or _is_later_default(op, name, attribute):
                 continue
             raise Invalid(f"has no attribute '{name}' at opset {op.opset}")
         if not _is_of_kind(decode_attribute(attribute), known.kind):
@@ -54,6 +57,13 @@ def _verify_attributes(op: OnnxOp, schema: Schema) -> None:
     for name, known in schema.attributes.items():
         if known.required and name not in op.attributes and known.kind != "GRAPH":
             raise Invalid(f"needs attribute '{name}'")
+
+
+def _is_annotation(op: OnnxOp, name: str) -> bool:
+    """As in MLIR, a name with a dot belongs to some dialect and may stand on any op."""
+    if isinstance(op, Custom) and (name in _CUSTOM_ANNOTATIONS or name.startswith("_")):
+        return True
+    return "." in name or name == "onnx_node_name"
 
 
 def _is_later_default(op: OnnxOp, name: str, attribute: Attribute) -> bool:
@@ -82,6 +92,8 @@ def _verify_values(
         if formal is None:
             raise Invalid(f"has {len(values)} {role}s, but takes at most {len(formals)}")
         if (spec := spec_of(value.type)) is None:
+            if any("map(" in name or "sparse" in name for name in formal.types):
+                continue
             raise Invalid(f"cannot have {value.type} as {role} '{formal.name}'")
         if (name := type_string(spec)) is None:
             continue
@@ -101,7 +113,8 @@ def _verify_result_types(op: OnnxOp, schema: Schema) -> None:
         declared = spec_of(result.type)
         if declared and op.regions:  # A loop may start from an optional and yield its content.
             spec, declared = innermost(spec), innermost(declared)
-        if declared and not compatible(spec, declared):
+        is_open = isinstance(op, Custom) and spec == TensorSpec(None)
+        if declared and not is_open and not compatible(spec, declared):
             raise Invalid(f"gives {spec}, but its result is declared as {declared}")
 
 

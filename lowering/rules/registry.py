@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from importlib import import_module
-from pathlib import Path
-from pkgutil import iter_modules
 from typing import Any, NamedTuple, TypeVar
 
 from ...dialects.base import Op
@@ -14,9 +10,9 @@ from ...dialects.diagnostics import Unsupported
 from ...dialects.onnx import Custom, OnnxOp
 from ...dialects.onnx.base import encode_attributes
 from ...dialects.onnx.result_types import result_specs
-from ...dialects.onnx.schema import NEWEST_OPSET, schema_of
+from ...dialects.onnx.schema import Key
+from ...dialects.onnx.tables import OperatorTable
 from ...dialects.specs import is_absent, onnx_type
-from ...support.extensions import load_extensions
 from ..builder import Aten, Tensor, Value
 from .widening import Compute, narrowed, widened
 
@@ -28,8 +24,9 @@ class Rule(NamedTuple):
     compute: Compute
 
 
-_RULES: dict[str | tuple[str, str], Rule] = {}
-_UPGRADES: dict[str, list[tuple[int, Rule]]] = {}
+_RULES = OperatorTable[Rule](__name__.rpartition(".")[0])
+_ONE_PROCESSOR_DOMAINS = ("com.microsoft.nchwc", "com.ms.internal.nhwc")
+_UPGRADES: dict[Key, list[tuple[int, Rule]]] = {}
 
 
 def lowers(*operators: type[OnnxOp], compute: Compute = Compute.WIDE) -> Callable[[_F], _F]:
@@ -40,8 +37,8 @@ def lowers(*operators: type[OnnxOp], compute: Compute = Compute.WIDE) -> Callabl
 
     def register(function: _F) -> _F:
         for operator in operators:
-            assert operator.op_type not in _RULES, f"{operator.op_type} has two rules"
-            _RULES[operator.op_type] = Rule(function, compute)
+            key = operator.domain, operator.op_type
+            _RULES.add(key, Rule(function, compute), function.__module__)
         return function
 
     return register
@@ -52,7 +49,7 @@ def upgrades(*operators: type[OnnxOp], before: int) -> Callable[[_F], _F]:
 
     def register(function: _F) -> _F:
         for operator in operators:
-            known = _UPGRADES.setdefault(operator.op_type, [])
+            known = _UPGRADES.setdefault((operator.domain, operator.op_type), [])
             known.append((before, Rule(function, Compute.STORED)))
             known.sort(key=lambda upgrade: upgrade[0])
         return function
@@ -61,40 +58,40 @@ def upgrades(*operators: type[OnnxOp], before: int) -> Callable[[_F], _F]:
 
 
 def lowers_custom(domain: str, op_type: str) -> Callable[[_F], _F]:
-    """Register `rule(aten, op, *operands)` for an operator of another domain."""
+    """Register `rule(aten, op, *operands)` for an operator by name. It needs no schema."""
 
     def register(function: _F) -> _F:
-        _RULES[domain, op_type] = Rule(function, Compute.STORED)
+        _RULES.add_extension((domain, op_type), Rule(function, Compute.STORED))
         return function
 
     return register
 
 
-@cache
-def _load_rules() -> None:
-    for module in iter_modules([str(Path(__file__).parent)]):
-        import_module(f".{module.name}", __package__)
-
-
-def rule_for(op: OnnxOp | Custom) -> Rule:
-    _load_rules()
-    if isinstance(op, Custom):
-        if (op.domain, op.op_type) not in _RULES:
-            load_extensions()
-        if rule := _RULES.get((op.domain, op.op_type)):
-            return rule
-        if not op.domain:
-            raise Unsupported(f"{op.op_type!r} is no operator of ONNX")
-        raise Unsupported(f"no rule lowers {op.op_type!r} of domain {op.domain!r}")
-    for before, upgrade in _UPGRADES.get(op.op_type, ()):
+def rule_for(op: OnnxOp) -> Rule:
+    rule = _RULES.find(op)
+    for before, upgrade in () if type(op) is Custom else _UPGRADES.get(op.key, ()):
         if op.opset < before:
             return upgrade
-    if rule := _RULES.get(op.op_type):
-        return rule
-    raise Unsupported("has no counterpart in PyTorch")
+    if rule is None:
+        raise Unsupported(_why_no_rule(op))
+    return rule
 
 
-def apply_rule(aten: Aten, op: OnnxOp | Custom, operands: Sequence[Any]) -> list[Value | None]:
+def _why_no_rule(op: OnnxOp) -> str:
+    if not isinstance(op, Custom):
+        return "has no counterpart in PyTorch"
+    if not op.domain:
+        return f"{op.op_type!r} is no operator of ONNX"
+    reason = f"no rule lowers {op.op_type!r} of domain {op.domain!r}"
+    if op.domain in _ONE_PROCESSOR_DOMAINS:
+        return (
+            f"{reason}, which onnxruntime writes for one processor: save the model again with "
+            "graph_optimization_level = ORT_ENABLE_EXTENDED or lower"
+        )
+    return f"{reason} (docs/extending.md shows how to add one)"
+
+
+def apply_rule(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:
     function, compute = rule_for(op)
     given = list(operands)
     while given and given[-1] is None:
@@ -119,7 +116,7 @@ def lower_several(
     **attributes: Any,
 ) -> list[Any]:
     """Lower the newest version of another operator, with `count` results."""
-    schema = schema_of(operator.op_type, NEWEST_OPSET)
+    schema = operator.newest_schema()
     op = operator((), (), encode_attributes(schema, attributes))
     specs = result_specs(op, schema, [value and value.spec for value in operands], count)
     op.declare_results([onnx_type(spec) for spec in specs])

@@ -22,7 +22,7 @@ def plant(monkeypatch, op_type, change):
     def faulty(aten, op, *operands):
         return change(right.function, aten, op, *operands, *[None] * (count - len(operands)))
 
-    monkeypatch.setitem(registry._RULES, op_type, right._replace(function=faulty))
+    monkeypatch.setitem(registry._RULES, ("", op_type), right._replace(function=faulty))
 
 
 def with_attributes(**values):

@@ -14,12 +14,21 @@ def parse_model(graph, opset=NEWEST_OPSET):
 
 
 def node_model(
-    op_type, operands, *, results=1, opset=NEWEST_OPSET, constant=(), dynamic=False, **attrs
+    op_type,
+    operands,
+    *,
+    results=1,
+    opset=NEWEST_OPSET,
+    constant=(),
+    dynamic=False,
+    domain="",
+    **attrs,
 ):
     """A model of one node, and its inputs.
 
     An operand is an array, or None if it is left out. Those whose index is in `constant` become
     initializers. `dynamic` is True, or the indices of the operands whose sizes are unknown.
+    `opset` is the default domain's.
     """
     names = ["" if value is None else f"x{i}" for i, value in enumerate(operands)]
     inputs, weights, feeds = [], [], []
@@ -36,10 +45,12 @@ def node_model(
         inputs.append(helper.make_tensor_value_info(name, code, shape))
         feeds.append(value)
     outputs = [f"y{i}" for i in range(results)]
-    node = helper.make_node(op_type, names, outputs, name="node", **attrs)
+    node = helper.make_node(op_type, names, outputs, name="node", domain=domain, **attrs)
     infos = [helper.make_empty_tensor_value_info(name) for name in outputs]
     graph = helper.make_graph([node], "main", inputs, infos, weights)
     opsets = [helper.make_opsetid("", opset)]
+    if domain:
+        opsets.append(helper.make_opsetid(domain, 3 if domain == "ai.onnx.ml" else 1))
     return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds
 
 

@@ -1,0 +1,1 @@
+"""The kernels for com.microsoft, a file for each family."""

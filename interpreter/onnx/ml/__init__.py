@@ -1,0 +1,1 @@
+"""The kernels for ai.onnx.ml, a file for each family."""

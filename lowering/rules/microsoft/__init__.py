@@ -1,0 +1,1 @@
+"""The rules for com.microsoft, a file for each family."""

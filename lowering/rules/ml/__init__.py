@@ -1,0 +1,1 @@
+"""The rules for ai.onnx.ml, a file for each family."""
