@@ -9,13 +9,13 @@ from typing import Any, Literal
 from ..dialects.diagnostics import Error
 from ..dialects.functions import inputs_of, outputs_of
 from ..interpreter.values import describe
+from ..support.limits import SAMPLES
 from .diagnosis import Trial, diagnose
 from .input_sizes import Guess, guesses
 from .inputs import make_inputs
 from .lockstep import CannotRun, Comparison
 from .sides import is_refusal
 
-SAMPLES = 3
 Verdict = Literal["agree", "rounding", "fault", "unchecked"]
 _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -84,6 +85,34 @@ def upstream(values: Iterable[SSAValue], passes: Callable[[SSAValue], bool]) -> 
 def functions_of(module: Operation) -> list[FuncOp]:
     """Those with a body, in nested modules too."""
     return [op for op in module.walk() if isinstance(op, FuncOp) and not op.is_declaration]
+
+
+def function_pairs(before: Operation, after: Operation) -> Iterator[tuple[FuncOp, FuncOp | None]]:
+    """Each function, and what it has become. A private one may be gone without a trace."""
+    old, new = _by_name(before), _by_name(after)
+    renamed = [function for key, function in new.items() if key not in old]
+    for key, function in old.items():
+        if key in new:
+            yield function, new[key]
+        elif renamed and len(old) == len(new):
+            yield function, renamed.pop(0)
+        elif not is_private(function):
+            yield function, None
+
+
+def is_private(function: FuncOp) -> bool:
+    return function.sym_visibility is not None and function.sym_visibility.data == "private"
+
+
+def _by_name(module: Operation) -> dict[tuple[str, int], FuncOp]:
+    """Nested modules may repeat a name."""
+    found: dict[tuple[str, int], FuncOp] = {}
+    seen = Counter[str]()
+    for function in functions_of(module):
+        name = function.sym_name.data
+        found[name, seen[name]] = function
+        seen[name] += 1
+    return found
 
 
 def returned(function: Operation) -> list[SSAValue]:

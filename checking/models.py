@@ -16,10 +16,11 @@ from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins, holds_onnx
+from ..support.limits import SAMPLES
 from ..transforms.pipelines import lower_module
 from ..transforms.specialize import specialize
 from .alignment import Alignment, Trust
-from .checker import SAMPLES, Result, check
+from .checker import Result, check
 from .diagnosis import diagnose
 from .graphs import functions_of, is_constant, needs, upstream
 from .lockstep import CannotRun, Comparison

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -13,24 +13,55 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ..dialects.diagnostics import Diagnostic, Error, source_position
+from ..dialects.functions import Port, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
 from ..lowering.passes import ConvertOnnxToTorch, Origins
+from ..support.limits import SAMPLES
 from .alignment import Alignment, Trust
 from .checker import Result, check
-from .graphs import functions_of
+from .graphs import function_pairs, functions_of
 from .lockstep import Comparison
 from .matching import Matching
 from .models import signature_fault
 from .report import obstacle_of
 from .sides import Limits, Side
+from .tolerance import Tolerance
 
-_LIMITS = Limits(max_memory=2 << 30, max_trips=10_000)
+LIMITS = Limits(max_memory=2 << 30, max_trips=10_000)
 
 
-def apply_checked(pass_: ModulePass, ctx: Context, module: ModuleOp) -> None:
-    """Raises `Error` if the pass changed a value. What cannot be run gets a warning."""
+class PassCheck(NamedTuple):
+    is_strict: bool = False
+    """Whether a check that proves little or nothing is an error, and not a warning."""
+    is_hard: bool = True
+    samples: int = SAMPLES
+    tolerance: Tolerance = Tolerance()
+    limits: Limits = LIMITS
+    given: Callable[[Sequence[Port]], Mapping[str, Any]] = lambda ports: {}
+
+
+def apply_checked(
+    pass_: ModulePass,
+    ctx: Context,
+    module: ModuleOp,
+    how: PassCheck = PassCheck(),  # noqa: B008 (a tuple)
+) -> None:
+    """Raises `Error` if the pass changed a value."""
+    found = list(_findings(pass_, ctx, module, how))
+    if how.is_strict:
+        found = [each._replace(severity="error") for each in found]
+    for warning in (each for each in found if each.severity == "warning"):
+        # Past the handler of warnings, since `--verify-diagnostics` is about the passes' own.
+        print(warning, file=sys.stderr)
+    if errors := [each for each in found if each.severity == "error"]:
+        raise Error(*errors)
+
+
+def _findings(
+    pass_: ModulePass, ctx: Context, module: ModuleOp, how: PassCheck
+) -> Iterator[Diagnostic]:
     origins: Origins | None = {} if type(pass_).apply is ConvertOnnxToTorch.apply else None
     if origins is not None:
         adopt_torch_form(module)
@@ -54,16 +85,15 @@ def apply_checked(pass_: ModulePass, ctx: Context, module: ModuleOp) -> None:
         after = _runnable(module)
         adopt_torch_form(before)
     except Error:  # The driver reports IR that a pass left invalid.
-        _warn(pass_, module, "the IR is not valid")
         return
     survivors = {copy: op for op, copy in copies.items()}
-    faults = [
-        fault
-        for old, new in _function_pairs(pass_, before, after)
-        if (fault := _check_function(pass_, old, new, origins, survivors))
-    ]
-    if faults:
-        raise Error(*faults)
+    if not functions_of(before):
+        yield _unproved(pass_, before, "there is no function to run")
+    for old, new in function_pairs(before, after):
+        if new is None:
+            yield _unproved(pass_, old, "the function is gone")
+        elif found := _check_function(pass_, old, new, origins, survivors, how):
+            yield found
 
 
 def _is_unchanged(before: ModuleOp, after: ModuleOp) -> bool:
@@ -77,57 +107,33 @@ def _runnable(module: ModuleOp) -> ModuleOp:
     return module
 
 
-def _functions(module: ModuleOp) -> dict[tuple[str, int], FuncOp]:
-    """By name. Nested modules may repeat one."""
-    found: dict[tuple[str, int], FuncOp] = {}
-    seen = Counter[str]()
-    for function in functions_of(module):
-        name = function.sym_name.data
-        found[name, seen[name]] = function
-        seen[name] += 1
-    return found
-
-
-def _function_pairs(
-    pass_: ModulePass, before: ModuleOp, after: ModuleOp
-) -> Iterator[tuple[FuncOp, FuncOp]]:
-    old, new = _functions(before), _functions(after)
-    if not old:
-        _warn(pass_, before, "there is no function to run")
-    renamed = [function for key, function in new.items() if key not in old]
-    for key, function in old.items():
-        if key in new or (renamed and len(old) == len(new)):
-            yield function, new[key] if key in new else renamed.pop(0)
-        elif function.sym_visibility is None or function.sym_visibility.data != "private":
-            _warn(pass_, function, "the function is gone")
-
-
 def _check_function(
     pass_: ModulePass,
     old: FuncOp,
     new: FuncOp,
     origins: Origins | None,
     survivors: Mapping[Operation, Operation],
+    how: PassCheck,
 ) -> Diagnostic | None:
     if fault := signature_fault(old, new):
-        _warn(pass_, old, f"it now {fault}")
-        return None
+        return _unproved(pass_, old, f"it now {fault}")
     if origins is None:
         made: list[SSAValue] = [x for op in old.walk() for x in op.results]
         matching = Matching(old, new, survivors)
         alignment = Alignment.through(old, new, {x: x for x in made}, matching)
     else:
         alignment = Alignment(old, new, origins, Trust.EXACT)
-    result = check(Comparison(Side(old), Side(new), alignment, limits=_LIMITS))
+    comparison = Comparison(Side(old), Side(new), alignment, how.tolerance, how.limits)
+    result = check(comparison, how.given(inputs_of(old)), how.samples)
     if result.verdict == "fault":
         return _blame(pass_, result)
     weak = result.weak_outputs()
     if reason := obstacle_of(result):
-        _warn(pass_, old, reason)
-    elif old.args and weak and len(weak) == len(old.function_type.outputs):
+        return _unproved(pass_, old, reason)
+    if old.args and weak and len(weak) == len(old.function_type.outputs):
         reasons = [f"output {name!r} {why}" for name, why in weak.items() if why != "is constant"]
         if len(reasons) == len(weak):
-            _warn(pass_, old, reasons[0], "little")
+            return _unproved(pass_, old, reasons[0], "little")
     return None
 
 
@@ -140,8 +146,7 @@ def _blame(pass_: ModulePass, result: Result) -> Diagnostic:
     return Diagnostic.at(fault.op, f"was changed in value by pass '{pass_.name}': {change}")
 
 
-def _warn(pass_: ModulePass, op: Operation, reason: str, proved: str = "nothing") -> None:
-    """Past the handler of warnings, since `--verify-diagnostics` is about the passes' own."""
+def _unproved(pass_: ModulePass, op: Operation, reason: str, proved: str = "nothing") -> Diagnostic:
     subject = f" on @{op.sym_name.data}" if isinstance(op, FuncOp) else ""
     message = f"--check-numerics proved {proved} about pass '{pass_.name}'{subject}: {reason}"
-    print(Diagnostic(message, source_position(op), "warning"), file=sys.stderr)
+    return Diagnostic(message, source_position(op), "warning")

@@ -20,3 +20,6 @@ MAX_ALIAS_GROWTH = 1 << 20
 
 IREE_SECONDS = 900
 """Time for IREE to compile a module, and again to run it."""
+
+SAMPLES = 3
+"""Sets of ordinary inputs that the checker makes up."""

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import math
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..checking import report
-from ..checking.checker import SAMPLES, Result
+from ..checking.checker import Result
 from ..checking.models import Settings, check_model
 from ..checking.sides import Engine, Limits
 from ..checking.tolerance import Tolerance
@@ -23,7 +22,8 @@ from ..dialects.functions import entry_function, inputs_of
 from ..dialects.onnx.base import ConstantBase
 from ..loading import is_model, read_module
 from ..support.collector import collector_paused
-from . import cli, running, specializing
+from ..support.limits import SAMPLES
+from . import check_flags, cli, running, specializing
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing, replacing_text
 from .reporting import Reporter
@@ -41,15 +41,7 @@ def _parser() -> ArgumentParser:
     add("--lowered", metavar="FILE", help="check this torch text instead of lowering the model")
     add("--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names")
     add_input_arguments(parser)
-    add(
-        "--samples",
-        type=_positive,
-        default=SAMPLES,
-        metavar="N",
-        help=f"how many sets of inputs to make up (default: {SAMPLES})",
-    )
-    for flag, kind in (("--rtol", "relative"), ("--atol", "absolute")):
-        add(flag, type=_tolerance, metavar="X", help=f"{kind} tolerance (default: by element type)")
+    check_flags.add_arguments(parser)
     add(
         "--reference",
         choices=("interpreter", "onnxruntime"),
@@ -64,21 +56,6 @@ def _parser() -> ArgumentParser:
     specializing.add_arguments(parser)
     cli.add_version(parser)
     return parser
-
-
-def _positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text)):
-        raise ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
-    return int(text)
-
-
-def _tolerance(text: str) -> float:
-    try:
-        if 0 <= (number := float(text)) < math.inf:
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"expected a number that is not negative, not {text!r}")
 
 
 def _torch_engine(device: str, function: FuncOp) -> Engine:
@@ -109,7 +86,7 @@ def _settings(module: ModuleOp, args: Namespace) -> Settings:
     return Settings(
         Tolerance(args.rtol, args.atol),
         Limits(**running.limits_of(args)),
-        args.samples,
+        args.samples or SAMPLES,
         _onnxruntime_engine(module, args) if args.reference == "onnxruntime" else None,
         partial(_torch_engine, args.device or "cpu") if args.backend == "torch" else None,
     )

@@ -24,6 +24,7 @@ from ..text.context import new_context
 from ..text.printer import print_module
 from ..transforms.registry import PASSES
 from . import cli
+from .check_flags import checks_passes
 from .output import replacing, replacing_text
 from .reporting import Reporter
 from .specializing import specialize_as_asked
@@ -151,13 +152,14 @@ class Driver:
         return module
 
     def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
-        if self.args.check_numerics:
+        if is_checked := checks_passes(self.args):
             from ..checking.passes import apply_checked
+            from .opt_checks import pass_check
 
-            apply_checked(pass_, self.context, module)
+            apply_checked(pass_, self.context, module, pass_check(self.args))
         else:
             pass_.apply(self.context, module)
-        if pass_.name not in PASSES or self.args.verify_each or self.args.check_numerics:
+        if pass_.name not in PASSES or self.args.verify_each or is_checked:
             try:
                 verify(module)
             except Error as error:

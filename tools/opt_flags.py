@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from xdsl.passes import ModulePass
 
-from . import cli, specializing
+from . import check_flags, cli, specializing
 from .opt_passes import describe_passes, find_pass, parse_pipeline
 
 _LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", re.DOTALL)
@@ -27,6 +27,7 @@ class OptParser(ArgumentParser):
         )
         self._add_files()
         self._add_passes()
+        check_flags.add_arguments(self, "check-")
         specializing.add_arguments(self)
         self._add_testing()
         self._add_printing()

@@ -14,9 +14,10 @@ config.test_exec_root = str(Path(__file__).parents[2] / "build" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 config.environment["XDSL_ONNX_TRACEBACK"] = "1"
 
-# Every pass in every test is also checked by running it. `%unchecked-opt` is the plain driver.
+# Every pass in every test is also checked by running it, and a check that proves nothing fails.
+# `%unchecked-opt` is the plain driver.
 config.substitutions += [
-    (r"(?<![\w/.-])xdsl-onnx-opt(?![\w.:-])", "xdsl-onnx-opt --check-numerics"),
+    (r"(?<![\w/.-])xdsl-onnx-opt(?![\w.:-])", "xdsl-onnx-opt --check-strict"),
     ("%unchecked-opt", "xdsl-onnx-opt"),
     (r"\bFileCheck\b", "filecheck"),
 ]
