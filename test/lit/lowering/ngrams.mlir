@@ -1,4 +1,4 @@
-// RUN: xdsl-onnx-opt %s --onnx-to-torch | FileCheck %s
+// RUN: xdsl-onnx-opt %s --onnx-to-torch --check-input '[7,8,8,1,8]' | FileCheck %s
 
 // Each token is compared with the whole pool at once.
 // CHECK-LABEL: func.func @unigrams
