@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Attribute
 
 from ..dialects import onnx_types
-from ..dialects.diagnostics import Error, Invalid
+from ..dialects.diagnostics import Diagnostic, Error, Invalid, warn
 from ..dialects.specs import TensorSpec, element_type, onnx_type
 from ..support.limits import MAX_NESTING
 from .external_data import ExternalData
@@ -41,7 +41,14 @@ def _domain(name: str) -> str:
 
 
 def _opsets(entries: list[Message]) -> dict[str, int]:
-    return {_domain(entry.string(1)): entry.integer(2) for entry in entries}
+    """Of a domain that is imported twice the highest version counts, as onnx.proto says."""
+    listed = [(_domain(entry.string(1)), entry.integer(2)) for entry in entries]
+    highest = dict(sorted(listed))
+    for domain, last in dict(listed).items():
+        if last != highest[domain]:
+            choice = f"version {highest[domain]} counts, though onnxruntime takes {last}"
+            warn(Diagnostic(f"domain {domain or 'ai.onnx'!r} is imported twice: {choice}"))
+    return highest
 
 
 def _floats(data: memoryview) -> list[float]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..special import erf
 from ..values import Array
-from .common import along, axis_in, positions, rounds_once
+from .common import along, axis_in, broadcast_to_input, ints, positions, rounds_once
 from .registry import kernel
 
 
@@ -43,6 +44,10 @@ def _gelu(x: Array, approximate: str) -> Array:
 
 
 def _shrink(op: ops.Shrink, x: Array) -> Array:
+    if x.dtype.kind in "iu":  # In Python's numbers, since a float holds only 53 bits.
+        bias, numbers = Fraction(op.bias), ints(x)
+        exact = [n + bias if n < -op.lambd else n - bias if n > op.lambd else 0 for n in numbers]
+        return np.array([int(n) % 2**64 for n in exact], np.uint64).reshape(x.shape)
     return np.where(x < -op.lambd, x + op.bias, np.where(x > op.lambd, x - op.bias, 0))
 
 
@@ -84,7 +89,7 @@ def gated(op: OnnxOp, gate: Array, value: Array) -> Array:
 def prelu(op: ops.PRelu, x: Array, slope: Array) -> Array:
     if op.version < 7 and slope.ndim == 1 and slope.shape == x.shape[1:2]:  # One per channel.
         slope = along(slope, 1, x.ndim)
-    return leaky_relu(x, np.broadcast_to(slope, x.shape))
+    return leaky_relu(x, broadcast_to_input(slope, x, "slope"))
 
 
 def log_softmax(x: Array, axis: int) -> Array:

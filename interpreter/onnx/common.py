@@ -33,6 +33,15 @@ def along(vector: Array, axis: int, rank: int) -> Array:
     return vector.reshape(vector.shape + (1,) * (rank - axis - vector.ndim))
 
 
+def broadcast_to_input(operand: Array, x: Array, role: str) -> Array:
+    """For an operand that may be stretched to fit `x`, but may not stretch it."""
+    try:
+        return np.broadcast_to(operand, x.shape)
+    except ValueError:
+        shapes = f"{list(operand.shape)} to {list(x.shape)}"
+        raise Invalid(f"cannot broadcast its {role} from {shapes}") from None
+
+
 def positions(count: int) -> Array:
     return np.arange(count, dtype=np.int64)
 

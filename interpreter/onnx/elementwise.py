@@ -143,11 +143,19 @@ def is_inf(op: ops.IsInf, x: Array) -> Array:
 
 
 @kernel(ops.Clip)
-@rounds_once
 def clip(op: OnnxOp, x: Array, low: Array | None = None, high: Array | None = None) -> Array:
-    for bound, name, limit in ((low, "min", np.maximum), (high, "max", np.minimum)):
+    y = widened(x)
+    for bound, name, limit, sign in ((low, "min", np.maximum, -1), (high, "max", np.minimum, 1)):
         if bound is not None and bound.size:
-            x = limit(x, bound.reshape(()))
-        elif name in op.attributes:
-            x = limit(x, op.attribute(name))
-    return x
+            y = limit(y, widened(bound).reshape(()))
+        elif op.attribute(name) is not None:
+            y = limit(y, op.attribute(name))
+        elif is_float(x):
+            y = limit(y, sign * _largest_finite(x.dtype))
+    return np.asarray(y).astype(x.dtype, copy=False)
+
+
+def _largest_finite(dtype: np.dtype[Any]) -> float:
+    """The number whose bits come just before those of infinity."""
+    bits = np.array([np.inf], dtype).view(f"u{dtype.itemsize}")
+    return float((bits - 1).view(dtype)[0])

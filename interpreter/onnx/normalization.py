@@ -1,13 +1,14 @@
-"""Normalisations. Narrow floats are computed in float32, whatever `stash_type` allows."""
+"""Normalisations. A `stash_type` may raise their precision, which is at least float32."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import ops
 from ...dialects.specs import is_absent
 from ..values import Array
-from .common import along, axes_in, axis_in, dtype_for, rounds_once, widened
+from .common import along, axes_in, axis_in, broadcast_to_input, dtype_for, rounds_once, widened
 from .reductions import Axes, mean
 from .registry import kernel
 from .windows import Axis, covered, taps
@@ -23,11 +24,26 @@ def _standardized(x: Array, axes: Axes, epsilon: float) -> Array:
     return (x - average) / np.sqrt(variance + epsilon)
 
 
+def _stashed(x: Array, stash_type: int | None) -> Array:
+    return x.astype(np.float64) if dtype_for(stash_type) == np.float64 else widened(x)
+
+
+def _per_channel(vector: Array, x: Array) -> Array:
+    if vector.shape != (channels := x.shape[1:2] or (1,)):
+        raise Invalid(
+            f"needs one value for each of {channels[0]} channels, not {list(vector.shape)}"
+        )
+    return along(widened(vector), 1, x.ndim)
+
+
 @kernel(ops.BatchNormalization)
 def batch_normalization(
     op: ops.BatchNormalization, x: Array, *parameters: Array
 ) -> tuple[Array, ...]:
-    scale, bias, old_mean, old_variance = (along(widened(p), 1, x.ndim) for p in parameters)
+    scale, bias, old_mean, old_variance = (
+        widened(p) if op.spatial == 0 and p.shape == x.shape[1:] else _per_channel(p, x)
+        for p in parameters
+    )
     wants_statistics = any(not is_absent(result.type) for result in op.results[1:])
     training = op.training_mode if op.version >= 14 else wants_statistics and not op.is_test
     average, variance = old_mean, old_variance
@@ -49,7 +65,7 @@ def instance_normalization(
     op: ops.InstanceNormalization, x: Array, scale: Array, bias: Array
 ) -> Array:
     y = _standardized(x, tuple(range(2, x.ndim)), op.epsilon)
-    return y * along(scale, 1, x.ndim) + along(bias, 1, x.ndim)
+    return y * _per_channel(scale, x) + _per_channel(bias, x)
 
 
 @kernel(ops.GroupNormalization)
@@ -57,30 +73,31 @@ def instance_normalization(
 def group_normalization(op: ops.GroupNormalization, x: Array, scale: Array, bias: Array) -> Array:
     groups = op.attribute("num_groups")
     depth = x.shape[1] // groups
-    grouped = x.reshape(len(x), groups, depth, *x.shape[2:])
+    grouped = _stashed(x, op.stash_type).reshape(len(x), groups, depth, *x.shape[2:])
     y = _standardized(grouped, tuple(range(2, grouped.ndim)), op.epsilon).reshape(x.shape)
     if op.version < 21:  # One scale and bias per group.
         scale, bias = scale.repeat(depth), bias.repeat(depth)
-    return y * along(scale, 1, x.ndim) + along(bias, 1, x.ndim)
+    return y * _per_channel(scale, x) + _per_channel(bias, x)
 
 
 @kernel(ops.LayerNormalization)
 def layer_normalization(
     op: ops.LayerNormalization, x: Array, scale: Array, bias: Array | None = None
 ) -> tuple[Array, Array, Array]:
-    wide, stash = widened(x), dtype_for(op.stash_type)
+    wide, stash = _stashed(x, op.stash_type), dtype_for(op.stash_type)
     average, variance = _moments(wide, tuple(range(axis_in(op.axis, x.ndim), x.ndim)))
     inverse = 1 / np.sqrt(variance + op.epsilon)
-    y = (wide - average) * inverse * widened(scale)
-    y = y if bias is None else y + widened(bias)
+    y = (wide - average) * inverse * broadcast_to_input(widened(scale), x, "scale")
+    y = y if bias is None else y + broadcast_to_input(widened(bias), x, "bias")
     return y.astype(x.dtype, copy=False), average.astype(stash), inverse.astype(stash)
 
 
 @kernel(ops.RMSNormalization)
 def rms_normalization(op: ops.RMSNormalization, x: Array, scale: Array) -> Array:
-    x = widened(x)
+    x = _stashed(x, op.stash_type)
+    weight = broadcast_to_input(widened(scale), x, "scale")
     square = mean(x * x, tuple(range(axis_in(op.axis, x.ndim), x.ndim))).astype(x.dtype)
-    return (x / np.sqrt(square + op.epsilon) * widened(scale)).astype(scale.dtype)
+    return (x / np.sqrt(square + op.epsilon) * weight).astype(scale.dtype)
 
 
 @kernel(ops.MeanVarianceNormalization)

@@ -35,7 +35,7 @@ def range_(op: ops.Range, start: Array, limit: Array, delta: Array) -> Array:
     if step == 0:
         raise Invalid("has a delta of zero")
     if is_float(start):
-        count = math.ceil(float(end - first) / float(step))
+        count = math.ceil((float(end) - float(first)) / float(step))
     else:
         count = math.ceil(Fraction(int(end) - int(first), int(step)))
     reserve([count], 8)
@@ -81,7 +81,7 @@ def flatten(op: ops.Flatten, x: Array) -> Array:
 
 @kernel(ops.Squeeze)
 def squeeze(op: ops.Squeeze, x: Array, axes: Array | None = None) -> Array:
-    given = op.axes if axes is None else axes
+    given = (op.axes or None) if axes is None else axes  # An empty attribute counts as absent.
     return x.squeeze(None if given is None else tuple(set(axes_in(given, x.ndim))))
 
 
@@ -132,7 +132,7 @@ def split(op: ops.Split, x: Array, sizes: Array | None = None) -> tuple[Array, .
     if not given:
         chunk = -(-x.shape[axis] // count)
         given = [chunk] * count
-        if op.version >= 18:
+        if op.num_outputs is not None:
             given = [max(0, min(chunk, x.shape[axis] - i * chunk)) for i in range(count)]
     if len(given) != count:
         raise Invalid(f"has {len(given)} sizes for {count} results")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.dtypes import F64, I64
+from ...dialects.dtypes import F64, I64, U64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
-from ..sizes import equal
+from ..sizes import INT64_MAX, INT64_MIN, equal
 from .elements import precise
 from .reductions import never_empty
 from .registry import lower_as, lowers
-from .widening import Compute
+from .unidirectional import require_broadcast_to
+from .widening import Compute, flip_sign_bit
 
 
 @lowers(ops.Relu, ops.Sigmoid, ops.Mish, ops.HardSwish)
@@ -27,13 +28,13 @@ def leaky_relu(aten: Aten, op: ops.LeakyRelu, x: Tensor) -> Tensor:
 
 @lowers(ops.PRelu, compute=Compute.STORED)
 def prelu(aten: Aten, op: ops.PRelu, x: Tensor, slope: Tensor) -> Tensor:
+    require_broadcast_to(x, slope, "slope")
     if x.dtype.kind == "uint":
         return x
     if x.dtype.is_float and x.sizes is not None and slope.sizes is not None:
-        if slope.rank > x.rank:
-            raise Invalid(f"cannot broadcast its slope {slope} to {x}")
         # torch-mlir lays prelu's slopes along the last axis, and PyTorch along the second.
-        if x.rank > 1 and (slope.numel == 1 or (x.rank == 2 and slope.shape == x.shape[1:])):
+        is_by_column = x.rank == 2 and slope.shape == x.shape[1:]
+        if is_by_column or (x.rank > 1 and slope.numel == 1):
             return aten.prelu(x, slope.reshape([slope.numel]))
     return aten.where(x < 0, x * slope, x)
 
@@ -104,11 +105,34 @@ def thresholded_relu(aten: Aten, op: ops.ThresholdedRelu, x: Tensor) -> Tensor:
 
 @lowers(ops.Shrink, compute=Compute.STORED)
 def shrink(aten: Aten, op: ops.Shrink, x: Tensor) -> Tensor:
+    if x.dtype.is_integer:
+        return _shrink_integers(aten, x, op.lambd, op.bias)
     real = precise(x)
-    is_whole = x.dtype.is_integer and op.bias.is_integer()
-    value, bias = (x.to(I64), int(op.bias)) if is_whole else (real, op.bias)
-    upper = aten.choose(real > op.lambd, value - bias, 0)
-    return aten.where(real < -op.lambd, value + bias, upper).to(x.dtype)
+    upper = aten.choose(real > op.lambd, real - op.bias, 0)
+    return aten.where(real < -op.lambd, real + op.bias, upper).to(x.dtype)
+
+
+def _shrink_integers(aten: Aten, x: Tensor, lambd: float, bias: float) -> Tensor:
+    """Without floats, which hold only 53 bits."""
+    if math.isnan(lambd) or not abs(bias) < 2**63:
+        raise Invalid(f"cannot shrink integers with lambd {lambd} and bias {bias}")
+    whole = x.to(I64)
+    ordered, zero = (flip_sign_bit(whole), INT64_MIN) if x.dtype is U64 else (whole, 0)
+
+    def is_below(number: int) -> Tensor:
+        if number + zero > INT64_MAX:
+            return ordered <= INT64_MAX
+        return ordered < max(number + zero, INT64_MIN)
+
+    def less_by(amount: float) -> Tensor:
+        rounded_down = whole - math.ceil(amount)
+        if amount.is_integer():
+            return rounded_down
+        return rounded_down + is_below(math.ceil(amount)).to(I64)  # Towards zero.
+
+    edge = math.floor(min(max(lambd, -(2.0**65)), 2.0**65))
+    upper = aten.choose(is_below(edge + 1), 0, less_by(bias))
+    return aten.where(is_below(-edge), less_by(-bias), upper).to(x.dtype)
 
 
 @lowers(ops.Softmax)

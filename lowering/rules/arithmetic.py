@@ -6,7 +6,7 @@ import operator
 from functools import reduce
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.dtypes import F32, F64, I64, U64
+from ...dialects.dtypes import BF16, F16, F32, F64, I64, U64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from . import unsigned
@@ -119,9 +119,21 @@ def mean(aten: Aten, op: ops.Mean, *operands: Tensor) -> Tensor:
     return reduce(operator.add, operands) / len(operands)
 
 
+_LARGEST_FINITE = {
+    F16: float.fromhex("0x1.ffcp15"),
+    BF16: float.fromhex("0x1.fep127"),
+    F32: float.fromhex("0x1.fffffep127"),
+    F64: float.fromhex("0x1.fffffffffffffp1023"),
+}
+"""What Clip takes for a bound that is left out."""
+
+
 @lowers(ops.Clip, compute=Compute.ORDERED)
 def clip(aten: Aten, op: ops.Clip, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     bounds = [None if b is None or b.numel == 0 else b.reshape([]) for b in (low, high)]
+    if (largest := _LARGEST_FINITE.get(x.dtype)) is not None:
+        defaults = [aten.constant(limit, x.dtype) for limit in (-largest, largest)]
+        bounds = [given or default for given, default in zip(bounds, defaults)]
     if not any(bounds):
         return x
     numbers = [bound and number_in(bound) for bound in bounds]

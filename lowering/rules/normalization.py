@@ -11,6 +11,7 @@ from ..builder import Aten, Tensor
 from ..sizes import equal, low, product
 from .elements import common_float, precise, result_dtype
 from .registry import lowers, wants
+from .unidirectional import require_broadcast_to
 from .widening import Compute
 
 
@@ -95,7 +96,8 @@ def _sized_by(x: Tensor, scale: Tensor) -> Tensor:
         raise Invalid(f"cannot broadcast its scale {scale} to {x}")
     told = [1] * (x.rank - scale.rank) + list(scale.shape)
     sizes = [new if isinstance(new, int) and new != 1 else old for old, new in zip(x.shape, told)]
-    return x.aten.with_shape(x, sizes)
+    require_broadcast_to(x := x.aten.with_shape(x, sizes), scale, "scale")
+    return x
 
 
 def _fits(weight: Tensor | None, x: Tensor, axes: Sequence[int]) -> bool:
@@ -108,6 +110,7 @@ def layer_normalization(
     aten: Aten, op: ops.LayerNormalization, x: Tensor, scale: Tensor, bias: Tensor | None
 ) -> list[Tensor | None]:
     x = _sized_by(x, scale)
+    require_broadcast_to(x, bias, "bias")
     axes, wide = _last_axes(x, op.axis), _stashed(x, op.stash_type)
     shape = [x.size(axis) for axis in axes]
     if _fits(scale, x, axes) and _fits(bias, x, axes):

@@ -8,7 +8,19 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL
 from ...dialects.onnx import ops
 from ..builder import Aten, Scalar, Tensor
-from ..sizes import Size, Symbol, as_int, equal, high, is_static, less, maximum, select
+from ..sizes import (
+    Size,
+    Symbol,
+    as_int,
+    equal,
+    high,
+    is_static,
+    less,
+    low,
+    maximum,
+    minimum,
+    select,
+)
 from .registry import lowers
 from .shapes import axis_marks, wrapped_axis
 from .widening import Compute
@@ -100,6 +112,19 @@ def _widths(rank: int, pads: Sequence[Size], axes: Sequence[Size]) -> Widths:
     return [(on(axis, pads), on(axis, pads[len(axes) :])) for axis in range(rank)]
 
 
+def _require_room(aten: Aten, x: Tensor, widths: Widths, mode: str) -> None:
+    """A slice would quietly stop at the end of its axis."""
+    for size, (before, after) in zip(x.shape, widths):
+        if low(before) >= 0 and low(after) >= 0:
+            continue
+        if mode == "constant":
+            left = size + before + after
+        else:  # What is added is copied from what is kept, so something must be.
+            is_extended = less(0, maximum(before, after))
+            left = size + minimum(before, 0) + minimum(after, 0) - as_int(is_extended)
+        aten.require(less(-1, left), "the pads must not crop more than there is")
+
+
 @lowers(ops.Pad, compute=Compute.MODULAR)
 def pad(
     aten: Aten, op: ops.Pad, x: Tensor, pads: Tensor, fill: Tensor | None, axes: Tensor | None
@@ -110,6 +135,7 @@ def pad(
     if not isinstance(pads.numel, int):
         pads = aten.with_shape(pads, [2 * len(named)])
     widths = _widths(x.rank, pads.ints(), named)
+    _require_room(aten, x, widths, op.mode)
     if op.mode != "constant":
         return _pad_from_inside(aten, x, widths, op.mode)
     if fill is None or fill.numel == 0:

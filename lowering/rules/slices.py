@@ -70,6 +70,8 @@ def split(aten: Aten, op: ops.Split, x: Tensor, lengths: Tensor | None) -> list[
         raise Invalid(f"has {count} results, but num_outputs is {op.num_outputs}")
     if lengths is not None and lengths.numel != 0:
         return pieces(aten, x, op.axis, aten.with_shape(lengths, [count]).ints())
+    if op.num_outputs is None:
+        aten.require(equal(size % count, 0), "without num_outputs, the parts must be equal")
     chunk = ceil_div(size, count)
     return [aten.slice(x, op.axis, index * chunk, (index + 1) * chunk) for index in range(count)]
 
@@ -182,7 +184,8 @@ def range_(aten: Aten, op: ops.Range, start: Tensor, limit: Tensor, delta: Tenso
     dtype = start.dtype
     if dtype.is_float:
         start, limit, delta = (x.reshape([]) for x in (start, limit, delta))
-        count = aten.ceil((limit - start).to(F64) / delta.to(F64)).to(I64).as_size()
+        # In float64, as both of ONNX's runtimes count.
+        count = aten.ceil((limit.to(F64) - start.to(F64)) / delta.to(F64)).to(I64).as_size()
         return aten.iota(maximum(count, 0)).to(dtype) * delta + start
     first, end, step = start.as_size(), limit.as_size(), delta.as_size()
     if step == 0:

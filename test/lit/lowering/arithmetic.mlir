@@ -6,7 +6,7 @@
 // CHECK: torch.aten.mul.Scalar %x
 // CHECK: torch.aten.rsub.Scalar
 // CHECK: torch.aten.pow.Tensor_Scalar {{.*}}, %int2
-// CHECK: torch.aten.clamp {{.*}}, %none
+// CHECK: torch.aten.clamp {{.*}}, %float3.402823e38
 func.func @scalars(%x: tensor<?x3xf32>) -> tensor<*xf32> {
   %two = onnx.Constant dense<2.0> : tensor<f32>
   %a = "onnx.Mul"(%two, %x) : (tensor<f32>, tensor<?x3xf32>) -> tensor<*xf32>

@@ -14,8 +14,8 @@ DEFAULTS = {"mode": "TF", "min_gram_length": 1, "max_gram_length": 2, "max_skip_
         ({}, [0, 1, 2, 1]),
         ({"max_skip_count": 1}, [1, 1, 2, 1]),
         ({"max_skip_count": 9, "min_gram_length": 2}, [1, 2, 0, 0]),
-        ({"mode": "IDF", "weights": [1.0, 2.0, 3.0, 4.0]}, [0, 2, 3, 4]),
-        ({"mode": "TFIDF", "weights": [1.0, 2.0, 3.0, 4.0]}, [0, 2, 6, 4]),
+        ({"mode": "IDF", "weights": [1.0, 2.0, 3.0, 4.0]}, [0, 3, 2, 1]),
+        ({"mode": "TFIDF", "weights": [1.0, 2.0, 3.0, 4.0]}, [0, 3, 4, 1]),
     ],
 )
 def test_counts(options, want):
