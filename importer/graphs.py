@@ -18,6 +18,7 @@ from ..dialects.base import Op
 from ..dialects.constants import TensorAttr
 from ..dialects.diagnostics import Error, Invalid
 from ..dialects.functions import port_attributes
+from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx import OPERATORS, Custom, NoValue, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
 from ..dialects.onnx.result_types import result_specs
@@ -62,6 +63,8 @@ class _Scope:
     def define(self, name: str, value: SSAValue) -> None:
         if name and self.values.maps[0].setdefault(name, value) is not value:
             raise Invalid(f"defines {name!r} a second time")
+        if name and onnx_name(value) is None:
+            set_onnx_name(value, self.prefix + name)
 
 
 class ModelImporter:
@@ -207,7 +210,10 @@ class ModelImporter:
             depth=scope.depth + 1,
         )
         self._add_nodes(function.nodes, inner)
-        return [inner.lookup(name) for name in function.outputs[: len(call.outputs)]]
+        results = [inner.lookup(name) for name in function.outputs[: len(call.outputs)]]
+        for result in set(results).difference(operands):  # It goes by its caller's name.
+            set_onnx_name(result, None)
+        return results
 
     def _region(self, graph: Graph, node: Node, operands: list[SSAValue], scope: _Scope) -> Region:
         weights = {entry[0] for entry in graph.initializers}

@@ -62,3 +62,7 @@ def new_context(allow_unregistered: bool = False) -> Context:
     for name, factory in (get_all_dialects() | DIALECTS).items():
         context.register_dialect(name, factory)
     return context
+
+
+def dialect_names() -> list[str]:
+    return sorted({*get_all_dialects(), *DIALECTS, *plugins().all_dialects})

@@ -35,10 +35,12 @@ _BARE_NAMES = {"func.return": "return", "func.call": "call"}
 """How MLIR spells these directly inside a function."""
 
 
-def to_text(module: Operation, *, generic: bool = False, debuginfo: bool = False) -> str:
+def to_text(
+    module: Operation, *, generic: bool = False, debuginfo: bool = False, onnx_names: bool = False
+) -> str:
     """The module as MLIR text."""
     stream = StringIO()
-    print_module(module, stream, generic=generic, debuginfo=debuginfo)
+    print_module(module, stream, generic=generic, debuginfo=debuginfo, onnx_names=onnx_names)
     return stream.getvalue()
 
 
@@ -49,9 +51,12 @@ def print_module(
     generic: bool = False,
     debuginfo: bool = False,
     elide_above: int | None = None,
+    onnx_names: bool = False,
 ) -> None:
     """A constant of more than `elide_above` elements is left out, unless it is a splat."""
-    printer = _ModulePrinter(stream, generic, debuginfo, elide_above)
+    printer = _ModulePrinter(
+        stream, generic, debuginfo, elide_above, ValueNames(onnx_names=onnx_names)
+    )
     printer.print_op(module)
     printer.print_string("\n")
     printer.flush()
@@ -64,12 +69,17 @@ def _is_isolated(kind: type[Operation]) -> bool:
 
 class _ModulePrinter(Printer):
     def __init__(
-        self, stream: IO[str], generic: bool, debuginfo: bool, elide_above: int | None
+        self,
+        stream: IO[str],
+        generic: bool,
+        debuginfo: bool,
+        elide_above: int | None,
+        names: ValueNames,
     ) -> None:
         super().__init__(stream, print_generic_format=generic, print_debuginfo=debuginfo)
         self._elide_above = elide_above
         self._pieces: list[str] = []
-        self._names = ValueNames()
+        self._names = names
         # By id, since hashing a type costs more than printing it. Holding it keeps the id its own.
         self._spellings: dict[int, tuple[str, Attribute]] = {}
 

@@ -1,5 +1,3 @@
-"""Command lines: arguments in, messages out."""
+"""The command lines."""
 
-from ..support.quick_start import import_xdsl
-
-import_xdsl()  # Before any command's own imports, which would do it the slow way.
+TRACEBACK_SWITCH = "XDSL_ONNX_TRACEBACK"

@@ -23,7 +23,7 @@ from ..dialects.onnx.base import ConstantBase
 from ..loading import is_model, read_module
 from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
-from . import check_flags, cli, running, specializing
+from . import check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing, replacing_text
 from .reporting import Reporter
@@ -54,6 +54,7 @@ def _parser() -> ArgumentParser:
     add("--plot", metavar="OUT.png", help="draw the error along the graph")
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)
+    plugins.add_argument(parser)
     cli.add_version(parser)
     return parser
 

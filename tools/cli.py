@@ -10,11 +10,12 @@ from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from . import TRACEBACK_SWITCH
+
 if TYPE_CHECKING:
     from ..dialects.diagnostics import Diagnostic
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
-_TRACEBACK_SWITCH = "XDSL_ONNX_TRACEBACK"
 
 # Python's last collection would walk the whole module only to free memory that is going anyway.
 atexit.register(gc.freeze)
@@ -44,15 +45,17 @@ def run_command(
     from ..dialects.diagnostics import handling_warnings
     from ..support.files import recording_files
     from ..support.progress import showing_progress
+    from .plugins import loading_plugins
     from .reporting import Reporter
 
     reporter = Reporter(parser.prog)
     try:
-        args = parser.parse_args(arguments())
-        name = str(getattr(args, "input", None) or parser.prog)
-        reporter = Reporter("<stdin>" if name == "-" else name)
-        with handling_warnings(reporter.warn), showing_progress(), recording_files():
-            status = command(args)
+        with recording_files(), loading_plugins(sys.argv[1:]):
+            args = parser.parse_args(arguments())
+            name = str(getattr(args, "input", None) or parser.prog)
+            reporter = Reporter("<stdin>" if name == "-" else name)
+            with handling_warnings(reporter.warn), showing_progress():
+                status = command(args)
         if sys.stdout:  # None if the shell has closed it.
             sys.stdout.flush()
     except SystemExit as stop:
@@ -77,7 +80,7 @@ def diagnostics_of(error: Exception) -> list[Diagnostic]:
 
     if isinstance(error, Error):
         return error.diagnostics
-    if os.environ.get(_TRACEBACK_SWITCH):
+    if os.environ.get(TRACEBACK_SWITCH):
         raise error
     if isinstance(error, MemoryError):
         return [Diagnostic("out of memory")]
@@ -90,5 +93,5 @@ def diagnostics_of(error: Exception) -> list[Diagnostic]:
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
     where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-    hint = f"set {_TRACEBACK_SWITCH}=1 for details"
+    hint = f"set {TRACEBACK_SWITCH}=1 for details"
     return [Diagnostic(f"internal error at {where}: {type(error).__name__}: {reason} ({hint})")]

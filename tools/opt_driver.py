@@ -26,6 +26,7 @@ from ..transforms.registry import PASSES
 from . import cli
 from .check_flags import checks_passes
 from .output import replacing, replacing_text
+from .plugins import blaming_its_author
 from .reporting import Reporter
 from .specializing import specialize_as_asked
 
@@ -133,10 +134,10 @@ class Driver:
             with self._timed("shape inference"):
                 infer_shapes(module)
         for pass_ in passes:
-            self._dump(self.args.mlir_print_ir_before_all, "Before", pass_, module)
-            with self._timed(pass_.name):
+            self._dump("Before", pass_, module)
+            with self._timed(pass_.name), blaming_its_author(pass_):
                 self._apply(pass_, module)
-            self._dump(self.args.mlir_print_ir_after_all, "After", pass_, module)
+            self._dump("After", pass_, module)
         return module
 
     def _read(self, part: _Part) -> ModuleOp:
@@ -194,10 +195,12 @@ class Driver:
             generic=self.args.mlir_print_op_generic,
             debuginfo=self.args.mlir_print_debuginfo,
             elide_above=self.args.mlir_elide_elementsattrs_if_larger,
+            onnx_names=self.args.print_onnx_names,
         )
 
-    def _dump(self, wanted: bool, when: str, pass_: ModulePass, module: ModuleOp) -> None:
-        if wanted:
+    def _dump(self, when: str, pass_: ModulePass, module: ModuleOp) -> None:
+        flags, flag = vars(self.args), f"mlir_print_ir_{when.lower()}"
+        if flags[f"{flag}_all"] or pass_.name in flags[flag]:
             title = f"IR Dump {when} {type(pass_).__name__} ({pass_.name})"
             print(f"// -----// {title} //----- //", file=sys.stderr)
             self._print(module, sys.stderr)

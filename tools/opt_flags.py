@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import re
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from xdsl.passes import ModulePass
 
-from . import check_flags, cli, specializing
-from .opt_passes import describe_passes, find_pass, parse_pipeline
+from . import check_flags, cli, plugins, specializing
+from .opt_passes import describe_passes, find_pass, own_passes, parse_pipeline
 
 _LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", re.DOTALL)
+
+
+class _ShowDialects(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        from ..text.context import dialect_names
+
+        print("Available Dialects:", ",".join(dialect_names()))
+        parser.exit()
 
 
 class OptParser(ArgumentParser):
@@ -31,6 +39,10 @@ class OptParser(ArgumentParser):
         specializing.add_arguments(self)
         self._add_testing()
         self._add_printing()
+        plugins.add_argument(self)
+        self.add_argument(
+            "--show-dialects", action=_ShowDialects, nargs=0, help="list the dialects and exit"
+        )
         cli.add_version(self)
 
     def _add_files(self) -> None:
@@ -84,10 +96,20 @@ class OptParser(ArgumentParser):
         for flag, purpose in (
             ("--mlir-print-op-generic", "print every op in the generic form"),
             ("--mlir-print-debuginfo", "print locations, which hold the names of ONNX nodes"),
+            ("--print-onnx-names", "name values as the model does, in place of numbers"),
             ("--mlir-print-ir-before-all", "print the IR on stderr before each pass"),
             ("--mlir-print-ir-after-all", "print the IR on stderr after each pass"),
         ):
             add(flag, action="store_true", help=purpose)
+        for when in ("before", "after"):
+            add(
+                f"--mlir-print-ir-{when}",
+                type=_pass_names,
+                action="extend",
+                default=[],
+                metavar="PASS,...",
+                help=f"print the IR on stderr {when} these passes",
+            )
         add(
             "--mlir-elide-elementsattrs-if-larger",
             type=int,
@@ -121,9 +143,7 @@ class OptParser(ArgumentParser):
     def _suggestion(self, name: str) -> str:
         from difflib import get_close_matches
 
-        from ..transforms.registry import PASSES
-
-        known = [*self._option_string_actions, *(f"--{name}" for name in PASSES)]
+        known = [*self._option_string_actions, *(f"--{name}" for name in own_passes())]
         return "".join(f": did you mean '{x}'?" for x in get_close_matches(f"--{name}", known, 1))
 
     def format_help(self) -> str:
@@ -131,6 +151,13 @@ class OptParser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(cli.WRONG_USAGE, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def _pass_names(text: str) -> list[str]:
+    for name in (names := text.split(",")):
+        if find_pass(name) is None:
+            raise ArgumentTypeError(f"unknown pass {name!r}")
+    return names
 
 
 def _pipeline(text: str) -> list[ModulePass]:

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from .. import api, interpreter
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..loading import read_module
-from . import cli, running, specializing
+from . import cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing_text
@@ -39,6 +39,7 @@ def _parser() -> ArgumentParser:
     running.add_backend_arguments(parser)
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)
+    plugins.add_argument(parser)
     cli.add_version(parser)
     return parser
 

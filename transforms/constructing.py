@@ -14,7 +14,7 @@ from ..dialects.diagnostics import Diagnostic, Error, Invalid, handling_warnings
 from ..dialects.onnx import NoValue, OnnxOp
 from ..dialects.onnx.base import OPSET, ConstantBase, encode_attributes
 from ..dialects.onnx.result_types import result_specs
-from ..dialects.onnx.schema import NEWEST_OPSET, Schema, formal_at
+from ..dialects.onnx.schema import Schema, formal_at
 from ..dialects.specs import NONE_TYPE, innermost, onnx_type, spec_of
 from .infer_shapes import inferred_specs, set_type
 from .opsets import first_fitting, leave_unsettled, opset_near
@@ -76,7 +76,7 @@ def _encoded(schema: Schema, attributes: dict[str, Any]) -> dict[str, Any]:
 
 def _values(kind: type[OnnxOp], operands: Sequence[Any]) -> list[SSAValue]:
     """Python's numbers take the element type of an operand that must have the same one."""
-    formals = kind((), (), {OPSET: integer(NEWEST_OPSET)}).schema.inputs
+    formals = kind.newest_schema().inputs
     variables = [
         (formal := formal_at(formals, i)) and formal.variable for i in range(len(operands))
     ]

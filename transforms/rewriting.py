@@ -114,7 +114,7 @@ def replace(
     if (
         isinstance(op, ops.Identity)
         and given[0] is op.args[0]
-        and _must_convert(op.result, given[0])
+        and _must_convert(op.result, op.args[0])
     ):
         return
     for old, value in zip(op.results, given):
@@ -152,7 +152,7 @@ def inherit_location(old: Operation, new: Operation) -> None:
 
 def value_of(operand: Operand, is_torch: bool = False) -> SSAValue:
     if isinstance(operand, SSAValue):
-        return cast(SSAValue, operand)
+        return operand
     if isinstance(operand, Operation):
         return operand.results[0]
     return torch_constant(operand) if is_torch else constant(operand)

@@ -21,12 +21,14 @@ from .schema import versions_of
 from .structural import Yield
 
 _OPERATOR, _TERMINATOR = "torch.operator", "torch.operator_terminator"
-_RENAMED = {"torch.onnx_meta.version": OPSET}
+TORCH_OPSET = "torch.onnx_meta.version"
+"""On an operator whose opset is not its function's."""
+_RENAMED = {TORCH_OPSET: OPSET}
 
 
 def has_torch_form(module: Operation) -> bool:
     return any(
-        _operator_of(op) or (op.regions and has_torch_form(op))
+        operator_of(op) or (op.regions and has_torch_form(op))
         for region in module.regions
         for block in region.blocks
         for op in block.ops
@@ -36,7 +38,7 @@ def has_torch_form(module: Operation) -> bool:
 
 def adopt_torch_form(module: ModuleOp) -> None:
     """Turn each such operator into a verified onnx op that keeps its `!torch.vtensor` types."""
-    operators = [op for op in module.walk(region_first=True) if _operator_of(op)]
+    operators = [op for op in module.walk(region_first=True) if operator_of(op)]
     adopted: list[Op] = []
     for op in operators:
         try:
@@ -53,7 +55,7 @@ def adopt_torch_form(module: ModuleOp) -> None:
         verify(module)
 
 
-def _operator_of(op: Operation) -> str | None:
+def operator_of(op: Operation) -> str | None:
     if op.name != _OPERATOR or "name" not in op.attributes:
         return None
     name = str(to_python(op.attributes["name"]))
@@ -61,7 +63,7 @@ def _operator_of(op: Operation) -> str | None:
 
 
 def _replace(old: Operation) -> Op:
-    op_type = _operator_of(old) or ""
+    op_type = operator_of(old) or ""
     attributes = {
         _RENAMED.get(name, name.removeprefix("torch.onnx.")): value
         for name, value in old.attributes.items()

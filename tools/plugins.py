@@ -1,0 +1,102 @@
+"""`--plugin`: Python code whose passes, rules and kernels count for one command."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from argparse import ArgumentParser
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import DiagnosticException
+
+from ..dialects.diagnostics import Error
+from ..support.extensions import plugins_in_use, retired_plugins
+from ..support.files import Kind, open_input
+from . import TRACEBACK_SWITCH
+
+_FLAGS = ("--plugin", "--load-pass-plugin")
+_FLAG = re.compile(r"--?(?:plugin|load-pass-plugin)(?:=(.*))?", re.DOTALL)
+
+
+def add_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        *_FLAGS,
+        action="append",
+        metavar="FILE.py",
+        help="run this Python file, or import this module, for its passes, rules and kernels",
+    )
+
+
+@contextmanager
+def loading_plugins(arguments: Sequence[str]) -> Generator[None]:
+    """Those that a command line names. They come first, since their passes are flags."""
+    before = len(plugins_in_use)
+    try:
+        for source in dict.fromkeys(_sources(arguments)):
+            _load(source)
+        yield
+    finally:
+        for module in plugins_in_use[before:]:
+            if module.__spec__ is None:
+                retired_plugins.add(module.__name__)
+                del sys.modules[module.__name__]
+        del plugins_in_use[before:]
+
+
+def _sources(arguments: Sequence[str]) -> Generator[str]:
+    for argument, following in zip(arguments, [*arguments[1:], None]):
+        if argument == "--":
+            return
+        if (flag := _FLAG.fullmatch(argument)) and (source := flag[1] or following):
+            yield source
+
+
+def _load(source: str) -> None:
+    is_module = not source.endswith(".py") and all(map(str.isidentifier, source.split(".")))
+    try:
+        if is_module and not os.path.isfile(source):
+            plugins_in_use.append(import_module(source))
+            return
+        with open_input(source, Kind.PLUGIN) as file:
+            code = compile(file.read(), source, "exec", dont_inherit=True)
+        module = ModuleType(f"_xdsl_onnx_plugin_{len(retired_plugins) + len(plugins_in_use)}")
+        module.__file__ = source
+        sys.modules[module.__name__] = module
+        plugins_in_use.append(module)
+        exec(code, vars(module))
+    except Exception as error:
+        raise _failure(f"plugin {source}", source, error) from error
+
+
+@contextmanager
+def blaming_its_author(pass_: ModulePass) -> Generator[None]:
+    """An exception in another package's pass is no internal error of ours."""
+    module = type(pass_).__module__
+    try:
+        yield
+    except (DiagnosticException, MemoryError, BrokenPipeError):
+        raise
+    except Exception as error:
+        if module.startswith(("xdsl.", "xdsl_onnx.")):
+            raise
+        filename = getattr(sys.modules.get(module), "__file__", None)
+        raise _failure(f"pass '{pass_.name}'", filename, error) from error
+
+
+def _failure(subject: str, filename: str | None, error: Exception) -> Error:
+    """An exception in a user's code, with the last line of their file that it went through."""
+    import traceback
+
+    if os.environ.get(TRACEBACK_SWITCH):
+        traceback.print_exception(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == filename]
+    where = f" at {filename}:{lines[-1]}" if lines else ""
+    reason = str(error).strip().partition("\n")[0]
+    hint = f" (set {TRACEBACK_SWITCH}=1 for details)" if lines else ""
+    return Error(f"{subject} failed{where}: {type(error).__name__}: {reason}{hint}")
