@@ -14,6 +14,7 @@ from .attributes import string, to_python
 from .diagnostics import Error
 
 NAME, DIM_NAMES = "onnx.name", "onnx.dim_params"
+_PLACEHOLDERS = ("", "?", "*", "-1", "None")
 _DIM_NAME = re.compile(r"(\d+):(.*?)(?:,(?=\d+:)|\Z)", re.DOTALL)
 
 
@@ -23,6 +24,11 @@ class Port(NamedTuple):
     name: str
     type: Attribute
     dim_names: Mapping[int, str]
+
+    @property
+    def shared_names(self) -> Mapping[int, str]:
+        """The dimension names that make sizes equal: not those that exporters give to any size."""
+        return {axis: name for axis, name in self.dim_names.items() if name not in _PLACEHOLDERS}
 
 
 def port_attributes(name: str, dim_names: Mapping[int, str]) -> DictionaryAttr:

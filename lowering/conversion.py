@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,6 +10,7 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
+from ..dialects.functions import inputs_of
 from ..dialects.onnx import Custom, NoValue, OnnxOp
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.hints import stored_spec
@@ -24,11 +25,13 @@ from ..dialects.specs import (
 from ..dialects.torch import literals
 from ..support.progress import track
 from .builder import Aten, Tensor, Value
+from .builder.aten import Form
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
 from .rules.registry import rule_for
+from .sizes import Size, assume_equal
 
 _MAX_WARNINGS = 3
 
@@ -46,9 +49,9 @@ def _check_element_type(spec: Spec | None) -> None:
 class FunctionConversion:
     """Goes on after an op is refused, so that one run lists all that it cannot lower."""
 
-    def __init__(self, function: FuncOp) -> None:
+    def __init__(self, function: FuncOp, forms: Mapping[str, Form] | None = None) -> None:
         self.function = function
-        self.aten = Aten(Block())
+        self.aten = Aten(Block(), forms)
         self.aten.lower_region = self.lower_region
         self.values: dict[SSAValue, Value | SSAValue | None] = {}
         """What each value became. One that follows from a refused op is missing."""
@@ -82,6 +85,7 @@ class FunctionConversion:
             raise Error(Diagnostic.at(self.function, "must have one block to be lowered"))
         source = self.function.body.block
         self._bind_arguments(source, self.aten.entry)
+        self._equate_named_sizes(source)
         self._lower_ops(source, track(source.ops, "lower", source.ops.__len__))
         self.report_warnings()
 
@@ -121,6 +125,15 @@ class FunctionConversion:
                 _check_element_type(spec_of(argument.type))
             except Unsupported as error:
                 self.refuse(self.function, Unsupported(f"input {argument.index} {error}"))
+
+    def _equate_named_sizes(self, source: Block) -> None:
+        first_named: dict[str, Size] = {}
+        for argument, port in zip(source.args, inputs_of(self.function)):
+            value = self.values.get(argument)
+            sizes = value.sizes if isinstance(value, Tensor) else None
+            for axis, size in enumerate(sizes or ()):
+                if name := port.shared_names.get(axis):
+                    assume_equal(size, first_named.setdefault(name, size))
 
     def _wrapped(self, ssa: SSAValue, source_type: Attribute) -> Value | SSAValue | None:
         spec = spec_of(source_type)

@@ -19,6 +19,7 @@ from ..dialects.onnx.torch_form import adopt_torch_form
 from .builder import Tensor, Value
 from .conversion import FunctionConversion, converted_type
 from .dead_code import remove_unused
+from .forms import FORMS
 
 Origins = dict[SSAValue, SSAValue | Elements]
 """For values of the onnx dialect, the torch value or the constant that each became."""
@@ -74,7 +75,7 @@ def _converted_function(function: FuncOp, is_called: bool, origins: Origins | No
     outputs = [converted_type(type_) for type_ in function.function_type.outputs]
     body = Region()
     if not function.is_declaration:
-        conversion = FunctionConversion(function)
+        conversion = FunctionConversion(function, FORMS)
         body.add_block(block := conversion.run(keep_result_types=is_called))
         remove_unused(block, conversion.kept)
         assert block.last_op is not None

@@ -3,15 +3,19 @@
 A run-time value is only a recipe. The builder emits it when an op first needs it, so
 arithmetic that folds or goes unused leaves no trace. The same recipe gives the same object:
 `a == b` says that two sizes are *known* to be equal, and `a != b` only that they may differ.
+Each also has a `Meaning`, by which `same` and `equal` see through different recipes.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any, NoReturn
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, NoReturn
 
 from ..dialects.diagnostics import Invalid, Unsupported
+from . import size_algebra as algebra
+from .polynomials import Polynomial
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
@@ -21,6 +25,18 @@ class UnknownRank(Unsupported):
 
     def __init__(self) -> None:
         super().__init__("needs a rank, or an operand's length, that is only known at run time")
+
+
+class Meaning(NamedTuple):
+    """A size or a condition, in terms of the sizes of the inputs."""
+
+    exact: Polynomial
+    assumed: Polynomial
+    """With sizes of one name taken to be equal. It only decides whether to write a stretch."""
+
+    @staticmethod
+    def unknown(least: float, most: float) -> Meaning:
+        return Meaning(value := Polynomial.unknown(least, most), value)
 
 
 class RuntimeValue:
@@ -43,6 +59,10 @@ class RuntimeValue:
 class Flag(RuntimeValue):
     """A `!torch.bool`."""
 
+    def __init__(self, key: str, *operands: Any, meaning: Meaning | None = None) -> None:
+        super().__init__(key, *operands)
+        self.meaning = meaning or Meaning.unknown(0, 1)
+
 
 class Real(RuntimeValue):
     """A `!torch.float`."""
@@ -61,15 +81,20 @@ class IntList(RuntimeValue):
 class Symbol(RuntimeValue):
     """A `!torch.int` between `low` and `high`."""
 
-    __slots__ = ("high", "low")
+    __slots__ = ("high", "low", "meaning")
 
     def __init__(
-        self, key: str, *operands: Any, low: int = INT64_MIN, high: int = INT64_MAX
+        self,
+        key: str,
+        *operands: Any,
+        low: int = INT64_MIN,
+        high: int = INT64_MAX,
+        meaning: Meaning | None = None,
     ) -> None:
         super().__init__(key, *operands)
-        if low < INT64_MIN or high > INT64_MAX:  # It may wrap round.
-            low, high = INT64_MIN, INT64_MAX
-        self.low, self.high = low, high
+        if low < INT64_MIN or high > INT64_MAX:  # It may wrap round, which no polynomial does.
+            low, high, meaning = INT64_MIN, INT64_MAX, None
+        self.low, self.high, self.meaning = low, high, meaning or Meaning.unknown(low, high)
 
     def __add__(self, other: Size) -> Size:
         if not _is_integer(other):
@@ -154,13 +179,58 @@ def _recipes(first: Size, second: Size) -> dict[Any, Any]:
     return next(size.derived for size in (first, second) if isinstance(size, Symbol))
 
 
+def meaning_of(value: Size | Flag) -> Meaning:
+    if isinstance(value, int):
+        return Meaning(number := Polynomial.of(value), number)
+    return value.meaning
+
+
+def _meant(function: Callable[..., Polynomial], *operands: Size | Flag) -> Meaning:
+    exact, assumed = zip(*map(meaning_of, operands))
+    result = function(*exact).shortened()
+    if all(map(operator.is_, exact, assumed)):
+        return Meaning(result, result)
+    return Meaning(result, function(*assumed).shortened())
+
+
+_FUNCTIONS: dict[str, Callable[[Polynomial, Polynomial], Polynomial]] = {
+    "add.int": operator.add,
+    "sub.int": operator.sub,
+    "mul.int": operator.mul,
+    "floordiv.int": algebra.floor_divide,
+    "remainder.int": algebra.remainder,
+    "prim.max.int": algebra.maximum,
+    "prim.min.int": algebra.minimum,
+    "eq.int": algebra.equal,
+    "lt.int": algebra.less,
+    "ne.int": lambda first, second: algebra.ONE - algebra.equal(first, second),
+    "ge.int": lambda first, second: algebra.ONE - algebra.less(first, second),
+}
+
+
+def _simplest(meaning: Meaning, *candidates: Size) -> Size | None:
+    """A number or one of the candidates, if it is known to have that value."""
+    if (number := meaning.exact.constant) is not None:
+        return number
+    return next((x for x in candidates if meaning_of(x).exact == meaning.exact), None)
+
+
 def _derive(key: str, first: Size, second: Size, least: int, most: int) -> Size:
     if least == most:
         return least
     known = _recipes(first, second)
-    if (key, first, second) not in known:
-        known[key, first, second] = Symbol(key, first, second, low=least, high=most)
-    return known[key, first, second]
+    if (size := known.get((key, first, second))) is not None:
+        return size
+    if least < INT64_MIN or most > INT64_MAX:
+        size = Symbol(key, first, second)
+    elif (
+        size := _simplest(meaning := _meant(_FUNCTIONS[key], first, second), first, second)
+    ) is None:
+        lowest, highest = meaning.exact.bounds()
+        least, most = int(max(least, lowest)), int(min(most, highest))
+        size = Symbol(key, first, second, low=least, high=most, meaning=meaning)
+    known[key, first, second] = size
+    return size
 
 
 def _split(size: Size) -> tuple[Size | None, int]:
@@ -246,17 +316,19 @@ def product(sizes: Iterable[Size]) -> Size:
     return result * math.prod(size for size in sizes if isinstance(size, int))
 
 
-def _compare(key: str, first: Size, second: Size) -> Flag:
+def _compare(key: str, first: Size, second: Size) -> Condition:
     known = _recipes(first, second)
-    return known.setdefault((key, first, second), Flag(key, first, second))
+    if (key, first, second) not in known:
+        meaning = _meant(_FUNCTIONS[key], first, second)
+        truth = meaning.exact.constant
+        flag = Flag(key, first, second, meaning=meaning) if truth is None else bool(truth)
+        known[key, first, second] = flag
+    return known[key, first, second]
 
 
 def less(first: Size, second: Size) -> Condition:
     if high(first) < low(second) or low(first) >= high(second):
         return high(first) < low(second)
-    (base, offset), (other_base, other_offset) = _split(first), _split(second)
-    if base is other_base and INT64_MIN not in (low(first), low(second)):
-        return offset < other_offset
     return _compare("lt.int", first, second)
 
 
@@ -282,7 +354,8 @@ def negation(condition: Condition) -> Condition:
 def as_int(condition: Condition) -> Size:
     if isinstance(condition, bool):
         return int(condition)
-    return condition.derived.setdefault("int", Symbol("Int.bool", condition, low=0, high=1))
+    number = Symbol("Int.bool", condition, low=0, high=1, meaning=condition.meaning)
+    return condition.derived.setdefault("int", number)
 
 
 def both(first: Condition, second: Condition) -> Condition:
@@ -292,8 +365,62 @@ def both(first: Condition, second: Condition) -> Condition:
 def select(condition: Condition, then: Size, otherwise: Size) -> Size:
     if isinstance(condition, bool) or then == otherwise:
         return otherwise if condition is False else then
-    chosen = as_int(condition) * (then - otherwise) + otherwise
-    return bounded(chosen, min(low(then), low(otherwise)), max(high(then), high(otherwise)))
+    return _chosen(condition, then, otherwise, _meant(algebra.select, condition, then, otherwise))
+
+
+def _chosen(condition: Flag, then: Size, otherwise: Size, meaning: Meaning) -> Size:
+    if (simple := _simplest(meaning, then, otherwise)) is not None:
+        return simple
+    recipe = as_int(condition) * (then - otherwise) + otherwise
+    least, most = min(low(then), low(otherwise)), max(high(then), high(otherwise))
+    return Symbol("", recipe, low=least, high=most, meaning=meaning)
+
+
+def same(first: Size | None, second: Size | None) -> bool:
+    """Whether they are known to be equal, however each was worked out."""
+    if isinstance(first, Symbol) and isinstance(second, Symbol):
+        return first.meaning.exact == second.meaning.exact
+    return first is not None and first == second
+
+
+def assume_equal(size: Size, other: Size) -> None:
+    """For a size that nothing has been worked out from yet."""
+    if isinstance(size, Symbol) and isinstance(other, Symbol):
+        size.meaning = Meaning(size.meaning.exact, other.meaning.assumed)
+
+
+def may_stretch(size: Size, other: Size) -> bool:
+    """Whether `size` can be 1 while `other` is not, if the inputs keep to their sizes' names."""
+    if not low(size) <= 1 <= high(size):
+        return False
+    return algebra.may_stretch(meaning_of(size).assumed, meaning_of(other).assumed)
+
+
+def broadcast_size(first: Size, second: Size) -> Size:
+    """For two sizes that are equal unless one of them is 1."""
+    if isinstance(second, int) or first is second:
+        return first if second == 1 else second
+    if isinstance(is_one := equal(first, 1), bool):
+        return second if is_one else first
+    if low(second) > 1:
+        return second
+    if ("broadcast", first) not in second.derived:
+        meaning = _meant(algebra.broadcast, first, second)
+        second.derived["broadcast", first] = _chosen(is_one, second, first, meaning)
+    return second.derived["broadcast", first]
+
+
+def copied_if_zero(size: Size, copied: Size, elements: Size) -> Size:
+    """A size in Reshape's shape, where 0 stands for another.
+
+    If it divides the number of elements, it is 0 only for an empty tensor, which needs no stretch.
+    """
+    chosen = select(equal(size, 0), copied, size)
+    if isinstance(chosen, int) or isinstance(size, int) or size.low < 0 or chosen in (size, copied):
+        return chosen
+    if meaning_of(elements).assumed.quotient(size.meaning.assumed):
+        chosen.meaning = Meaning(chosen.meaning.exact, size.meaning.assumed)
+    return chosen
 
 
 def bounded(size: Size, least: int, most: int = MAX_SIZE) -> Size:
@@ -301,7 +428,7 @@ def bounded(size: Size, least: int, most: int = MAX_SIZE) -> Size:
     if isinstance(size, int) or (least <= size.low and size.high <= most):
         return size
     least, most = max(least, size.low), min(most, size.high)
-    return Symbol("", size, low=least, high=most)
+    return Symbol("", size, low=least, high=most, meaning=size.meaning)
 
 
 def normalized_axis(axis: int, rank: int) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import UNKNOWN_LOC
@@ -29,6 +29,8 @@ from .values import OptionalValue, Scalar, Tensor, TensorList, Value, static_spe
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+Form = Callable[..., Tensor | Sequence[Tensor] | None]
+
 
 class Aten(Emitter, AtenMethods):
     """Builds torch ops at the end of a block. `call` takes any op by its key."""
@@ -36,12 +38,21 @@ class Aten(Emitter, AtenMethods):
     lower_region: Callable[[Region, Sequence[Value | None]], list[Value]]
     """Lowers a subgraph in place, given its inputs. The conversion pass sets it."""
 
-    def __init__(self, entry: Block) -> None:
+    def __init__(self, entry: Block, forms: Mapping[str, Form] | None = None) -> None:
         super().__init__(entry)
+        self.forms = forms or {}
+        """By key, what to write in place of an op. See `lowering/forms/`."""
         self.warnings: list[Diagnostic] = []
         self.settled_loops: dict[object, Any] = {}
 
     def call(self, key: str, *operands: Any) -> Any:
+        return self._build(key, operands, self.forms.get(key))
+
+    def plain(self, key: str, *operands: Any) -> Any:
+        """The op itself, though it has another form."""
+        return self._build(key, operands, None)
+
+    def _build(self, key: str, operands: Sequence[Any], form: Form | None) -> Any:
         rule = TYPE_RULES[key]
         try:
             shape = rule.shape(*operands)
@@ -52,6 +63,11 @@ class Aten(Emitter, AtenMethods):
         types = [dtype if isinstance(dtype, DType) else dtype(*operands) for dtype in rule.dtypes]
         shapes = shape.shapes if isinstance(shape, Several) else [shape] * len(types)
         results = None if key in RANDOM else self._without_op(key, operands, types, shapes)
+        if form and not results and (made := form(self, *operands)) is not None:
+            parts = [made] if isinstance(made, Tensor) else made
+            results = [
+                x if known is None else self.with_shape(x, known) for x, known in zip(parts, shapes)
+            ]
         results = results or self.emit(key, operands, types, shapes)
         return results[0] if len(results) == 1 else tuple(results)
 

@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import DType
-from ..sizes import RuntimeValue
+from ..sizes import RuntimeValue, same
+from ..type_rules.registry import Shape
 from .values import Tensor, TensorList
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def unchanged_operand(key: str, operands: Sequence[Any], shape: Any) -> Tensor |
     """The operand that the op would give back as it is."""
     first = operands[0]
     if key in KEEPS_ORDER:
-        return first if shape is not None and first.sizes == tuple(shape) else None
+        return first if _has_shape(first, shape) else None
     if key == "permute":
         return (
             first
@@ -47,6 +48,12 @@ def unchanged_operand(key: str, operands: Sequence[Any], shape: Any) -> Tensor |
     if key == "flip":
         return None if operands[1] else first
     return None
+
+
+def _has_shape(x: Tensor, shape: Shape | None) -> bool:
+    if x.sizes is None or shape is None:
+        return False
+    return len(x.sizes) == len(shape) and all(map(same, x.sizes, shape))
 
 
 class NotKnown(Exception):

@@ -60,10 +60,17 @@ class Tensor(Typed):
             [
                 size
                 if isinstance(size, int) or (size is not None and size.depth <= 2 and size.low >= 0)
-                else Symbol("size.int", self, axis, low=0, high=MAX_SIZE)
+                else self._asked_size(axis, size)
                 for axis, size in enumerate(shape)
             ]
         )
+
+    def _asked_size(self, axis: int, known: Symbol | None) -> Symbol:
+        if known is None:
+            return Symbol("size.int", self, axis, low=0, high=MAX_SIZE)
+        least = min(max(known.low, 0), MAX_SIZE)
+        most = max(min(known.high, MAX_SIZE), least)
+        return Symbol("size.int", self, axis, low=least, high=most, meaning=known.meaning)
 
     @property
     def spec(self) -> TensorSpec:

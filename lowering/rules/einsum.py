@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, equal, product, select
+from ..sizes import Size, equal, product
 from ..type_rules.registry import broadcast
 from .elements import precise
 from .registry import lowers
@@ -64,18 +64,13 @@ def _diagonals(x: Tensor, labels: list[Label]) -> _Term:
     return _Term(x, labels)
 
 
-def _common_size(first: Size, second: Size) -> Size:
-    (known,) = broadcast([first], [second])
-    return select(equal(first, 1), second, first) if known is None else known
-
-
 def _contract(a: _Term, b: _Term, needed: Collection[Label]) -> _Term:
     a, b = a.summed_to({*needed, *b.labels}), b.summed_to({*needed, *a.labels})
     batch = [label for label in a.labels if label in b.labels and label in needed]
     inner = [label for label in a.labels if label not in needed]
     rows = [label for label in a.labels if label not in b.labels]
     columns = [label for label in b.labels if label not in a.labels]
-    depth = list(map(_common_size, a.sizes(inner), b.sizes(inner)))
+    depth = broadcast(a.sizes(inner), b.sizes(inner))
 
     def matrix(term: _Term, free: list[Label], *, is_left: bool) -> Tensor:
         groups = [(free, term.sizes(free)), (inner, depth)]

@@ -15,6 +15,7 @@ from ..sizes import (
     UnknownRank,
     as_int,
     bounded,
+    copied_if_zero,
     equal,
     less,
     low,
@@ -22,6 +23,7 @@ from ..sizes import (
     product,
     select,
 )
+from ..type_rules.registry import broadcast
 from .registry import lowers
 from .widening import Compute
 
@@ -98,7 +100,7 @@ def reshape(aten: Aten, op: ops.Reshape, x: Tensor, shape: Tensor) -> Tensor:
     copied = () if x.sizes is None else x.sizes
     if 0 in wanted[len(copied) :]:
         raise Invalid(f"has a 0 in shape {wanted} where {x} has no size to copy")
-    kept = [select(equal(new, 0), old, new) for new, old in zip(wanted, copied)]
+    kept = [copied_if_zero(new, old, x.numel) for new, old in zip(wanted, copied)]
     return x.reshape([*kept, *wanted[len(copied) :]])
 
 
@@ -183,17 +185,8 @@ def expand(aten: Aten, op: ops.Expand, x: Tensor, shape: Tensor) -> Tensor:
         ones = aten.full(wanted, 1, dtype=BOOL)
         return aten.where(ones, x, x)
     # Unlike torch's, ONNX's broadcast goes both ways: a 1 in the shape keeps the input's size.
-    have = [1] * (len(wanted) - x.rank) + list(x.shape)
-    want = [1] * (x.rank - len(wanted)) + list(wanted)
-    return aten.broadcast_to(x, [_broadcast_size(a, b) for a, b in zip(have, want)])
-
-
-def _broadcast_size(have: Size, want: Size) -> Size:
-    if have == 1:
-        return bounded(want, 0)
-    if isinstance(have, int) and isinstance(want, Symbol):
-        return have
-    return bounded(select(equal(want, 1), have, want), 0)
+    want = [1] * (x.rank - len(wanted)) + [bounded(size, 0) for size in wanted]
+    return aten.broadcast_to(x, broadcast(want, x.shape))
 
 
 @lowers(ops.Tile, compute=Compute.MODULAR)

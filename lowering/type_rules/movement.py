@@ -48,9 +48,16 @@ def reshape(x: Typed, shape: Sequence[Size]) -> Shape:
             if part == 0 or (isinstance(total, int) and total % part and sizes.is_static(x.shape)):
                 raise Invalid(f"cannot reshape {show(x.shape)} to {show(wanted)}")
             rest = None if isinstance(total, int) and total % part else total // part
+        elif len(given) < len(wanted):
+            rest = total // part
         elif sizes.is_static([*x.shape, *wanted]) and total != part:
             raise Invalid(f"cannot reshape {show(x.shape)} to {show(wanted)}")
-    return [rest if size == -1 else size for size in wanted]
+    return [rest if size == -1 else _unless_placeholder(size) for size in wanted]
+
+
+def _unless_placeholder(size: Size) -> Size | None:
+    """A run-time size may turn out to be the -1 that stands for another."""
+    return None if isinstance(size, Symbol) and size.low < 0 else size
 
 
 @type_rule("flatten.using_ints", same)
@@ -141,7 +148,8 @@ def broadcast_to(x: Typed, shape: Sequence[Size]) -> Shape:
             result[axis] = x.shape[axis]
         elif x.shape[axis] != 1:
             agreed(x.shape[axis], result[axis], "the sizes of a broadcast")
-    return _checked(result)
+    _checked(result)
+    return [_unless_placeholder(size) for size in result]
 
 
 @type_rule("repeat", same)
@@ -173,7 +181,7 @@ def _common_shape(tensors: Sequence[Typed], skipped: int | None = None) -> list[
 def cat(tensors: Sequence[Typed], dim: int) -> Shape:
     shape = _common_shape(tensors, dim)
     lengths = [tensor.sizes[dim] if tensor.sizes else None for tensor in tensors]
-    known = [length for length in lengths if isinstance(length, int)]
+    known = [length for length in lengths if length is not None]
     shape[dim] = sum(known) if len(known) == len(lengths) else None
     return shape
 

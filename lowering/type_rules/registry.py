@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...dialects import dtypes
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import DType
-from ..sizes import Flag, Real, Size, Symbol, UnknownRank
+from ..sizes import Flag, Real, Size, Symbol, UnknownRank, broadcast_size
 
 Shape = Sequence[Size | None]
 """None is a size that only the result itself can tell."""
@@ -104,17 +104,14 @@ def agreed(first: Size | None, second: Size | None, what: str) -> Size | None:
     return second if first is None or isinstance(second, int) else first
 
 
-def broadcast(*shapes: Shape) -> Shape:
-    result: list[Size | None] = list(max(shapes, key=len))
+def broadcast(*shapes: Sequence[Size]) -> list[Size]:
+    result = list(max(shapes, key=len))
     for shape in shapes:
         for axis in range(-len(shape), 0):
             one, other = result[axis], shape[axis]
             if other in (one, 1):
                 continue
-            if one == 1 or (isinstance(other, int) and not isinstance(one, int)):
-                result[axis] = other
-            elif not isinstance(one, int):
-                result[axis] = None
-            elif isinstance(other, int):
+            if isinstance(one, int) and isinstance(other, int) and one != 1:
                 raise Invalid(f"cannot broadcast shapes {' and '.join(map(show, shapes))}")
+            result[axis] = broadcast_size(one, other)
     return result

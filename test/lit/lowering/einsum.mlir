@@ -4,7 +4,7 @@
 // CHECK-LABEL: @batched
 // CHECK-NEXT: torch.aten.matmul %a, %b{{.*}} -> !torch.vtensor<[?,2,4],f32>
 // CHECK-NEXT: return
-func.func @batched(%a: tensor<?x2x3xf32>, %b: tensor<?x3x4xf32>) -> tensor<*xf32> {
+func.func @batched(%a: tensor<?x2x3xf32> {onnx.dim_params = "0:n"}, %b: tensor<?x3x4xf32> {onnx.dim_params = "0:n"}) -> tensor<*xf32> {
   %y = "onnx.Einsum"(%a, %b) {equation = "bij,bjk->bik"} : (tensor<?x2x3xf32>, tensor<?x3x4xf32>) -> tensor<*xf32>
   return %y : tensor<*xf32>
 }

@@ -26,7 +26,7 @@ func.func @maybe_empty(%x: tensor<?xf32>) -> tensor<*xf32> {
 
 // Each axis is split in two, so that the op still has constant axes.
 // CHECK-LABEL: @run_time_axes
-// CHECK: torch.aten.reshape %x{{.*}} -> !torch.vtensor<[?,?,?,?],f32>
+// CHECK: torch.aten.reshape {{.*}} -> !torch.vtensor<[?,?,?,?],f32>
 // CHECK: torch.prim.ListConstruct %int1, %int3
 // CHECK: torch.aten.sum.dim_IntList{{.*}} -> !torch.vtensor<[?,?],f32>
 func.func @run_time_axes(%x: tensor<2x3xf32>, %axes: tensor<1xi64>) -> tensor<*xf32> {

@@ -138,7 +138,7 @@ def test_a_huge_constant_of_shape_stays_one_op():
         ("Reshape", (-1, -1), "more than one -1"),
         ("Squeeze", (1,), "cannot squeeze"),
         ("Unsqueeze", (0, -4), "twice"),
-        ("Expand", (4, 3), "2 and 4"),
+        ("Expand", (4, 3), r"\[4,3\] and \[2,3\]"),
         ("Gather", 2, "index 2"),
         ("Pad", (1, 1), "needs 4"),
     ],
