@@ -61,6 +61,13 @@ class Error(DiagnosticException):
         return "\n".join(map(str, self.diagnostics))
 
 
+def require_ir(given: object, function: str) -> None:
+    """For the public functions, which are easily given a path or a `ModelProto`."""
+    if not isinstance(given, Operation):
+        kind = type(given).__name__
+        raise Error(f"{function}() takes a module, not a {kind}: xdsl_onnx.load() makes one")
+
+
 def _python_warning(diagnostic: Diagnostic) -> None:
     warnings.warn(str(diagnostic), stacklevel=3)
 

@@ -20,8 +20,8 @@ def verify(module: Operation) -> None:
     """Unlike xDSL's, this checks dominance, and never puts the module in the message."""
     verifier = _Verifier()
     verifier.verify_nest(module, set())
-    if verifier.errors:
-        raise Error(*verifier.errors)
+    if errors := verifier.errors or verifier.tripped:
+        raise Error(*errors)
 
 
 @lru_cache(maxsize=1024)
@@ -32,6 +32,8 @@ def _has_trait(kind: type[Operation], trait: type[OpTrait]) -> bool:
 class _Verifier:
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
+        self.tripped: list[Diagnostic] = []
+        """xDSL's verifiers trust the ops around them, whose own errors are the ones to show."""
 
     def verify_nest(self, op: Operation, visible: set[SSAValue]) -> None:
         known = len(self.errors)
@@ -52,6 +54,11 @@ class _Verifier:
             op.verify_()
         except (DiagnosticException, ValueError) as error:
             self.errors.append(Diagnostic.at(op, str(error).strip().partition("\n")[0]))
+            return False
+        except Exception as error:
+            if isinstance(op, Op):
+                raise
+            self.tripped.append(Diagnostic.at(op, f"is malformed, or refers to what is: {error!r}"))
             return False
         return True
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -182,6 +183,15 @@ class Graph:
         self.inputs = [ValueInfo(item) for item in proto.messages(11)]
         self.outputs = [ValueInfo(item) for item in proto.messages(12)]
         self.value_info = [ValueInfo(item) for item in proto.messages(13)]
+
+    def drop_defaults(self, names: Collection[str], external: ExternalData) -> None:
+        """Forget the initializers of these inputs."""
+        dropped = {value.name for value in self.inputs if value.name in names}
+        for name, proto, read in self.initializers:
+            if name in dropped:
+                with suppress(Invalid):  # Read, so that no output takes the place of its file.
+                    read(proto, external)
+        self.initializers = [entry for entry in self.initializers if entry[0] not in dropped]
 
     @cached_property
     def captures(self) -> list[str]:

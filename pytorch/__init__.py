@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..dialects.diagnostics import require_ir
 from .availability import require_torch
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def to_fx(lowered: ModuleOp) -> GraphModule:
     It takes its inputs in order, and returns one value or a tuple.
     """
     require_torch()
+    require_ir(lowered, "to_fx")
     from .fx_graph import build_module
 
     return build_module(lowered)

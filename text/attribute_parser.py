@@ -8,12 +8,14 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     BytesAttr,
+    DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FunctionType,
     FusedLoc,
@@ -39,6 +41,8 @@ _T = TypeVar("_T")
 _INTEGER = re.compile(r"(-?[0-9]{1,18})(?: : (s?i64))?(?=[,}\]])")
 _ENTRY = re.compile(r'[\w.]++ = (?:\[[-\w:., +]*+\]|"[^"\\\n]*+"|[-\w.+]++ : \w++)(?=[,}])')
 _LOCATION_ALIAS = re.compile(rf"^[ \t]*+(#{SUFFIX})\s*+=\s*+loc\b", re.MULTILINE)
+_FLOAT_ARRAY = re.compile(r"<\s*+[bt]?f\d\w*+\s*+:")
+_TOO_PRECISE = ("f80", "f128")
 _WIDEST_INTEGER = 1 << 16
 
 
@@ -132,6 +136,51 @@ class AttributeParser(Parser):
             self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits")
         return super()._parse_optional_integer_or_float_type()
 
+    def parse_dimension_list(self) -> list[int]:
+        """xDSL's loses the last `x` if a space follows it."""
+        sizes: list[int] = []
+        end = self.pos
+        while self.token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+            sizes.append(self.parse_shape_dimension())
+            end = self.pos
+            if not self._parse_optional_shape_delimiter():
+                break
+        self._resume_from(end)
+        return sizes
+
+    def parse_optional_builtin_int_or_float_attr(self) -> Any:
+        start, number = self.pos, None
+        with suppress(NotImplementedError):
+            number = super().parse_optional_builtin_int_or_float_attr()
+        if self.pos > start:
+            self._check_holds_values(number and number.type, start)
+        return number
+
+    def _check_holds_values(self, type_: Attribute | None, position: int) -> None:
+        if type_ is None or type_.name in _TOO_PRECISE:
+            self.raise_error("xDSL cannot hold values of type f80 or f128", position)
+
+    def _parse_builtin_densearray_attr(self) -> Any:
+        """xDSL's takes no floats in hexadecimal, the only way to write infinity and NaN."""
+        if not _FLOAT_ARRAY.match(self.text, start := self.pos):
+            return super()._parse_builtin_densearray_attr()
+        with self.in_angle_brackets():
+            type_: Any = self.parse_type()
+            self._check_holds_values(type_, start)
+            self.parse_punctuation(":")
+            items = self.parse_comma_separated_list(
+                self.Delimiter.NONE, lambda: self._parse_float_bits(type_)
+            )
+        return DenseArrayBase(type_, BytesAttr(b"".join(items)))
+
+    def _parse_float_bits(self, type_: Any) -> bytes:
+        start = self.pos
+        if not self.token.text.startswith("0x"):
+            return type_.pack((self.parse_float(),))
+        if (bits := self.parse_integer()) >> type_.bitwidth:
+            self.raise_error(f"this has more bits than {type_}", start)
+        return bits.to_bytes(type_.compile_time_size, "little")
+
     def parse_optional_attribute(self) -> Attribute | None:
         start = self.pos
         if number := _INTEGER.match(self.text, start):
@@ -165,6 +214,7 @@ class AttributeParser(Parser):
 
     def _parse_dense_literal_type(self) -> Any:
         start, type_ = self.pos, super()._parse_dense_literal_type()
+        self._check_holds_values(cast(Any, type_).get_element_type(), start)
         self._check_expansion(math.prod(cast(ShapedType, type_).get_shape()), start)
         return type_
 

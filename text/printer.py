@@ -23,6 +23,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator
 from ..dialects.attributes import to_python, unchecked
 from ..dialects.constants import TensorAttr, as_tensor_attr
 from ..dialects.dense_syntax import ELIDED, print_dense, shaped_spec
+from ..dialects.diagnostics import require_ir
 from ..dialects.quoting import quote
 from ..dialects.specs import onnx_type
 from ..support.progress import track
@@ -39,6 +40,7 @@ def to_text(
     module: Operation, *, generic: bool = False, debuginfo: bool = False, onnx_names: bool = False
 ) -> str:
     """The module as MLIR text."""
+    require_ir(module, "to_text")
     stream = StringIO()
     print_module(module, stream, generic=generic, debuginfo=debuginfo, onnx_names=onnx_names)
     return stream.getvalue()

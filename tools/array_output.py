@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 from zipfile import ZipFile
 
@@ -13,6 +14,7 @@ from ..dialects import dtypes
 from ..dialects.diagnostics import Error
 from ..interpreter.values import Array, describe, is_array, is_list
 from ..support.files import Kind
+from .array_files import kind_of
 from .output import replacing
 
 _MAX_PRINTED = 1024
@@ -80,17 +82,38 @@ def output_lines(outputs: Iterable[tuple[str, Any]]) -> Iterator[str]:
 
 
 def save_outputs(outputs: Mapping[str, Any], path: str) -> None:
-    """Write a `.npz` archive by name, or one output as `.npy`. Empty optionals are left out."""
-    flat = _flattened(outputs.items())
+    """Write one output as `.npy` or `.pb`, or else all by name, as a `.npz` archive."""
+    kind = kind_of(path) or Kind.NPZ
+    if kind is Kind.PROTO:
+        content = _as_proto(*_only(outputs, path))
+        with replacing(path, kind) as file:
+            file.write(content)
+        return
+    flat = _flattened(outputs.items())  # Empty optionals are left out.
     arrays = {name: _portable(np.asarray(value)) for name, value in flat if value is not None}
-    if path.endswith(".npy") and len(arrays) != 1:
-        raise Error(f"{path} can hold one array, not {len(arrays)}: use a .npz file")
-    with replacing(path, Kind.NPY if path.endswith(".npy") else Kind.NPZ) as file:
-        if path.endswith(".npy"):
-            np.lib.format.write_array(file, next(iter(arrays.values())))
+    with replacing(path, kind) as file:
+        if kind is Kind.NPY:
+            # Given the file itself, NumPy would ask for its position, which a pipe lacks.
+            np.lib.format.write_array(SimpleNamespace(write=file.write), _only(arrays, path)[1])
             return
         # np.savez would take outputs named `file` or `allow_pickle` for its own arguments.
         with ZipFile(file, "w") as archive:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                     np.lib.format.write_array(entry, array)
+
+
+def _only(values: Mapping[str, Any], path: str) -> tuple[str, Any]:
+    if len(values) != 1:
+        raise Error(f"{path} can hold one array, not {len(values)}: use a .npz file")
+    return next(iter(values.items()))
+
+
+def _as_proto(name: str, value: Any) -> bytes:
+    from onnx import numpy_helper
+
+    if value is None:
+        return numpy_helper.from_optional(None, name).SerializeToString()
+    if is_list(value):
+        return numpy_helper.from_list(list(value), name).SerializeToString()
+    return numpy_helper.from_array(np.asarray(value), name).SerializeToString()

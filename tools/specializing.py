@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -23,12 +25,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
 
 
+def bound_names(args: Namespace) -> list[str]:
+    return [name for name, _ in args.bind]
+
+
 def specialize_as_asked(module: ModuleOp, args: Namespace) -> None:
     if args.shape or args.dim or args.bind:
         from ..transforms.specialize import specialize
 
-        bindings = {name: _read(value) for name, value in args.bind}
-        specialize(module, dict(args.shape), dict(args.dim), bindings)
+        specialize(module, dict(args.shape), dict(args.dim), _bound_values(module, args))
 
 
 def _split(text: str, pattern: str, example: str) -> tuple[str, str]:
@@ -50,35 +55,39 @@ def _dim(text: str) -> tuple[str, int]:
 
 
 def _binding(text: str) -> tuple[str, Any]:
-    import json
-
+    """The name, and either a literal's value or the path of a file."""
     name, value = _split(text, ".+", "sr=16000")
-    if value.endswith(".npy"):
-        return name, value
-    spellings = {"True": "true", "False": "false", "inf": "Infinity", "nan": "NaN"}
-    for convert in (int, float):
-        try:
-            return name, convert(value)
-        except ValueError:
-            continue
-    try:
-        if '"' not in value and "{" not in value and "null" not in value:
-            return name, json.loads(re.sub(r"\w+", lambda m: spellings.get(m[0], m[0]), value))
-    except (ValueError, RecursionError):
-        pass
+    if (literal := _literal(value)) is not None:
+        return name, literal
+    # The name and the path may both hold `=`.
+    splits = [(text[:at], text[at + 1 :]) for at in range(1, len(text)) if text[at] == "="]
+    existing = [(name, path) for name, path in splits if path == "-" or os.path.exists(path)]
+    if existing or value.lower().endswith((".npy", ".npz", ".pb")):
+        return (existing or splits)[0]
     raise ArgumentTypeError(f"expected a number, a list of them or a .npy file, not {value!r}")
 
 
-def _read(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    import numpy as np
+def _literal(text: str) -> Any:
+    import json
 
-    from ..dialects.diagnostics import Error
-    from ..support.files import Kind, open_input
+    spellings = {"True": "true", "False": "false", "inf": "Infinity", "nan": "NaN"}
+    for convert in (int, float):
+        with suppress(ValueError):
+            return convert(text)
+    if '"' not in text and "{" not in text and "null" not in text:
+        with suppress(ValueError, RecursionError):
+            return json.loads(re.sub(r"\w+", lambda m: spellings.get(m[0], m[0]), text))
+    return None
 
-    try:
-        with open_input(value, Kind.NPY) as file:
-            return np.load(file)
-    except (OSError, ValueError, EOFError) as error:
-        raise Error(f"cannot read {value}: {error}") from error
+
+def _bound_values(module: ModuleOp, args: Namespace) -> dict[str, Any]:
+    if not any(isinstance(value, str) for _, value in args.bind):
+        return dict(args.bind)
+    from ..dialects.functions import entry_function, inputs_of
+    from .array_files import read_value
+
+    ports = {port.name: port for port in inputs_of(entry_function(module))}
+    return {
+        name: read_value(value, ports[name]) if isinstance(value, str) and name in ports else value
+        for name, value in args.bind
+    }

@@ -30,7 +30,7 @@ _CHOICES: dict[str, dict[str, Sequence[str]]] = {
         "SpaceToDepth": ("DCR", "CRD"),
         "GridSample": _INTERPOLATIONS,
         "Resize": _INTERPOLATIONS,
-        "Upsample": _INTERPOLATIONS,
+        "Upsample": _INTERPOLATIONS[:3],
         "RoiAlign": ("avg", "max"),
         "TensorScatter": ("linear", "circular"),
         "TfIdfVectorizer": ("TF", "IDF", "TFIDF"),
@@ -53,6 +53,8 @@ def _verify_attribute_values(op: OnnxOp) -> None:
     for name in op.attributes:
         if name in _CHOICES:
             choices = _CHOICES[name].get(op.op_type) or _CHOICES[name].get("")
+            if name == "mode" and op.op_type == "Resize" and op.version < 11:
+                choices = _CHOICES[name]["Upsample"]
             if choices and op.attribute(name) not in choices:
                 known = ", ".join(filter(None, choices))
                 raise Invalid(f"has {name} {op.attribute(name)!r}, which is none of {known}")

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import onnx
 from safetensors.numpy import load_file
@@ -18,3 +20,19 @@ def test_mapped_and_folded_weights_keep_their_places_in_the_file(tmp_path, monke
     with (tmp_path / "w.safetensors").open("wb") as file:
         write_weights(xdsl_onnx.lower(xdsl_onnx.load(tmp_path / "model.onnx")), file)
     np.testing.assert_equal(load_file(tmp_path / "w.safetensors"), weights | {"b": -weights["b"]})
+
+
+def test_a_file_for_each_weight_costs_no_descriptors(tmp_path, monkeypatch):
+    monkeypatch.setattr(external_data, "MAP_FROM_BYTES", 0)
+    weights = {f"w{i}": np.full(128, i, np.float32) for i in range(20)}
+    model = parse_model(f"g () => (float[128] y) {{ y = Sum({', '.join(weights)}) }}", 21)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, k) for k, v in weights.items())
+    apart = {"save_as_external_data": True, "all_tensors_to_one_file": False, "size_threshold": 0}
+    onnx.save(model, tmp_path / "model.onnx", **apart)
+    before = len(os.listdir("/dev/fd"))
+    module = xdsl_onnx.load(tmp_path / "model.onnx")
+    assert len(os.listdir("/dev/fd")) <= before
+    (tmp_path / "w3").unlink()
+    with (tmp_path / "w.safetensors").open("wb") as file:
+        write_weights(module, file)
+    np.testing.assert_equal(load_file(tmp_path / "w.safetensors"), weights)

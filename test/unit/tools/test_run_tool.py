@@ -1,5 +1,8 @@
 """xdsl-onnx-run's files and flags. test/lit/tools/run.mlir has its printed form."""
 
+import io
+import os
+
 import ml_dtypes
 import numpy as np
 import onnx
@@ -100,3 +103,43 @@ def test_a_mistake_is_named_and_loses_nothing(tool, tmp_path, arguments, status,
     assert got == status
     assert message in printed
     assert (tmp_path / "y.npz").read_text() == "junk"
+
+
+def test_a_suffix_names_the_format_in_either_case(tool):
+    with open("X.NPY", "wb") as array, open("ALL.NPZ", "wb") as archive:
+        np.save(array, iota(2))
+        np.savez(archive, **{"a=b": 3 * iota(2)})
+    for name in ("Y.NPY", "y.pb", "Z.PB"):
+        assert tool(SUBTRACT, "--input", "ALL.NPZ", "--input", "X.NPY", "-o", name) == (0, "")
+    assert np.load("Y.NPY").tolist() == [2, 4]
+    assert numpy_helper.to_array(onnx.load_tensor("y.pb")).tolist() == [2, 4]
+    assert tool(SUBTRACT, "--input", "Z.PB", "--input", "X.NPY")[1].endswith("1 2\n")
+
+
+def test_a_bound_name_and_its_path_may_both_hold_an_equals_sign(tool, tmp_path):
+    (tmp_path / "lr=1").mkdir()
+    np.save("lr=1/n=2.npy", iota(2))
+    flags = ["--bind", "x=lr=1/n=2.npy", "--bind", "a=b=lr=1/n=2.npy"]
+    assert tool(SUBTRACT, *flags) == (0, "file: float32[2]\n  0 0\n")
+
+
+@pytest.mark.parametrize("flag", ["--input", "--bind"])
+@pytest.mark.parametrize("save", [np.save, lambda file, x: np.savez(file, x=x)])
+def test_an_array_from_a_pipe(tool, flag, save):
+    reading, writing = os.pipe()
+    save(content := io.BytesIO(), iota(2))
+    os.write(writing, content.getvalue())
+    os.close(writing)
+    status = tool(SUBTRACT, flag, f"x=/dev/fd/{reading}", "--input", "[5,5]")
+    os.close(reading)
+    assert status == (0, "file: float32[2]\n  4 3\n")
+
+
+def test_a_damaged_archive_is_named(tool):
+    np.savez_compressed(content := io.BytesIO(), x=iota(300))
+    whole = content.getvalue()
+    for place in (8, 60, 70, 200, len(whole) - 63, len(whole) - 8):
+        with open("x.npz", "wb") as file:
+            file.write(whole[:place] + b"\xff" * 4 + whole[place + 4 :])
+        status, printed = tool(SUBTRACT, "--input", "x.npz")
+        assert status == 1 and "internal error" not in printed

@@ -21,6 +21,8 @@ F32 = np.float32
         ("Pad", [iota(4), [-4, 1]], {"mode": "wrap", "constant": [1]}),
         ("Split", [iota(5)], {"opset": 11, "results": 2}),
         ("Split", [iota(5)], {"opset": 13, "results": 2}),
+        ("Upsample", [iota(1, 1, 1, 2), F32([1, 1, 1, 2])], {"opset": 9, "mode": "cubic"}),
+        ("Resize", [iota(1, 1, 1, 2), F32([1, 1, 1, 2])], {"opset": 10, "mode": "cubic"}),
         ("PRelu", [iota(1, 3), iota(2, 3)], {}),
         ("PRelu", [iota(3), iota(1, 3)], {}),
         ("LayerNormalization", [iota(1, 3), iota(2, 3)], {}),
