@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Error, load, lower, run, to_text
+    from .api import Error, load, lower, run, to_onnx, to_text
 
-__all__ = ["Error", "load", "lower", "run", "to_text"]
+__all__ = ["Error", "load", "lower", "run", "to_onnx", "to_text"]
 
 
 def __getattr__(name: str) -> Any:

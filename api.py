@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from onnx import ModelProto
 
-__all__ = ["Error", "load", "lower", "run", "to_text"]
+__all__ = ["Error", "load", "lower", "run", "to_onnx", "to_text"]
 
 
 class _RunOptions(TypedDict, total=False):
@@ -34,17 +34,24 @@ def load(
     dims: Mapping[str, int] | None = None,
     bindings: Mapping[str, ArrayLike] | None = None,
     weights: str | PathLike[str] | None = None,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
 ) -> ModuleOp:
     """Read an ONNX model, MLIR text or a `.pt2` archive as a verified module.
 
     `shapes` fixes the shapes of inputs, `dims` named dimensions, and `bindings` turns inputs into
     constants. `weights` is the safetensors file that goes with text printed under `--weights`.
+    The model is first cut at the values named in `inputs` and `outputs`.
     """
     with collector_paused():
         if isinstance(source, str | PathLike):
             module = read_module(source, weights=None if weights is None else Path(weights))
         else:
             module = read_model(source)
+        if inputs or outputs:
+            from .transforms.cutting import cut
+
+            cut(module, inputs, outputs)
         if shapes or dims or bindings:
             from .transforms.specialize import specialize
 
@@ -62,6 +69,14 @@ def lower(module: ModuleOp) -> ModuleOp:
 
     with collector_paused():
         return lower_module(module)
+
+
+def to_onnx(module: ModuleOp) -> ModelProto:
+    """A module in the onnx dialect as a model. `module` is left as it was."""
+    from .exporter import export_model
+
+    with collector_paused():
+        return export_model(module)
 
 
 def run(

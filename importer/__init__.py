@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from onnx import ModelProto
     from xdsl.dialects.builtin import ModuleOp
 
-_TEXT_FORMATS = {
+TEXT_FORMATS = {
     **dict.fromkeys((".onnxtxt", ".onnxtext"), "onnxtxt"),
     **dict.fromkeys((".json", ".onnxjson"), "json"),
     **dict.fromkeys((".textproto", ".prototxt", ".pbtxt", ".txtpb"), "textproto"),
 }
-MODEL_SUFFIXES = frozenset({".onnx", ".pb", *_TEXT_FORMATS})
+MODEL_SUFFIXES = frozenset({".onnx", ".pb", *TEXT_FORMATS})
 
 
 def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
@@ -33,20 +33,26 @@ def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
         data = file_bytes(path, Kind.MODEL)
     except OSError as error:
         raise Error(f"cannot read the file: {error.strerror}") from None
-    if text_format := _TEXT_FORMATS.get(path.suffix.lower()):
+    if text_format := TEXT_FORMATS.get(path.suffix.lower()):
         data = memoryview(_serialized(_parse_text(data, text_format)))
     return import_bytes(data, path)
 
 
 def import_bytes(data: memoryview, path: Path | None = None) -> ModuleOp:
     """A serialized ModelProto. Its external data is found from the `path` that it came from."""
+    from ..dialects.functions import entry_function
+    from ..dialects.onnx.metadata import METADATA
     from .external_data import ExternalData
     from .graphs import ModelImporter
+    from .metadata import read_metadata
     from .protos import Model
     from .wire import Malformed, Message
 
     try:
-        return ModelImporter(Model(Message(data)), ExternalData(path)).build()
+        model = Model(Message(data))
+        module = ModelImporter(model, ExternalData(path)).build()
+        module.attributes[METADATA] = read_metadata(model, entry_function(module)).as_attribute()
+        return module
     except Malformed:
         raise Error(f"not an ONNX model: {_what_it_is(bytes(data[:32]))}") from None
 

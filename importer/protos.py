@@ -58,6 +58,14 @@ def _floats(data: memoryview) -> list[float]:
     return list(struct.unpack(f"<{len(data) // 4}f", data))
 
 
+def _text_or_bytes(data: bytes | memoryview) -> str | bytes:
+    """Some domains keep a binary file in a string attribute."""
+    try:
+        return str(data, "utf-8")
+    except UnicodeDecodeError:
+        return bytes(data)
+
+
 def read_type(proto: Message, depth: int = 0) -> Attribute:
     if depth > MAX_NESTING:
         raise Invalid(f"has a type nested more than {MAX_NESTING} deep")
@@ -120,9 +128,9 @@ class NodeAttribute(NamedTuple):
             case "FLOATS":
                 return _floats(proto.joined(field))
             case "STRING":
-                return proto.string(field)
+                return _text_or_bytes([b"", *proto.views(field)][-1])
             case "STRINGS":
-                return proto.strings(field)
+                return [_text_or_bytes(view) for view in proto.views(field)]
             case _:
                 readers: dict[str, Callable[[Message], Any]] = {
                     "TENSOR": lambda item: read_tensor(item, external),
@@ -174,7 +182,7 @@ class Graph:
     def __init__(self, proto: Message, depth: int = 0) -> None:
         if depth > MAX_NESTING:
             raise Error(f"subgraphs are nested more than {MAX_NESTING} deep")
-        self.name = proto.string(2)
+        self.proto, self.name = proto, proto.string(2)
         self.nodes = [Node(Message(view), depth) for view in proto.views(1)]
         self.initializers = [(t.string(8), t, read_tensor) for t in proto.messages(5)]
         self.initializers += [
@@ -215,7 +223,7 @@ class Model:
     def __init__(self, proto: Message) -> None:
         if 7 not in proto:
             raise Malformed
-        self.graph = Graph(proto.message(7))
+        self.proto, self.graph = proto, Graph(proto.message(7))
         self.opsets = _opsets(proto.messages(8))
         if 0 < proto.integer(1) < 3:  # Opsets came with the third IR version.
             self.opsets.setdefault("", 1)

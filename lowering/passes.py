@@ -15,6 +15,7 @@ from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.functions import entry_function
 from ..dialects.onnx import EntryPoint
 from ..dialects.onnx.base import OPSET
+from ..dialects.onnx.metadata import METADATA
 from ..dialects.onnx.torch_form import adopt_torch_form
 from .builder import Tensor, Value
 from .conversion import FunctionConversion, converted_type
@@ -64,7 +65,7 @@ def converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
             errors.append(error)
     if errors:
         raise Error(*(d for error in errors for d in error.diagnostics)) from errors[0].__cause__
-    attributes = {name: value for name, value in module.attributes.items() if name != OPSET}
+    attributes = {name: x for name, x in module.attributes.items() if name not in (OPSET, METADATA)}
     result = ModuleOp(converted, attributes, module.sym_name)
     result.location = module.location
     return result

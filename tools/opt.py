@@ -27,12 +27,16 @@ def main() -> int:
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
+    from ..loading import is_model
     from .opt_driver import Driver
 
+    args.emit = args.emit or ("onnx" if is_model(args.output) else "mlir")
+    if args.external_data and args.emit != "onnx":
+        parser.error("--external-data goes with --emit onnx")
     if args.split_input_file and (args.weights or args.emit != "mlir"):
-        parser.error("--split-input-file goes with neither --weights nor --emit pt2")
-    if args.emit == "pt2" and args.output == "-" and sys.stdout.isatty():
-        parser.error("--emit pt2 writes a binary file, so it needs -o")
+        parser.error("--split-input-file goes with neither --weights nor --emit pt2 or onnx")
+    if args.emit != "mlir" and args.output == "-" and sys.stdout.isatty():
+        parser.error(f"--emit {args.emit} writes a binary file, so it needs -o")
     if args.weights and os.path.realpath(args.weights) in map(
         os.path.realpath, (args.input, args.output)
     ):

@@ -125,6 +125,10 @@ class Driver:
         passes: list[ModulePass] = self.args.passes
         with self._timed("parse and verify"):
             module = self._read(part)
+            if self.args.cut_input or self.args.cut_output:
+                from ..transforms.cutting import cut
+
+                cut(module, self.args.cut_input, self.args.cut_output)
             specialize_as_asked(module, self.args)
         if loading.is_model(self.filename) and not (
             passes and passes[0].name in _PASSES_THAT_INFER
@@ -168,6 +172,13 @@ class Driver:
                 raise Error(*error.diagnostics, blame) from None
 
     def _write(self, module: ModuleOp, stream: IO[str] | None, files: ExitStack) -> None:
+        if self.args.emit == "onnx":
+            from .model_output import write_model
+
+            if self.args.weights and self.weights_read is None:
+                raise Error("--weights cannot write an ONNX model's weights: use --external-data")
+            write_model(module, self.args.output, files, self.args.external_data)
+            return
         if stream is None:
             from ..pytorch.archives import save_pt2
 

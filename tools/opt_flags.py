@@ -36,6 +36,7 @@ class OptParser(ArgumentParser):
         self._add_files()
         self._add_passes()
         check_flags.add_arguments(self, "check-")
+        self._add_cutting()
         specializing.add_arguments(self)
         self._add_testing()
         self._add_printing()
@@ -51,9 +52,13 @@ class OptParser(ArgumentParser):
         add("-o", "--output", default="-", metavar="FILE", help="replaced only on success")
         add(
             "--emit",
-            choices=("mlir", "pt2"),
-            default="mlir",
-            help="text, or a torch.export program",
+            choices=("mlir", "onnx", "pt2"),
+            help="text (the default, unless -o names a model), ONNX, or a torch.export program",
+        )
+        add(
+            "--external-data",
+            action="store_true",
+            help="write an ONNX model's weights to FILE.data",
         )
         add(
             "--weights",
@@ -78,6 +83,14 @@ class OptParser(ArgumentParser):
             ("--mlir-timing", "report the time of each step on stderr"),
         ):
             add(flag, action="store_true", help=purpose)
+
+    def _add_cutting(self) -> None:
+        add = self.add_argument_group("cutting a model (each may be repeated)").add_argument
+        for flag, purpose in (
+            ("--cut-input", "make this value an input, and drop what only it needed"),
+            ("--cut-output", "make this value an output, in place of the model's own"),
+        ):
+            add(flag, action="append", default=[], metavar="NAME", help=purpose)
 
     def _add_testing(self) -> None:
         add = self.add_argument_group("reading text").add_argument

@@ -12,10 +12,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from ..dialects.attributes import array
 from ..dialects.diagnostics import Invalid
 from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import STORED_TYPES
-from ..dialects.onnx.hints import stored_spec
+from ..dialects.onnx.hints import hinted_types, stored_spec
 from ..dialects.specs import (
     Spec,
     TensorSpec,
@@ -34,11 +35,12 @@ from ..lowering.conversion import FunctionConversion
 from ..lowering.passes import called_functions, holds_onnx
 
 
-class _Inference(FunctionConversion):
+class Inference(FunctionConversion):
     """An op that is valid but cannot be lowered has the results that the file gives it."""
 
     def refuse(self, op: Operation, error: Exception) -> None:
-        if isinstance(error, Invalid) or (isinstance(op, Custom) and not op.domain):
+        is_misspelled = isinstance(op, Custom) and not op.domain and not op.has_schema
+        if isinstance(error, Invalid) or is_misspelled:
             super().refuse(op, error)
 
     def report_warnings(self) -> None:
@@ -47,7 +49,7 @@ class _Inference(FunctionConversion):
         super().report_warnings()
 
     def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
-        specs = [_kept_spec(result) for result in op.results]
+        specs = [self.kept_spec(result) for result in op.results]
         is_typed = [spec or is_absent(type_) for spec, type_ in zip(specs, op.result_types)]
         if self.errors or not all(is_typed):
             return None
@@ -56,6 +58,9 @@ class _Inference(FunctionConversion):
     def _stand_in(self, spec: Spec) -> Value:
         entry = self.aten.entry
         return self.aten.wrap(entry.insert_arg(ir_type(spec), len(entry.args)), spec)
+
+    def kept_spec(self, result: SSAValue) -> Spec | None:
+        return _kept_spec(result)
 
 
 def _kept_spec(result: SSAValue) -> Spec | None:
@@ -71,7 +76,7 @@ def _kept_spec(result: SSAValue) -> Spec | None:
 
 def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
     """The true types of the function's values, but for those in branches that are never taken."""
-    inference = _Inference(function)
+    inference = Inference(function)
     inference.lower_body()
     inference.raise_errors()
     return {old: new.spec for old, new in inference.values.items() if isinstance(new, Value)}
@@ -101,6 +106,16 @@ def _needs_hint(value: SSAValue) -> bool:
     )
 
 
+def _drop_hints(function: FuncOp, end: Operation) -> None:
+    """But for those that an export needs: what the file knows of its outputs and we do not."""
+    outputs = hinted_types(end)
+    for op in function.walk():
+        if STORED_TYPES in op.attributes and not any(map(_needs_hint, op.results)):
+            del op.attributes[STORED_TYPES]
+    if list(map(spec_of, outputs)) != list(map(spec_of, end.operand_types)):
+        end.attributes[STORED_TYPES] = array(outputs)
+
+
 def infer_shapes(module: ModuleOp) -> None:
     called = called_functions(module)
     for function in onnx_functions(module):
@@ -120,9 +135,7 @@ def infer_shapes(module: ModuleOp) -> None:
             ):
                 tensor = refined(innermost(declared), innermost(spec))
                 set_type(value, onnx_type(with_innermost(declared, tensor)))
-        for op in function.walk():
-            if STORED_TYPES in op.attributes and not any(map(_needs_hint, op.results)):
-                del op.attributes[STORED_TYPES]
+        _drop_hints(function, block.last_op)
         if not fixed:
             function.function_type = FunctionType.from_lists(
                 block.arg_types, block.last_op.operand_types

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
+from xdsl.dialects.builtin import BytesAttr
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.traits import Pure, RecursiveMemoryEffect
 
@@ -144,7 +145,13 @@ class ConstantBase(OnnxOp):
 
 
 def opset_at(op: Operation) -> int:
-    """The default domain's opset at `op`. torch-mlir's importer has its own name for it."""
+    """The default domain's opset at `op`."""
+    declared = declared_opset(op)
+    return NEWEST_OPSET if declared is None else declared
+
+
+def declared_opset(op: Operation) -> int | None:
+    """That of `op` or an op around it. torch-mlir's importer has its own name for it."""
     holder: Operation | None = op
     while holder is not None:
         given = holder.attributes
@@ -154,7 +161,7 @@ def opset_at(op: Operation) -> int:
             return number
         region = holder.parent and holder.parent.parent
         holder = region and region.parent
-    return NEWEST_OPSET
+    return None
 
 
 def decode_attribute(attribute: Attribute) -> Any:
@@ -178,7 +185,7 @@ def encode_attribute(kind: str, value: Any) -> Attribute:
         case "FLOAT":
             return attrs.float32(value)
         case "STRING":
-            return attrs.string(value)
+            return BytesAttr(value) if isinstance(value, bytes) else attrs.string(value)
         case "TENSOR" | "SPARSE_TENSOR":
             return TensorAttr.of(value)
         case "TYPE_PROTO":

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Attribute, OpResult, SSAValue
+from typing import Any
 
-from ..attributes import to_python
-from ..specs import Spec, TensorSpec, innermost, spec_of
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from ..attributes import array, to_python
+from ..specs import Spec, TensorSpec, innermost, onnx_type, refined, spec_of
 from .base import STORED_TYPES
 
 
@@ -18,3 +20,20 @@ def stored_spec(value: SSAValue) -> Spec | None:
     # torch-mlir's importer writes an unknown shape as [].
     is_doubtful = value.type.name == "torch.vtensor" and spec and innermost(spec).shape == ()
     return None if is_doubtful else spec
+
+
+def hinted_types(end: Operation) -> list[Attribute]:
+    """The types of a graph's outputs, with what the file adds to them.
+
+    A terminator can hold those hints, so that they outlast the ops that gave the outputs.
+    """
+    held: list[Any] = to_python(end.attributes.get(STORED_TYPES, array(())))
+    types: list[Attribute] = []
+    for index, value in enumerate(end.operands):
+        is_held = len(held) == len(end.operands) and isinstance(held[index], Attribute)
+        stored, known = spec_of(held[index]) if is_held else stored_spec(value), spec_of(value.type)
+        if isinstance(stored, TensorSpec) and isinstance(known, TensorSpec):
+            types.append(onnx_type(refined(stored, known)))
+        else:
+            types.append(value.type)
+    return types

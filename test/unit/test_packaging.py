@@ -13,6 +13,7 @@ FOLDERS = [
     "dialects",
     "text",
     "importer",
+    "exporter",
     "interpreter",
     "lowering",
     "backends",

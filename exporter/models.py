@@ -1,0 +1,83 @@
+"""A module's entry function as a ModelProto."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import onnx
+from onnx import ModelProto
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Operation
+
+from ..dialects.constants import Elements, TensorAttr
+from ..dialects.diagnostics import Diagnostic, Error
+from ..dialects.functions import entry_function
+from ..dialects.onnx import NoValue, OnnxOp, Return, Yield
+from ..dialects.onnx.metadata import metadata_of
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dialects.torch.literals import ConstantNone, TensorLiteral
+from .graphs import GraphWriter
+from .tensors import DataFile, stored_bytes
+from .versions import ir_version_for, opsets_for
+
+_MOST_TENSOR_BYTES = (2 << 30) - (64 << 20)
+"""Protobuf reads no message of 2 GiB, and the nodes take some room too."""
+_WRITTEN = (OnnxOp, NoValue, Yield, Return, ReturnOp, TensorLiteral, ConstantNone)
+
+
+def export_model(module: ModuleOp, data_file: DataFile | None = None) -> ModelProto:
+    """With a `data_file`, all but the smallest tensors go there."""
+    if has_torch_form(module):
+        adopt_torch_form(module := module.clone())
+    function, metadata = entry_function(module), metadata_of(module)
+    _check_all_is_onnx(function)
+    model = ModelProto(
+        producer_name=metadata.producer_name or None,
+        producer_version=metadata.producer_version or None,
+        domain=metadata.domain or None,
+        model_version=metadata.model_version or None,
+        doc_string=metadata.doc_string or None,
+    )
+    opsets = opsets_for(function, dict(metadata.other_opsets))
+    for domain, version in opsets.items():
+        model.opset_import.add(domain=domain, version=version)
+    model.ir_version = ir_version_for(function, opsets[""], metadata.ir_version)
+    model.graph.name = metadata.graph_name or function.sym_name.data
+    if metadata.graph_doc_string:
+        model.graph.doc_string = metadata.graph_doc_string
+    for key, value in metadata.metadata_props:
+        model.metadata_props.add(key=key, value=value)
+    for key, value in metadata.graph_metadata_props:
+        model.graph.metadata_props.add(key=key, value=value)
+    GraphWriter(function, data_file).write_main(model.graph)
+    return model
+
+
+def _check_all_is_onnx(function: FuncOp) -> None:
+    if len(function.body.blocks) != 1:
+        raise Error(Diagnostic.at(function, "must have one block to be written as ONNX"))
+    for op in function.body.walk():
+        if not isinstance(op, _WRITTEN):
+            hint = " (run --inline first)" if op.name == "func.call" else ""
+            raise Error(Diagnostic.at(op, f"is not in the onnx dialect, so ONNX lacks it{hint}"))
+
+
+def _tensors_in(op: Operation) -> Iterator[Elements]:
+    for inner in op.walk():
+        yield from (x.elements for x in inner.attributes.values() if isinstance(x, TensorAttr))
+
+
+def needs_data_file(module: ModuleOp) -> bool:
+    return sum(map(stored_bytes, _tensors_in(entry_function(module)))) > _MOST_TENSOR_BYTES
+
+
+def serialized(model: ModelProto, text_format: str | None) -> bytes:
+    registry: Any = onnx.serialization.registry
+    try:
+        with warnings.catch_warnings(action="ignore"):  # ONNX calls its own format experimental.
+            return registry.get(text_format or "protobuf").serialize_proto(model)
+    except Exception as error:  # Each format has its own exceptions.
+        raise Error(f"cannot write the model: {str(error)[:300]}") from None

@@ -1,0 +1,73 @@
+"""Constants as TensorProto, with their bytes in the model or in a file beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from onnx import TensorProto, numpy_helper
+
+from ..dialects.constants import CHUNK_BYTES, Elements
+from ..dialects.diagnostics import Unsupported
+
+_LEAST_EXTERNAL_BYTES = 1024
+"""Shape inference reads small tensors, such as a Reshape's sizes, and follows no reference."""
+_MAPPED_FROM_BYTES = 1 << 20
+_MAPPING_ALIGNMENT = 1 << 16
+
+
+@dataclass
+class DataFile:
+    """A model's external data, being written."""
+
+    location: str
+    """The file's name, as the model refers to it."""
+    stream: BinaryIO
+    size: int = 0
+
+    def store(self, proto: TensorProto, elements: Elements) -> None:
+        # Runtimes map a large tensor only if it starts on a page.
+        alignment = _MAPPING_ALIGNMENT if stored_bytes(elements) >= _MAPPED_FROM_BYTES else 64
+        self.size += self.stream.write(bytes(-self.size % alignment))
+        offset = self.size
+        for piece in _pieces(elements):
+            self.size += self.stream.write(piece)
+        proto.data_location = TensorProto.EXTERNAL
+        place = {"location": self.location, "offset": offset, "length": self.size - offset}
+        for key, value in place.items():
+            proto.external_data.add(key=key, value=str(value))
+
+
+def stored_bytes(elements: Elements) -> int:
+    """In a model file, which has no splats."""
+    if isinstance(elements.data, tuple):
+        repeats = elements.count if elements.is_splat else 1
+        return repeats * sum(len(text) + 2 for text in elements.data)
+    bits = 8 if elements.dtype.kind == "bool" else elements.dtype.bits
+    return (elements.count * bits + 7) // 8
+
+
+def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | None) -> None:
+    if elements.data is None:
+        raise Unsupported("has a constant whose data was elided from the text")
+    proto.data_type = elements.dtype.onnx_code
+    proto.dims.extend(elements.shape)
+    if isinstance(elements.data, tuple):
+        proto.string_data.extend(elements.data * (elements.count if elements.is_splat else 1))
+    elif data_file and stored_bytes(elements) >= _LEAST_EXTERNAL_BYTES:
+        data_file.store(proto, elements)
+    else:
+        proto.raw_data = b"".join(_pieces(elements))
+
+
+def _pieces(elements: Elements) -> Iterator[bytes | memoryview]:
+    if 1 < elements.dtype.bits < 8:
+        yield numpy_helper.from_array(elements.to_array().copy()).raw_data
+    elif elements.is_splat:
+        one = b"".join(elements.chunks())
+        per_piece = CHUNK_BYTES // len(one)
+        for start in range(0, elements.count, per_piece):
+            yield one * min(per_piece, elements.count - start)
+    else:
+        yield from elements.chunks()

@@ -1,0 +1,66 @@
+"""xdsl-onnx-opt writes ONNX models, and their external data."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnxruntime_support import on_onnxruntime
+
+import xdsl_onnx
+from support import assert_same, node_model
+from xdsl_onnx.exporter import models
+from xdsl_onnx.tools.opt import main
+
+WEIGHT = np.random.default_rng(0).standard_normal((3, 200)).astype(np.float32)
+WEIGHT[0, :3] = [1e-42, -np.inf, 1 + 2**-23]
+X = np.ones((1, 200), np.float32)
+
+
+@pytest.fixture
+def opt(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    onnx.save(node_model("Mul", [X, WEIGHT], constant=[1], opset=17)[0], "in.onnx")
+
+    def run(*flags):
+        monkeypatch.setattr(sys, "argv", ["xdsl-onnx-opt", *flags])
+        return main()
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["out.onnx", "OUT.PB", "out.onnxtxt", "out.json", "out.textproto"])
+def test_the_suffix_gives_the_format(opt, name):
+    assert opt("in.onnx", "-o", name) == 0
+    assert_same(xdsl_onnx.run(xdsl_onnx.load(name), [X]), [WEIGHT], 0, 0)
+
+
+def test_text_and_its_weights_become_a_model(opt):
+    assert opt("in.onnx", "--weights", "w.safetensors", "-o", "m.mlir") == 0
+    assert opt("m.mlir", "--weights", "w.safetensors", "--emit", "onnx", "-o", "model") == 0
+    assert_same(on_onnxruntime("model", [X]), [WEIGHT], 0, 0)
+
+
+def test_a_model_too_large_for_protobuf_gets_external_data(opt, monkeypatch, capsys):
+    monkeypatch.setattr(models, "_MOST_TENSOR_BYTES", WEIGHT.nbytes - 1)
+    Path("there").mkdir()
+    assert opt("in.onnx", "-o", "there/out.onnx") == 0
+    assert opt("there/out.onnx", "-o", "there/out.onnx") == 0
+    assert Path("there/out.onnx.data").read_bytes() == WEIGHT.tobytes()
+    onnx.checker.check_model("there/out.onnx")
+    assert_same(on_onnxruntime("there/out.onnx", [X]), [WEIGHT], 0, 0)
+    assert opt("in.onnx", "--emit", "onnx") == 1
+    assert "needs a file: use -o" in capsys.readouterr().err
+
+
+def test_the_data_of_a_model_that_stays_is_not_replaced(opt):
+    assert opt("in.onnx", "--external-data", "-o", "a.onnx") == 0
+    Path("a.onnx").rename("b.onnx")
+    assert opt("b.onnx", "--external-data", "-o", "a.onnx") == 1
+    assert_same(on_onnxruntime("b.onnx", [X]), [WEIGHT], 0, 0)
+
+
+def test_a_failure_leaves_no_file(opt):
+    assert opt("in.onnx", "--onnx-to-torch", "--external-data", "-o", "out.onnx") == 1
+    assert [path.name for path in Path().iterdir()] == ["in.onnx"]
