@@ -164,6 +164,7 @@ SIGNATURES: dict[str, tuple[tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "round": ((("self", "Tensor"),), ("Tensor",)),
     "rsqrt": ((("self", "Tensor"),), ("Tensor",)),
     "rsub.Scalar": ((("self", "Tensor"), ("other", "Scalar"), ("alpha", "Scalar")), ("Tensor",)),
+    "scaled_dot_product_attention": ((("query", "Tensor"), ("key", "Tensor"), ("value", "Tensor"), ("attn_mask", "Tensor?"), ("dropout_p", "float"), ("is_causal", "bool"), ("scale", "float?"), ("enable_gqa", "bool")), ("Tensor",)),
     "scatter.src": ((("self", "Tensor"), ("dim", "int"), ("index", "Tensor"), ("src", "Tensor")), ("Tensor",)),
     "scatter_reduce.two": ((("self", "Tensor"), ("dim", "int"), ("index", "Tensor"), ("src", "Tensor"), ("reduce", "str"), ("include_self", "bool")), ("Tensor",)),
     "select.int": ((("self", "Tensor"), ("dim", "int"), ("index", "int")), ("Tensor",)),

@@ -747,6 +747,30 @@ class AtenMethods:
     def rsub_scalar(self, x: Tensor, other: Scalar, alpha: Scalar = 1) -> Tensor:
         return self.call("rsub.Scalar", x, other, alpha)
 
+    def scaled_dot_product_attention(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        attn_mask: Tensor | None = None,
+        dropout_p: float | Real = 0.0,
+        is_causal: bool = False,
+        *,
+        scale: float | Real | None = None,
+        enable_gqa: bool = False,
+    ) -> Tensor:
+        return self.call(
+            "scaled_dot_product_attention",
+            query,
+            key,
+            value,
+            attn_mask,
+            dropout_p,
+            is_causal,
+            scale,
+            enable_gqa,
+        )
+
     def scatter(self, x: Tensor, dim: Size, index: Tensor, src: Tensor) -> Tensor:
         return self.call("scatter.src", x, dim, index, src)
 
