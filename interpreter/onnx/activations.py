@@ -37,7 +37,7 @@ def leaky_relu(x: Array, alpha: float | Array) -> Array:
     return np.where(x < 0, alpha * x, x)
 
 
-def _gelu(x: Array, approximate: str) -> Array:
+def gelu(x: Array, approximate: str) -> Array:
     if approximate == "tanh":
         return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
     return 0.5 * x * (1 + erf(np.asarray(x / math.sqrt(2))))
@@ -54,7 +54,7 @@ def _shrink(op: ops.Shrink, x: Array) -> Array:
 _ACTIVATIONS: dict[type[OnnxOp], Callable[[Any, Array], Array]] = {
     ops.Celu: lambda op, x: np.maximum(0, x) + np.minimum(0, op.alpha * np.expm1(x / op.alpha)),
     ops.Elu: lambda op, x: elu(x, op.alpha),
-    ops.Gelu: lambda op, x: _gelu(x, op.approximate),
+    ops.Gelu: lambda op, x: gelu(x, op.approximate),
     ops.HardSigmoid: lambda op, x: hard_sigmoid(x, op.alpha, op.beta),
     ops.HardSwish: lambda op, x: x * hard_sigmoid(x, 1 / 6, 0.5),
     ops.LeakyRelu: lambda op, x: leaky_relu(x, op.alpha),
