@@ -70,33 +70,33 @@ def _load(source: str) -> None:
         plugins_in_use.append(module)
         exec(code, vars(module))
     except Exception as error:
-        raise _failure(f"plugin {source}", source, error) from error
+        if os.environ.get(TRACEBACK_SWITCH):
+            raise
+        raise _failure(f"plugin {source} failed", source, error) from error
 
 
 @contextmanager
 def blaming_its_author(pass_: ModulePass) -> Generator[None]:
-    """An exception in another package's pass is no internal error of ours."""
+    """An exception in another package's pass is reported at a line of that pass."""
     module = type(pass_).__module__
     try:
         yield
     except (DiagnosticException, MemoryError, BrokenPipeError):
         raise
     except Exception as error:
-        if module.startswith(("xdsl.", "xdsl_onnx.")):
+        if module.startswith(("xdsl.", "xdsl_onnx.")) or os.environ.get(TRACEBACK_SWITCH):
             raise
         filename = getattr(sys.modules.get(module), "__file__", None)
-        raise _failure(f"pass '{pass_.name}'", filename, error) from error
+        raise _failure("internal error", filename, error, f", in pass '{pass_.name}'") from error
 
 
-def _failure(subject: str, filename: str | None, error: Exception) -> Error:
+def _failure(subject: str, filename: str | None, error: Exception, within: str = "") -> Error:
     """An exception in a user's code, with the last line of their file that it went through."""
     import traceback
 
-    if os.environ.get(TRACEBACK_SWITCH):
-        traceback.print_exception(error)
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == filename]
-    where = f" at {filename}:{lines[-1]}" if lines else ""
+    where = f" at {os.path.basename(filename or '')}:{lines[-1]}" if lines else ""
     reason = str(error).strip().partition("\n")[0]
     hint = f" (set {TRACEBACK_SWITCH}=1 for details)" if lines else ""
-    return Error(f"{subject} failed{where}: {type(error).__name__}: {reason}{hint}")
+    return Error(f"{subject}{where}{within}: {type(error).__name__}: {reason}{hint}")

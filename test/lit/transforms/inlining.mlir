@@ -1,7 +1,7 @@
 // RUN: xdsl-onnx-opt %s --inline --mlir-print-ir-after=inline --symbol-dce 2>&1 | FileCheck %s
 
 // The callee's Softmax keeps the opset that gives it its meaning.
-// CHECK-LABEL: func.func @main
+// CHECK: func.func @main
 // CHECK-NEXT: "onnx.Softmax"(%x) {onnx.opset = 11 : i64}
 // CHECK-NEXT: "onnx.Neg"
 // CHECK-NEXT: "onnx.Identity"{{.*}} -> tensor<*xf32>
@@ -9,7 +9,7 @@
 // CHECK-NOT: func.func
 // CHECK: func.func private @never_called
 
-// CHECK-LABEL: func.func @main
+// CHECK: func.func @main
 // CHECK-NOT: func.func
 func.func @main(%x: tensor<2x3x4xf32>) -> tensor<*xf32> {
   %0 = call @outer(%x) : (tensor<2x3x4xf32>) -> tensor<*xf32>

@@ -147,7 +147,7 @@ def test_a_plugins_pass_is_a_flag_for_one_command(opt):
 @pytest.mark.parametrize(
     ("source", "flags", "message"),
     [
-        (PLUGIN, ["--broken"], "pass 'broken' failed at mine.py:13: IndexError"),
+        (PLUGIN, ["--broken"], "at mine.py:13, in pass 'broken': IndexError"),
         (PLUGIN, ["-o", "mine.py"], "was read as a plugin"),
         (PLUGIN, ["--plugin=none.py"], "No such file"),
         (PLUGIN, ["--plugin=no.such_module"], "No module named"),
