@@ -33,6 +33,7 @@ _FUNCTIONS: dict[str, Any] = {
     "size": fx_runtime.sizes,
     "len.t": len,
     "add.t": operator.add,
+    "unbind.int": _TORCH.ops.aten.unbind.int,
     "slice.t": fx_runtime.slice_list,
     "__getitem__.t": operator.getitem,
     "__is__": operator.is_,

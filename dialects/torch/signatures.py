@@ -198,6 +198,7 @@ SIGNATURES: dict[str, tuple[tuple[tuple[str, str], ...], tuple[str, ...]]] = {
     "tril": ((("self", "Tensor"), ("diagonal", "int")), ("Tensor",)),
     "triu": ((("self", "Tensor"), ("diagonal", "int")), ("Tensor",)),
     "trunc": ((("self", "Tensor"),), ("Tensor",)),
+    "unbind.int": ((("self", "Tensor"), ("dim", "int")), ("Tensor[]",)),
     "unsqueeze": ((("self", "Tensor"), ("dim", "int")), ("Tensor",)),
     "upsample_bilinear2d": ((("self", "Tensor"), ("output_size", "int[]"), ("align_corners", "bool"), ("scales_h", "float?"), ("scales_w", "float?")), ("Tensor",)),
     "upsample_nearest2d": ((("self", "Tensor"), ("output_size", "int[]"), ("scales_h", "float?"), ("scales_w", "float?")), ("Tensor",)),

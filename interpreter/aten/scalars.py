@@ -44,6 +44,12 @@ def slice_list(items: list[Any], start: int | None, end: int | None, step: int) 
     return items[start:end:step]
 
 
+@kernel("unbind.int")
+def unbind(x: Array, dim: int) -> list[Array]:
+    rows = np.moveaxis(x, axis_of(dim, x.ndim), 0)
+    return [rows[index, ...] for index in range(len(rows))]
+
+
 @kernel("size")
 def shape(x: Array) -> list[int]:
     return list(x.shape)

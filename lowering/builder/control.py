@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Region
 
-from ...dialects import torch_types
 from ...dialects.diagnostics import Diagnostic, Invalid
-from ...dialects.specs import OptionalSpec, Spec, TensorSpec, innermost, with_innermost
 from ...dialects.torch import structural
-from ..sizes import INT64_MAX, Condition, Flag, Size, Symbol, high, negation
-from ..type_rules.registry import Shape
+from ..sizes import Condition, Flag, Size, negation
+from . import joins
 from .aten import Aten
-from .emitter import ir_type
-from .values import OptionalValue, Tensor, TensorList, Value, static_spec
+from .loop_builder import Body, LoopBuilder
+from .values import Tensor, Value
 
 Branch = Callable[[], Sequence[Value]]
-Body = Callable[[Size, list[Value]], tuple[Condition, Sequence[Value]]]
 
 
 class SubgraphFailed(Exception):
@@ -27,94 +25,97 @@ class SubgraphFailed(Exception):
     def __init__(self, errors: dict[Diagnostic, Exception]) -> None:
         self.errors = errors
 
+    @property
+    def is_invalid(self) -> bool:
+        """Whether ONNX rejects the subgraph too, for the shapes at hand."""
+        return bool(self.errors) and all(isinstance(x, Invalid) for x in self.errors.values())
 
-class _Form(NamedTuple):
-    """What is known of a value on all paths seen so far."""
 
-    spec: Spec
-    shape: Shape | None
-    """That of the innermost tensors."""
-    is_empty: bool = False
-    """An empty container says nothing of that shape."""
+class Side:
+    """One side of a `prim.If` that is being built."""
 
-    @staticmethod
-    def of(value: Value) -> _Form:
-        if isinstance(value, Tensor):
-            return _Form(value.spec, value.sizes)
-        filled = value.items if isinstance(value, TensorList) else value.content
-        return _Form(value.spec, innermost(value.spec).shape, not (value.ssa or filled))
+    def __init__(self, aten: Aten, condition: Flag, is_then: bool) -> None:
+        self.aten, self.block = aten, Block()
+        self.flag = aten.operand(condition)
+        self.condition = condition if is_then else negation(condition)
+        self._scope: dict[Any, Any] = {(self.flag, "is"): (is_then,)}
 
-    def join(self, other: _Form) -> _Form:
-        dtype, other_dtype = innermost(self.spec).dtype, innermost(other.spec).dtype
-        if dtype is None or dtype is not other_dtype:
-            raise Invalid(f"gives {self.spec} on one path and {other.spec} on another")
-        first, second = self.shape, other.shape
-        if self.is_empty or other.is_empty:
-            shape = second if self.is_empty and not other.is_empty else first
-        elif first is None or second is None or len(first) != len(second):
-            shape = None
-        else:
-            shape = tuple(a if a == b else None for a, b in zip(first, second))
-        outer = other.spec if isinstance(other.spec, OptionalSpec) else self.spec
-        spec = with_innermost(outer, static_spec(dtype, shape))
-        return _Form(spec, shape, self.is_empty and other.is_empty)
+    @contextmanager
+    def entered(self) -> Generator[None]:
+        with self.aten.inside(self.block, self._scope):
+            yield
 
-    def holding(self, aten: Aten, ssa: SSAValue) -> Value:
-        if isinstance(self.spec, TensorSpec) and self.spec.dtype:
-            return Tensor(aten, self.spec.dtype, self.shape, ssa)
-        value = aten.wrap(ssa, self.spec)
-        if self.is_empty and isinstance(value, TensorList):
-            return TensorList(value.element, items=[])
-        return (
-            OptionalValue(value.element)
-            if self.is_empty and isinstance(value, OptionalValue)
-            else value
-        )
+    def discard(self) -> None:
+        self.block.drop_all_references()
+
+    def become_the_only_one(self, message: str) -> None:
+        """Move its ops to the current block, after an assertion that it is taken."""
+        self.aten.require(self.condition, message)
+        for op in list(self.block.ops):
+            self.aten.block.add_op(self.block.detach_op(op))
+        for key, value in self._scope.items():
+            self.aten.remember(key, value)
+
+
+def decided(aten: Aten, condition: Condition) -> Condition:
+    """Inside a branch, its own condition is known."""
+    if isinstance(condition, bool):
+        return condition
+    known = aten.recall((aten.operand(condition), "is"))
+    return known[0] if known else condition
+
+
+def sides_of(aten: Aten, condition: Flag) -> tuple[Side, Side]:
+    return Side(aten, condition, True), Side(aten, condition, False)
+
+
+def merge(sides: Sequence[Side], results: Sequence[Sequence[Value]]) -> list[Value]:
+    """Add the `prim.If`, given what each of its two sides yields."""
+    aten, blocks = sides[0].aten, [side.block for side in sides]
+    known = [
+        joins.join(joins.known_of(a), joins.known_of(b)).outside(aten, blocks)
+        for a, b in zip(*results, strict=True)
+    ]
+    for side, values in zip(sides, results):
+        with side.entered():
+            aten.append(structural.IfYield(joins.pack(aten, known, values)))
+    regions = [Region(block) for block in blocks]
+    op = aten.append(structural.If([sides[0].flag], joins.types_of(known), None, regions))
+    return joins.unpack(aten, known, op.results)
 
 
 def branch(aten: Aten, condition: Condition, then: Branch, otherwise: Branch) -> list[Value]:
     """`prim.If`, or only the branch that is taken if that is known."""
+    condition = decided(aten, condition)
     if isinstance(condition, bool):
         return list(then() if condition else otherwise())
-    flag, blocks = aten.operand(condition), [Block(), Block()]
-    sides: list[Sequence[Value]] = []
-    failures: dict[Block, SubgraphFailed] = {}
-    for block, build in zip(blocks, (then, otherwise)):
+    built: dict[Side, Sequence[Value]] = {}
+    errors: dict[Diagnostic, Exception] = {}
+    for side, build in zip(sides_of(aten, condition), (then, otherwise)):
         try:
-            with aten.inside(block):
-                sides.append(build())
+            with side.entered():
+                built[side] = build()
         except SubgraphFailed as failure:
-            failures[block] = failure
-            block.drop_all_references()
-    if failures:
-        return _only_valid_branch(aten, condition, blocks, failures, sides)
-    forms = [_Form.of(a).join(_Form.of(b)) for a, b in zip(*sides, strict=True)]
-    for block, values in zip(blocks, sides):
-        with aten.inside(block):
-            aten.append(structural.IfYield([aten.typed(x, f.spec) for x, f in zip(values, forms)]))
-    types = [ir_type(form.spec) for form in forms]
-    op = aten.append(structural.If([flag], types, None, [Region(block) for block in blocks]))
-    return [form.holding(aten, result) for form, result in zip(forms, op.results)]
-
-
-def _only_valid_branch(
-    aten: Aten,
-    condition: Flag,
-    blocks: list[Block],
-    failures: dict[Block, SubgraphFailed],
-    sides: list[Sequence[Value]],
-) -> list[Value]:
-    """A model may guard a branch that is invalid for the shapes at hand. Taking it is an error."""
-    errors = {d: error for failure in failures.values() for d, error in failure.errors.items()}
-    if not (sides and errors and all(isinstance(error, Invalid) for error in errors.values())):
+            errors |= failure.errors
+            side.discard()
+    if len(built) == 2:
+        return merge(list(built), list(built.values()))
+    if not (built and SubgraphFailed(errors).is_invalid):
         raise SubgraphFailed(errors)
-    reason = next(iter(errors))
-    valid = next(block for block in blocks if block not in failures)
-    aten.require(condition if valid is blocks[0] else negation(condition), reason.message)
+    # A model may guard a branch that is invalid for the shapes at hand. Taking it is an error.
+    ((valid, values),), reason = built.items(), next(iter(errors))
+    valid.become_the_only_one(reason.message)
     aten.warnings.append(reason._replace(message=f"{reason.message}; its branch fails if taken"))
-    for op in list(valid.ops):
-        aten.block.add_op(valid.detach_op(op))
-    return list(sides[0])
+    return list(values)
+
+
+def either(
+    aten: Aten, condition: Condition, then: Callable[[], Tensor], otherwise: Callable[[], Tensor]
+) -> Tensor:
+    """A branch that gives one tensor."""
+    (result,) = branch(aten, condition, lambda: [then()], lambda: [otherwise()])
+    assert isinstance(result, Tensor)
+    return result
 
 
 def loop(
@@ -125,34 +126,8 @@ def loop(
     start: Condition = True,
     key: object = None,
 ) -> list[Value]:
-    """`prim.Loop`. `body(trip, values)` gives whether to go on, and the next values.
-
-    The body is built again, with wider types, until it gives no more than it was told to expect.
-    A loop with a `key` starts from the types it last settled on, or nested loops would take
-    exponential time.
-    """
-    forms = [_Form.of(value) for value in carried]
-    if key is not None and key in aten.settled_loops:
-        forms = [form.join(settled) for form, settled in zip(forms, aten.settled_loops[key])]
-    warned = len(aten.warnings)
-    while True:
-        block = Block(arg_types=[torch_types.INT, *(ir_type(form.spec) for form in forms)])
-        with aten.inside(block):
-            trip = Symbol("", block.args[0], low=0, high=min(max(high(trips), 1), INT64_MAX) - 1)
-            go_on, values = body(trip, [f.holding(aten, x) for f, x in zip(forms, block.args[1:])])
-            widened = [form.join(_Form.of(x)) for form, x in zip(forms, values, strict=True)]
-            if widened == forms:
-                yielded = [aten.typed(value, form.spec) for value, form in zip(values, forms)]
-                aten.append(structural.LoopCondition([aten.operand(go_on), *yielded]))
-                break
-        block.drop_all_references()
-        del aten.warnings[warned:]
-        forms = widened
-    aten.settled_loops[key] = forms
-    operands = [aten.operand(trips), aten.operand(start)]
-    operands += [aten.typed(value, form.spec) for value, form in zip(carried, forms)]
-    op = aten.append(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
-    return [form.holding(aten, result) for form, result in zip(forms, op.results)]
+    """`prim.Loop`. `body(trip, values)` gives whether to go on, and the next values."""
+    return LoopBuilder(aten, trips, carried, body, start, key).finish()
 
 
 def repeat(
@@ -167,12 +142,3 @@ def repeat(
         return [value for value in values if isinstance(value, Tensor)]
 
     return tensors(loop(aten, trips, carried, lambda trip, now: (True, body(trip, tensors(now)))))
-
-
-def either(
-    aten: Aten, condition: Condition, then: Callable[[], Tensor], otherwise: Callable[[], Tensor]
-) -> Tensor:
-    """A branch that gives one tensor."""
-    (result,) = branch(aten, condition, lambda: [then()], lambda: [otherwise()])
-    assert isinstance(result, Tensor)
-    return result

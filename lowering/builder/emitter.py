@@ -57,10 +57,13 @@ class Emitter:
         self._scopes: list[dict[Any, Any]] = [{}]
 
     @contextmanager
-    def inside(self, block: Block) -> Generator[None]:
-        """Build in a nested block. Add the op that holds it afterwards."""
+    def inside(self, block: Block, scope: dict[Any, Any] | None = None) -> Generator[None]:
+        """Build in a nested block. Add the op that holds it afterwards.
+
+        To go on with a block later, give the same `scope` each time.
+        """
         outer, location, self.block = self.block, self.location, block
-        self._scopes.append({})
+        self._scopes.append({} if scope is None else scope)
         try:
             yield
         finally:

@@ -1,56 +1,113 @@
-"""Sequences and optionals. While a list's length is known, it costs no op."""
+"""Sequences and optionals. IREE has neither, so a sequence is a real list only if it must be.
+
+While its length is known it is its items, and while they have one shape it is a tensor's rows.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
-from typing import Any
+from typing import Any, overload
 
 from xdsl.ir import SSAValue
 
 from ...dialects.diagnostics import Invalid
 from ...dialects.specs import Spec, TensorSpec, without_shape
 from ...dialects.torch import ATEN_OPS, structural
-from ..sizes import MAX_SIZE, Condition, Flag, Size, Symbol, normalized_axis
+from ..sizes import MAX_SIZE, Condition, Flag, Size, Symbol, both, less, normalized_axis, select
+from ..type_rules.registry import Shape
 from .aten import Aten
-from .control import branch, loop
+from .control import branch, either, loop
 from .emitter import ir_type
+from .stacked_lists import StackedList, common_spec, shared_shape, stack_of
 from .values import OptionalValue, Tensor, TensorList, Value
 
 
-def _common(first: TensorSpec, second: TensorSpec) -> TensorSpec:
-    if first.dtype is not second.dtype:
-        raise Invalid(f"cannot put {first} and {second} in one sequence")
-    if first.shape is None or second.shape is None or len(first.shape) != len(second.shape):
-        return TensorSpec(first.dtype)
-    return TensorSpec(
-        first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape))
-    )
+class _Prefix(Sequence[Tensor]):
+    """The first items of a list that longer sequences share, so that appending copies nothing."""
+
+    def __init__(self, shared: list[Tensor]) -> None:
+        self.shared, self.length = shared, len(shared)
+
+    def __len__(self) -> int:
+        return self.length
+
+    @overload
+    def __getitem__(self, index: int) -> Tensor: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Tensor]: ...
+    def __getitem__(self, index: int | slice) -> Tensor | Sequence[Tensor]:
+        if isinstance(index, int):
+            return self.shared[range(self.length)[index]]
+        if index.indices(self.length) == (0, self.length, 1):
+            return self
+        return self.shared[slice(*index.indices(self.length))]
+
+
+def _extended(items: Sequence[Tensor], more: Sequence[Tensor]) -> _Prefix:
+    is_longest = isinstance(items, _Prefix) and items.length == len(items.shared)
+    shared = items.shared if is_longest else list(items)
+    shared.extend(list(more))
+    return _Prefix(shared)
 
 
 def list_of(items: Sequence[Tensor]) -> TensorList:
     """A list of at least one tensor."""
-    return TensorList(reduce(_common, [item.spec for item in items]), items)
+    return TensorList(common_spec([item.spec for item in items]), items)
 
 
 def length(values: TensorList) -> Size:
+    if isinstance(values, StackedList):
+        return values.rows.size(0)
     if values.items is not None:
         return len(values.items)
     return Symbol("len.t", values, low=0, high=MAX_SIZE)
 
 
-def item_at(aten: Aten, values: TensorList, index: Size) -> Tensor:
-    if values.items is not None and isinstance(index, int):
-        if not -len(values.items) <= index < len(values.items):
-            raise Invalid(f"has position {index} in a sequence of {len(values.items)}")
-        return values.items[index]
-    operands = aten.operands("__getitem__.t", (values, index))
+def from_front(aten: Aten, position: Size, count: Size, end: Size) -> Size:
+    """A position among `count` items, counted from the front, where it must be below `end`."""
+    index = select(less(position, 0), position + count, position)
+    aten.require(both(less(-1, index), less(index, end)), "a position must lie in its sequence")
+    return index
+
+
+def item_at(aten: Aten, values: TensorList, position: Size) -> Tensor:
+    if values.items is not None and isinstance(position, int):
+        if not -len(values.items) <= position < len(values.items):
+            raise Invalid(f"has position {position} in a sequence of {len(values.items)}")
+        return values.items[position]
+    if isinstance(values, StackedList):
+        return aten.select(values.rows, 0, position)
+    if values.items and values.element.shape is not None:
+        index = from_front(aten, position, len(values.items), len(values.items))
+        if shared_shape(_item_shapes(values)) is None:
+            return _searched(aten, values.items, index)
+        return aten.select(aten.stack(list(values.items), 0), 0, index)
+    operands = aten.operands("__getitem__.t", (values, position))
     ssa = aten.shared(
         ATEN_OPS["__getitem__.t"], operands, ir_type(TensorSpec(values.element.dtype))
     )
     item = aten.unwrap(ssa, values.element)
     assert isinstance(item, Tensor)
     return item
+
+
+def _searched(aten: Aten, items: Sequence[Tensor], index: Size, first: int = 0) -> Tensor:
+    """`items[index - first]`, by halving."""
+    if len(items) == 1:
+        return items[0]
+    half = len(items) // 2
+    return either(
+        aten,
+        less(index, first + half),
+        lambda: _searched(aten, items[:half], index, first),
+        lambda: _searched(aten, items[half:], index, first + half),
+    )
+
+
+def _item_shapes(values: TensorList) -> list[Shape | None]:
+    if isinstance(values, StackedList):
+        return [values.rows.shape[1:]]
+    return [None] if values.items is None else [item.sizes for item in values.items]
 
 
 def _list_op(aten: Aten, key: str, element: TensorSpec, *operands: Any) -> TensorList:
@@ -60,6 +117,8 @@ def _list_op(aten: Aten, key: str, element: TensorSpec, *operands: Any) -> Tenso
 
 
 def sliced(aten: Aten, values: TensorList, start: Size, end: Size | None) -> TensorList:
+    if isinstance(values, StackedList):
+        return StackedList(aten.slice(values.rows, 0, start, end))
     if values.items is not None and not isinstance(start, Symbol) and not isinstance(end, Symbol):
         return TensorList(values.element, values.items[start:end])
     return _list_op(aten, "slice.t", values.element, values, start, end, 1)
@@ -67,17 +126,23 @@ def sliced(aten: Aten, values: TensorList, start: Size, end: Size | None) -> Ten
 
 def chained(aten: Aten, first: TensorList, second: TensorList) -> TensorList:
     """A new list. No list is changed in place, so `cse` may merge equal ones."""
-    element = _common(first.element, second.element)
-    if first.items is not None and second.items is not None and (first.items or second.items):
-        return list_of([*first.items, *second.items])
+    element = common_spec([first.element, second.element])
     if length(first) == 0 or length(second) == 0:
         return second if length(first) == 0 else first
-    return _list_op(aten, "add.t", element, first, second)
+    if first.items is not None and second.items is not None:
+        return TensorList(element, _extended(first.items, second.items))
+    shape = shared_shape([*_item_shapes(first), *_item_shapes(second)])
+    if shape is None or element.dtype is None:
+        return _list_op(aten, "add.t", element, first, second)
+    parts = [stack_of(aten, part, element.dtype, shape) for part in (first, second)]
+    return StackedList(aten.with_shape(aten.cat(parts, 0), [None, *shape]))
 
 
 def joined(aten: Aten, values: TensorList, axis: int, *, new_axis: bool) -> Tensor:
     """`stack` or `cat` of a list that is not empty."""
     key = "stack" if new_axis else "cat"
+    if isinstance(values, StackedList):
+        return _joined_rows(values.rows, axis, new_axis)
     if values.items is not None:
         if not values.items:
             raise Invalid("cannot join an empty sequence")
@@ -89,6 +154,15 @@ def joined(aten: Aten, values: TensorList, axis: int, *, new_axis: bool) -> Tens
         shape[axis : axis + (not new_axis)] = [None]
     assert dtype is not None
     return aten.emit(key, (values, axis), [dtype], [shape])[0]
+
+
+def _joined_rows(rows: Tensor, axis: int, new_axis: bool) -> Tensor:
+    rows.aten.require(less(0, rows.size(0)), "a sequence must not be empty to be joined")
+    axis = normalized_axis(axis, rows.rank if new_axis else rows.rank - 1)
+    order = list(range(1, rows.rank))
+    order.insert(axis, 0)
+    stacked = rows.permute(order)
+    return stacked if new_axis else rows.aten.flatten(stacked, axis, axis + 1)
 
 
 def is_present(value: Value | None) -> Condition:

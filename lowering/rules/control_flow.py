@@ -9,13 +9,18 @@ from xdsl.ir import Region, SSAValue
 from ...dialects.diagnostics import Diagnostic, Invalid
 from ...dialects.onnx import ops
 from ...dialects.onnx.hints import stored_spec
-from ...dialects.specs import TensorSpec, compatible, refined, spec_of
 from ..builder import Aten, Tensor, TensorList, Value, lists
-from ..builder.control import branch, either, loop
+from ..builder.control import branch
+from ..builder.joins import Items, Joined
+from ..builder.loop_builder import Body, LoopBuilder
+from ..builder.scan_outputs import ScanOutput, finish_with_scans
 from ..sizes import INT64_MAX, Condition, Size, equal
 from .pads import pad_with
 from .registry import lowers
 from .widening import WIDER, Compute
+
+MAX_UNROLLED = 32
+"""Items of a sequence for which ops are written one by one."""
 
 
 def tensors(values: Sequence[Value]) -> list[Tensor]:
@@ -23,10 +28,6 @@ def tensors(values: Sequence[Value]) -> list[Tensor]:
     if len(checked) < len(values):
         raise Invalid("needs tensors from its subgraph")
     return checked
-
-
-def tensor_lists(values: Sequence[Value]) -> list[TensorList]:
-    return [value for value in values if isinstance(value, TensorList)]
 
 
 @lowers(ops.If, compute=Compute.STORED)
@@ -40,49 +41,53 @@ def if_(aten: Aten, op: ops.If, condition: Tensor) -> list[Value]:
     )
 
 
-def _yielded(body: Region) -> Sequence[SSAValue]:
+def yielded(body: Region) -> Sequence[SSAValue]:
     assert body.block.last_op is not None
     return body.block.last_op.operands
 
 
-def empty_lists(body: Region, first: int) -> list[Value]:
-    """One for each of the body's outputs from `first` on."""
-    specs = [spec_of(value.type) for value in _yielded(body)[first:]]
-    if not all(isinstance(spec, TensorSpec) for spec in specs):
-        raise Invalid("can only collect tensors from its subgraph")
-    return [
-        TensorList(TensorSpec(spec.dtype), []) for spec in specs if isinstance(spec, TensorSpec)
-    ]
+def _scan_outputs(body: Region, first: int, axes: Sequence[int] = ()) -> list[ScanOutput]:
+    """For the body's outputs from `first` on."""
+    items = yielded(body)[first:]
+    return [ScanOutput(axis, stored_spec(x)) for x, axis in zip(items, axes or [0] * len(items))]
 
 
-def appended(aten: Aten, collected: Sequence[Value], items: Sequence[Value]) -> list[Value]:
-    pairs = zip(tensor_lists(collected), tensors(items), strict=True)
-    return [lists.chained(aten, values, lists.list_of([item])) for values, item in pairs]
+def subgraph_loop(
+    aten: Aten,
+    body: Region,
+    trips: Size,
+    initial: Sequence[Value],
+    trip: Body,
+    start: Condition = True,
+    scans: Sequence[ScanOutput] = (),
+) -> list[Value]:
+    """The last values and the scan outputs.
 
-
-def _stacked(
-    aten: Aten, values: TensorList, count: Size, axis: int = 0, item: SSAValue | None = None
-) -> Tensor:
-    """With no trips there is no tensor to take a size from, so an unknown one is that
-    stored for the body's `item`, or else 0.
+    A short loop that changes the length of a sequence is unrolled, so that the length stays known.
     """
-    dtype, shape = values.element
-    stored = item and stored_spec(item)
-    if isinstance(stored, TensorSpec) and compatible(stored, values.element):
-        shape = refined(stored, values.element).shape
-    assert dtype is not None
+    loop = LoopBuilder(aten, trips, initial, trip, start, key=body)
+    count = loop.exact_trips
+    loses_length = any(map(_loses_length, initial, loop.known))
+    if not (isinstance(count, int) and 0 < count <= MAX_UNROLLED and loses_length):
+        return finish_with_scans(loop, scans)
+    if any(op.regions and not isinstance(op, ops.If) for op in body.walk()):
+        return finish_with_scans(loop, scans)  # Nested loops would multiply.
+    loop.discard()
+    values, rows = list(initial), list[list[Tensor]]()
+    for index in range(count):
+        _, outputs = trip(index, values)
+        values = list(outputs[: len(initial)])
+        rows.append(tensors(outputs[len(initial) :]))
+    # The body's values must be left with the types that hold on every trip.
+    LoopBuilder(aten, trips, initial, trip, start, key=body).discard()
+    columns = [lists.list_of(column) for column in zip(*rows)]
+    stacks = [lists.joined(aten, x, scan.axis, new_axis=True) for x, scan in zip(columns, scans)]
+    return [*values, *stacks]
 
-    def nothing() -> Tensor:
-        sizes = [size or 0 for size in shape or ()]
-        sizes.insert(axis % (len(sizes) + 1), 0)
-        return aten.zeros(sizes, WIDER.get(dtype, dtype)).to(dtype)
 
-    y = either(
-        aten, equal(count, 0), nothing, lambda: lists.joined(aten, values, axis, new_axis=True)
-    )
-    if y.sizes is None or not isinstance(count, int):
-        return y
-    return aten.with_shape(y, [count if i == y.axis(axis) else n for i, n in enumerate(y.shape)])
+def _loses_length(initial: Value, known: Joined) -> bool:
+    had_length = isinstance(initial, TensorList) and initial.items is not None
+    return had_length and not isinstance(known, Items)
 
 
 @lowers(ops.Loop, compute=Compute.STORED)
@@ -97,22 +102,17 @@ def loop_(
     def trip(index: Size, values: list[Value]) -> tuple[Condition, list[Value]]:
         # A trip only starts while the condition holds, so the body sees it true.
         going = aten.constant([True] if is_vector else True)
-        go_on, *outputs = aten.lower_region(body, [aten.from_sizes(index), going, *values[:count]])
+        go_on, *outputs = aten.lower_region(body, [aten.from_sizes(index), going, *values])
         condition = tensors([go_on])[0].as_condition()
         if start is None and condition is not True:
             message = "has no condition operand, so its body's condition is ignored, as ONNX says"
             aten.warnings.append(Diagnostic.at(op, f"{message}; onnxruntime would obey it"))
             condition = True
-        return condition, [*outputs[:count], *appended(aten, values[count:], outputs[count:])]
+        return condition, outputs
 
     trips = INT64_MAX if most is None else most.as_size()
     begins = True if start is None else start.as_condition()
-    results = loop(aten, trips, [*initial, *empty_lists(body, 1 + count)], trip, begins, key=body)
-    scans = [
-        _stacked(aten, values, lists.length(values), item=item)
-        for values, item in zip(tensor_lists(results[count:]), _yielded(body)[1 + count :])
-    ]
-    return [*results[:count], *scans]
+    return subgraph_loop(aten, body, trips, initial, trip, begins, _scan_outputs(body, 1 + count))
 
 
 def _per_value(given: list[int] | None, count: int, name: str) -> list[int]:
@@ -121,25 +121,24 @@ def _per_value(given: list[int] | None, count: int, name: str) -> list[int]:
     return given or [0] * count
 
 
-def scanned(
+def _scanned(
     aten: Aten,
     body: Region,
     states: Sequence[Tensor],
     inputs: Sequence[tuple[Tensor, int, int]],
     trips: Size,
-) -> tuple[list[Tensor], list[TensorList]]:
-    """The last states and the collected outputs. Each input has its axis and its direction."""
-    count = len(states)
+    output_axes: Sequence[int] = (),
+) -> list[Tensor]:
+    """The last states and the scan outputs. Each input has its axis and its direction."""
 
     def trip(index: Size, values: list[Value]) -> tuple[Condition, list[Value]]:
         rows = [
             aten.select(x, axis, trips - 1 - index if back else index) for x, axis, back in inputs
         ]
-        outputs = aten.lower_region(body, [*values[:count], *rows])
-        return True, [*outputs[:count], *appended(aten, values[count:], outputs[count:])]
+        return True, aten.lower_region(body, [*values, *rows])
 
-    results = loop(aten, trips, [*states, *empty_lists(body, count)], trip, key=body)
-    return tensors(results[:count]), tensor_lists(results[count:])
+    scans = _scan_outputs(body, len(states), output_axes)
+    return tensors(subgraph_loop(aten, body, trips, states, trip, scans=scans))
 
 
 @lowers(ops.Scan, compute=Compute.STORED)
@@ -153,18 +152,16 @@ def scan(aten: Aten, op: ops.Scan, *operands: Tensor) -> list[Tensor]:
     trips = inputs[0][0].size(axes[0])
     for x, axis, _ in inputs[1:]:
         aten.require(equal(x.size(axis), trips), "the scan inputs must be equally long")
-    states, collected = scanned(aten, op.regions[0], operands[:-count], inputs, trips)
-    axes = _per_value(op.scan_output_axes, len(collected), "scan_output_axes")
-    directions = _per_value(op.scan_output_directions, len(collected), "scan_output_directions")
+    (body,), states = op.regions, operands[:-count]
+    collected = len(yielded(body)) - len(states)
+    axes = _per_value(op.scan_output_axes, collected, "scan_output_axes")
+    directions = _per_value(op.scan_output_directions, collected, "scan_output_directions")
+    results = _scanned(aten, body, states, inputs, trips, axes)
     outputs = [
-        _stacked(aten, values, trips, axis, item)
-        for values, axis, item in zip(collected, axes, _yielded(op.regions[0])[len(states) :])
+        aten.flip(y.to(WIDER.get(y.dtype, y.dtype)), [axis]).to(y.dtype) if back else y
+        for y, axis, back in zip(results[len(states) :], axes, directions)
     ]
-    for y, axis, back in zip(outputs, axes, directions):
-        states.append(
-            aten.flip(y.to(WIDER.get(y.dtype, y.dtype)), [axis]).to(y.dtype) if back else y
-        )
-    return states
+    return [*results[: len(states)], *outputs]
 
 
 def batched_scan(
@@ -175,14 +172,18 @@ def batched_scan(
     directions = _per_value(op.directions, count, "directions")
     batch, longest = operands[-1].size(0), operands[-1].size(1)
 
-    def row(index: Size, collected: list[Value]) -> tuple[Condition, list[Value]]:
+    (body,), states = op.regions, len(operands) - count
+
+    def row(index: Size, _: list[Value]) -> tuple[Condition, list[Tensor]]:
         trips = longest if lengths is None else aten.select(lengths, 0, index).as_size()
         rows = [aten.select(x, 0, index) for x in operands]
-        inputs = [(x, 0, back) for x, back in zip(rows[-count:], directions)]
-        states, scans = scanned(aten, op.regions[0], rows[:-count], inputs, trips)
-        for y in (_stacked(aten, values, trips) for values in scans):
-            states.append(pad_with(aten, y, [(0, longest - trips), *[(0, 0)] * (y.rank - 1)]))
-        return True, appended(aten, collected, states)
+        inputs = [(x, 0, back) for x, back in zip(rows[states:], directions)]
+        results = _scanned(aten, body, rows[:states], inputs, trips)
+        padded = [
+            pad_with(aten, y, [(0, longest - trips), *[(0, 0)] * (y.rank - 1)])
+            for y in results[states:]
+        ]
+        return True, [*results[:states], *padded]
 
-    results = loop(aten, batch, empty_lists(op.regions[0], 0), row)
-    return [_stacked(aten, values, batch) for values in tensor_lists(results)]
+    loop = LoopBuilder(aten, batch, [], row)
+    return tensors(finish_with_scans(loop, [ScanOutput()] * len(loop.extras)))

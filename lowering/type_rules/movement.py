@@ -277,7 +277,7 @@ def from_number(value: object) -> Shape:
 @type_rule("size.int size dim numel item Int.bool Bool.Tensor Float.Scalar")
 @type_rule("add.int sub.int mul.int floordiv.int remainder.int prim.max.int prim.min.int")
 @type_rule("eq.int ne.int lt.int ge.int")
-@type_rule("len.t __getitem__.t add.t slice.t __is__ __isnot__")
+@type_rule("len.t __getitem__.t add.t slice.t unbind.int __is__ __isnot__")
 def no_tensor(*_: object) -> Shape:
     """Numbers have their signature's type. Lists and their items are typed by `TensorList`."""
     return []

@@ -13,12 +13,12 @@ func.func @branches(%c: tensor<i1>, %x: tensor<3xf32>) -> tensor<*xf32> {
   return %y : tensor<*xf32>
 }
 
-// A scan output is a list that is stacked after the loop.
+// A scan output is written into a tensor that is made before the loop.
 // CHECK-LABEL: @history
+// CHECK: torch.aten.full {{.*}} -> !torch.vtensor<[?,2],f32>
 // CHECK: torch.prim.Loop
-// CHECK: torch.aten.add.t
+// CHECK: torch.aten.select_scatter
 // CHECK: torch.prim.Loop.condition
-// CHECK: torch.aten.stack {{.*}} -> !torch.vtensor<[?,2],f32>
 func.func @history(%n: tensor<i64>, %x: tensor<2xf32>) -> tensor<*xf32> {
   %none = "onnx.NoValue"() : () -> none
   %y:2 = "onnx.Loop"(%n, %none, %x) ({

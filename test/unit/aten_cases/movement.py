@@ -75,6 +75,7 @@ CASES = {
     "len.t": [([X, X],)],
     "__getitem__.t": [([X, ONE], -1), ([X, ONE], 0)],
     "add.t": [([X], [ONE, X])],
+    "unbind.int": [(X, 0), (X, -1), (EMPTY, 0)],
     "slice.t": [([X, ONE, X], 1, None, 1), ([X, ONE, X], -9, -1, 1)],
     "__is__ __isnot__": [(None, None), (X, None)],
 }
