@@ -14,7 +14,8 @@ from ..dialects import dtypes
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of, outputs_of
 from ..dialects.specs import TensorSpec, spec_of
-from ..interpreter.values import Array, Inputs, prepare_inputs
+from ..interpreter.holding import Holder
+from ..interpreter.values import Array, Inputs
 from ..support.limits import IREE_SECONDS
 from ..text import to_text
 from . import iree_limits
@@ -79,14 +80,15 @@ class Compiled:
 
     def run_each(self, calls: Sequence[tuple[str, Inputs]]) -> list[list[Any] | RunFailed]:
         """For each function and its inputs, the outputs or the error. One process runs them all."""
+        holders = [Holder(self.functions[name]) for name, _ in calls]
         raw_calls = [
-            (name, [_raw(array) for array in _checked_inputs(self.functions[name], inputs)])
-            for name, inputs in calls
+            (name, [_raw(array) for array in _checked_inputs(holder, inputs)])
+            for (name, inputs), holder in zip(calls, holders)
         ]
         answers = call_functions(self.binary, raw_calls, self.seconds)
         return [
-            answer if isinstance(answer, RunFailed) else self._arrays(name, answer)
-            for (name, _), answer in zip(calls, answers)
+            answer if isinstance(answer, RunFailed) else holder.outputs(self._arrays(name, answer))
+            for (name, _), holder, answer in zip(calls, holders, answers)
         ]
 
     def _arrays(self, function: str, tensors: list[RawTensor]) -> list[Array]:
@@ -111,10 +113,9 @@ def _check_signatures(functions: Sequence[FuncOp]) -> None:
         raise NotCompiled(*faults)
 
 
-def _checked_inputs(function: FuncOp, inputs: Inputs) -> list[Array]:
-    ports = inputs_of(function)
-    arrays = prepare_inputs(ports, inputs)
-    iree_limits.check_named_sizes(ports, arrays)
+def _checked_inputs(holder: Holder, inputs: Inputs) -> list[Array]:
+    arrays = holder.arguments(inputs)
+    iree_limits.check_named_sizes(inputs_of(holder.function), arrays)
     return arrays
 
 

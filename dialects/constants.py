@@ -6,6 +6,7 @@ import math
 import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
@@ -13,6 +14,7 @@ from xdsl.ir import Attribute, BuiltinAttribute, Data
 
 from . import dtypes
 from .attributes import unchecked
+from .bit_packing import pack_bits, unpack_bits
 from .diagnostics import Invalid, Unsupported
 from .dtypes import DType
 from .specs import TensorSpec, onnx_type, spec_of
@@ -71,6 +73,12 @@ class Elements:
             return flat.reshape(self.shape)
         return np.broadcast_to(flat.reshape(()), self.shape)
 
+    def packed(self) -> bytes | memoryview:
+        """Elements of 2, 4 or 8 bits as ONNX stores them, with no gaps."""
+        if self.dtype.bits == 8 and isinstance(self.data, bytes | memoryview) and not self.is_splat:
+            return self.data
+        return pack_bits(self.to_array().tobytes(), self.dtype.bits).tobytes()
+
     def chunks(self) -> Iterator[memoryview]:
         """The stored bytes piece by piece. A mapped file's pages are let go once read."""
         assert isinstance(self.data, bytes | memoryview)
@@ -94,6 +102,24 @@ class Elements:
             return self.data is other.data or self.data == other.data
         one, every = sorted((self.data, other.data), key=len)
         return (one if isinstance(one, tuple) else bytes(one)) * self.count == every
+
+
+class PackedElements(Elements):
+    """Sub-byte elements that stay as their file has them, until something reads `data`."""
+
+    def __init__(self, dtype: DType, shape: tuple[int, ...], stored: bytes | memoryview) -> None:
+        vars(self).update(dtype=dtype, shape=shape, stored=stored)
+
+    @cached_property
+    def data(self) -> memoryview:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return unpack_bits(self.packed(), self.dtype.bits, self.count).data.toreadonly()
+
+    @property
+    def is_splat(self) -> bool:
+        return self.count == 1
+
+    def packed(self) -> bytes | memoryview:
+        return vars(self)["stored"]
 
 
 class TensorAttr(Data[tuple[Elements, Attribute]], BuiltinAttribute):

@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import MemRefType, TensorType, VectorType
 from xdsl.ir import Attribute
 
 from . import dtypes, element_text
+from .bit_packing import unpack_bits
 from .constants import CHUNK_BYTES, Elements, TensorAttr
-from .dtypes import DType
 from .quoting import STRING, quote, unquote
 from .resources import KEY, resource_section
 from .specs import TensorSpec, dtype_of, spec_of
@@ -106,7 +106,7 @@ def _blob(text: str, digits: slice, blank: Elements, is_resource: bool = False) 
     # Older MLIR packs i1 into bits, and ONNX's importers copy packed sub-byte data to resources.
     may_be_packed = dtype.bits < 8 if is_resource else dtype.bits == 1 and data != b"\x01"
     if may_be_packed and count > len(data) == (count * dtype.bits + 7) // 8:
-        return _unpack_bits(data, dtype, count)
+        return unpack_bits(data, dtype.bits, count).tobytes()
     if len(data) != count * dtype.itemsize and (is_resource or len(data) != dtype.itemsize):
         needed = count * dtype.itemsize
         raise ValueError(f"the constant has {len(data)} bytes, but its type needs {needed}")
@@ -115,13 +115,6 @@ def _blob(text: str, digits: slice, blank: Elements, is_resource: bool = False) 
     elif dtype.bits < 8:
         data = data.translate(bytes(byte % (1 << dtype.bits) for byte in range(256)))
     return data if count else b""
-
-
-def _unpack_bits(data: bytes, dtype: DType, count: int) -> bytes:
-    import numpy as np
-
-    bits = np.unpackbits(np.frombuffer(data, np.uint8), count=count * dtype.bits, bitorder="little")
-    return np.packbits(bits.reshape(count, dtype.bits), axis=1, bitorder="little").tobytes()
 
 
 def _listed(body: str, blank: Elements, element: Attribute) -> bytes | tuple[bytes, ...]:

@@ -44,6 +44,18 @@ class DType:
         return (self.bits + 7) // 8
 
     @property
+    def stored_bits(self) -> int:
+        """Bits per element in an ONNX file."""
+        return 8 if self.kind == "bool" else self.bits
+
+    @property
+    def held(self) -> DType:
+        """The type that holds its values in the torch dialect. A string is held as an index."""
+        if self.torch_code is not None:
+            return self
+        return {"int": I8, "uint": U8, "float": F32, "string": I64}[self.kind]
+
+    @property
     def min(self) -> int:
         """The least value of an integer or boolean type."""
         return -(1 << self.bits - 1) if self.kind == "int" else 0
@@ -85,7 +97,7 @@ ALL = (
     F8E5M2 := DType("float8_e5m2", "float", 8, "f8E5M2", "float8e5m2", 19, 23),
     F8E5M2FNUZ := DType("float8_e5m2fnuz", "float", 8, "f8E5M2FNUZ", "float8e5m2fnuz", 20, 25),
     STRING := DType("string", "string", 0, "!onnx.String", "string", 8),
-    DType("float8_e8m0fnu", "float", 8, "f8E8M0FNU", "float8e8m0", 24),
+    F8E8M0 := DType("float8_e8m0fnu", "float", 8, "f8E8M0FNU", "float8e8m0", 24),
     DType("float6_e2m3fn", "float", 6, "f6E2M3FN", "float6e2m3", 27),
     DType("float6_e3m2fn", "float", 6, "f6E3M2FN", "float6e3m2", 28),
     DType("float4_e2m1fn", "float", 4, "f4E2M1FN", "float4e2m1", 23),

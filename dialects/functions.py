@@ -12,8 +12,13 @@ from xdsl.ir import Attribute
 
 from .attributes import string, to_python
 from .diagnostics import Error
+from .dtypes import BY_NAME, DType
 
 NAME, DIM_NAMES = "onnx.name", "onnx.dim_params"
+STANDS_FOR = "onnx.element_type"
+"""On a lowered input or output: the element type that it has in ONNX, if PyTorch lacks that."""
+STRINGS = "onnx.strings"
+"""On a lowered function: the strings that its integers stand for, by index."""
 _PLACEHOLDERS = ("", "?", "*", "-1", "None")
 _DIM_NAME = re.compile(r"(\d+):(.*?)(?:,(?=\d+:)|\Z)", re.DOTALL)
 
@@ -24,6 +29,7 @@ class Port(NamedTuple):
     name: str
     type: Attribute
     dim_names: Mapping[int, str]
+    stands_for: DType | None = None
 
     @property
     def shared_names(self) -> Mapping[int, str]:
@@ -64,6 +70,11 @@ def outputs_of(function: FuncOp) -> list[Port]:
     return _ports(types, function.res_attrs, [f"output{i}" for i in range(len(types))])
 
 
+def strings_of(function: FuncOp) -> list[str]:
+    table = function.attributes.get(STRINGS)
+    return [str(text) for text in to_python(table)] if isinstance(table, ArrayAttr) else []
+
+
 def _ports(
     types: tuple[Attribute, ...], attributes: ArrayAttr[DictionaryAttr] | None, defaults: list[str]
 ) -> list[Port]:
@@ -74,5 +85,7 @@ def _ports(
         )
         name = str(to_python(given[NAME])) if NAME in given else default
         dims = str(to_python(given[DIM_NAMES])) if DIM_NAMES in given else ""
-        ports.append(Port(name, type_, {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}))
+        dim_names = {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}
+        original = BY_NAME.get(str(to_python(given[STANDS_FOR]))) if STANDS_FOR in given else None
+        ports.append(Port(name, type_, dim_names, original))
     return ports

@@ -161,5 +161,13 @@ def with_innermost(spec: Spec, tensor: TensorSpec) -> Spec:
     return type(spec)(with_innermost(spec.element, tensor))
 
 
+def held_spec(spec: Spec) -> Spec:
+    """`spec` with the element type that holds its values in the torch dialect."""
+    dtype, shape = innermost(spec)
+    if dtype is None or dtype.held is dtype:
+        return spec
+    return with_innermost(spec, TensorSpec(dtype.held, shape))
+
+
 def without_shape(spec: Spec) -> Spec:
     return with_innermost(spec, TensorSpec(innermost(spec).dtype))

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ..dialects import dtypes
-from ..dialects.constants import Elements
+from ..dialects.constants import Elements, PackedElements
 from ..dialects.diagnostics import Invalid
 from ..dialects.dtypes import DType
 from ..support.limits import MAX_RANK
@@ -49,7 +49,7 @@ def read_tensor(tensor: Message, external: ExternalData) -> Elements:
         if len(strings) != count:
             raise Invalid(f"holds {len(strings)} strings, but shape {list(shape)} needs {count}")
         return Elements(dtype, shape, strings)
-    bits = dtype.bits if dtype.bits > 1 else 8
+    bits = dtype.stored_bits
     if tensor.integer(DATA_LOCATION):
         data = external.read({e.string(1): e.string(2) for e in tensor.messages(EXTERNAL_DATA)})
     elif RAW_DATA in tensor and len(tensor.views(RAW_DATA)[-1]):
@@ -64,15 +64,10 @@ def read_tensor(tensor: Message, external: ExternalData) -> Elements:
     if len(data) != (needed := (count * bits + 7) // 8):
         raise Invalid(f"holds {len(data)} bytes, but {dtype}{list(shape)} needs {needed}")
     if bits < 8:
-        return Elements(dtype, shape, _unpacked(data, bits, count))
+        return PackedElements(dtype, shape, data if len(data) > 256 else bytes(data))
     if dtype is dtypes.BOOL:
         return Elements(dtype, shape, (np.frombuffer(data, np.uint8) != 0).tobytes())
     return Elements(dtype, shape, data if len(data) > 256 else bytes(data))
-
-
-def _unpacked(data: memoryview, bits: int, count: int) -> bytes:
-    stream = np.unpackbits(np.frombuffer(data, np.uint8), count=count * bits, bitorder="little")
-    return np.packbits(stream.reshape(count, bits), axis=1, bitorder="little").tobytes()
 
 
 def read_sparse_tensor(tensor: Message, external: ExternalData) -> Elements:

@@ -11,15 +11,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
-from ..dialects.functions import entry_function, inputs_of, outputs_of
+from ..dialects.functions import entry_function, outputs_of
 from ..dialects.specs import Spec
 from ..support.collector import collector_paused
 from ..support.limits import MAX_NESTING
 from ..support.progress import track
+from .holding import Holder
 from .memory import MemoryGuard
 from .planning import Plan, Task, plan_block, plan_op
 from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources
-from .values import Inputs, arrays_in, describe, fresh, has_type, owner_of, prepare_inputs
+from .values import Inputs, arrays_in, describe, fresh, has_type, owner_of
 
 _T = TypeVar("_T")
 _LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop")
@@ -107,7 +108,8 @@ class Machine:
 
     def run_module(self, module: ModuleOp, inputs: Inputs) -> Steps[list[Any]]:
         function = entry_function(_in_our_form(module))
-        arguments = prepare_inputs(inputs_of(function), inputs)
+        holder = Holder(function)
+        arguments = holder.arguments(inputs)
         taken = {id(owner_of(array)) for array in arrays_in(arguments)}
         plan = self.plan(function.body)
         tasks = track(plan.tasks, "running", lambda: len(plan.tasks))
@@ -117,7 +119,7 @@ class Machine:
                 self.resources.check_memory(sum(array.nbytes for array in arrays_in([output])))
             except Unsupported as error:
                 raise Error(f"output {port.name!r} {error}") from None
-        return fresh(outputs, taken)
+        return fresh(holder.outputs(outputs), taken)
 
     def plan(self, region: Region) -> Plan:
         if id(region) not in self.plans:

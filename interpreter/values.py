@@ -15,7 +15,16 @@ from xdsl.ir import Attribute, Region
 from ..dialects import dtypes, torch_types
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port
-from ..dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_absent, spec_of
+from ..dialects.specs import (
+    OptionalSpec,
+    SequenceSpec,
+    Spec,
+    TensorSpec,
+    innermost,
+    is_absent,
+    spec_of,
+    with_innermost,
+)
 
 Array = NDArray[Any]
 Inputs = Sequence[Any] | Mapping[str, Any]
@@ -90,6 +99,8 @@ def prepare_inputs(ports: Sequence[Port], inputs: Inputs) -> list[Any]:
 
 def _prepare_input(port: Port, value: Any) -> Any:
     spec = spec_of(port.type)
+    if spec and port.stands_for and not (is_array(value) and has_type(value, spec)):
+        spec = with_innermost(spec, TensorSpec(port.stands_for, innermost(spec).shape))
     try:
         if spec is None:
             return _as_scalar(value, port.type)

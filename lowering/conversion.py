@@ -16,8 +16,8 @@ from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.hints import stored_spec
 from ..dialects.specs import (
     OptionalSpec,
-    Spec,
     compatible,
+    held_spec,
     innermost,
     is_absent,
     spec_of,
@@ -30,7 +30,9 @@ from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
+from .holding import check_strings, own_spec
 from .rules.registry import rule_for
+from .rules.storage import held_constant
 from .sizes import Size, assume_equal
 
 _MAX_WARNINGS = 3
@@ -38,12 +40,7 @@ _MAX_WARNINGS = 3
 
 def converted_type(type_: Attribute) -> Attribute:
     spec = None if type_.name.startswith("torch.") else spec_of(type_)
-    return ir_type(spec) if spec else type_
-
-
-def _check_element_type(spec: Spec | None) -> None:
-    if spec and (dtype := innermost(spec).dtype) and dtype.torch_code is None:
-        raise Unsupported(f"has element type {dtype}, which PyTorch lacks")
+    return ir_type(held_spec(spec)) if spec else type_
 
 
 class FunctionConversion:
@@ -122,7 +119,6 @@ class FunctionConversion:
             ssa.name_hint = argument.name_hint
             try:
                 self.values[argument] = self._wrapped(ssa, argument.type)
-                _check_element_type(spec_of(argument.type))
             except Unsupported as error:
                 self.refuse(self.function, Unsupported(f"input {argument.index} {error}"))
 
@@ -142,6 +138,7 @@ class FunctionConversion:
         is_foreign = source_type.name.startswith("torch.") and spec and not innermost(spec).dtype
         if spec is None or is_foreign or not ssa.type.name.startswith("torch."):
             return ssa
+        spec = held_spec(spec)
         if ssa.type != ir_type(spec):  # A list whose type has a shape, as torch-mlir writes it.
             return without_item_shapes(self.aten, ssa, spec)
         return self.aten.wrap(ssa, spec)
@@ -175,14 +172,13 @@ class FunctionConversion:
 
     def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
         if isinstance(op, ConstantBase | literals.TensorLiteral):
-            return [self.aten.literal(op.elements)]
+            return [held_constant(self.aten, op.elements)]
         if isinstance(op, NoValue | literals.ConstantNone):
             return [None]
         is_ready = all(value in self.values for value in op.operands)
         if not isinstance(op, OnnxOp | Custom):
             return self._copy(op) if is_ready else None
-        for value in (*op.args, *op.results):
-            _check_element_type(spec_of(value.type))
+        check_strings(op)
         if not is_ready:
             self._check_without_operands(op)
             return None
@@ -209,7 +205,7 @@ class FunctionConversion:
             raise Unsupported("has a result that its rule does not give")
         if not isinstance(declared, OptionalSpec):
             value = content_of(self.aten, value)
-        spec = value.spec
+        spec = own_spec(value.spec, result.type)
         if innermost(declared).dtype not in (None, innermost(spec).dtype):
             raise Invalid(f"gives {spec}, but its result is declared as {declared}")
         if (stored := stored_spec(result)) and not compatible(spec, stored):

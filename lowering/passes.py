@@ -21,6 +21,7 @@ from .builder import Tensor, Value
 from .conversion import FunctionConversion, converted_type
 from .dead_code import remove_unused
 from .forms import FORMS
+from .holding import record_held_types, stands_for
 
 Origins = dict[SSAValue, SSAValue | Elements]
 """For values of the onnx dialect, the torch value or the constant that each became."""
@@ -75,12 +76,13 @@ def _converted_function(function: FuncOp, is_called: bool, origins: Origins | No
     inputs = [converted_type(type_) for type_ in function.function_type.inputs]
     outputs = [converted_type(type_) for type_ in function.function_type.outputs]
     body = Region()
+    strings: dict[str, int] = {}
     if not function.is_declaration:
         conversion = FunctionConversion(function, FORMS)
         body.add_block(block := conversion.run(keep_result_types=is_called))
         remove_unused(block, conversion.kept)
         assert block.last_op is not None
-        outputs = block.last_op.operand_types
+        outputs, strings = block.last_op.operand_types, conversion.aten.strings
         if origins is not None:
             origins.update(_origins(conversion))
     result = FuncOp(
@@ -93,12 +95,15 @@ def _converted_function(function: FuncOp, is_called: bool, origins: Origins | No
     )
     result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}
     result.location = function.location
+    record_held_types(function, result, strings, is_called)
     return result
 
 
 def _origins(conversion: FunctionConversion) -> Origins:
     origins: Origins = {}
     for source, value in conversion.values.items():
+        if stands_for(source.type):  # The two sides have different types, and cannot be compared.
+            continue
         if isinstance(value, Tensor) and value.literal:
             origins[source] = value.literal
         elif isinstance(value, Value):

@@ -7,8 +7,9 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.diagnostics import Error, Unsupported
-from ..dialects.functions import entry_function, inputs_of, outputs_of
-from ..interpreter.values import Inputs, prepare_inputs
+from ..dialects.functions import entry_function, outputs_of
+from ..interpreter.holding import Holder
+from ..interpreter.values import Inputs
 from . import to_fx
 from .availability import first_line
 
@@ -36,8 +37,9 @@ def run_on_torch(
     except Exception as error:  # Each kind of missing device has its own.
         raise Error(f"cannot run on device {device!r}: {first_line(error)}") from None
     function = entry_function(lowered)
+    holder = Holder(function)
     try:
-        tensors = to_torch(prepare_inputs(inputs_of(function), inputs), device)
+        tensors = to_torch(holder.arguments(inputs), device)
     except Unsupported as error:
         raise Error(f"an input {error}") from None
     interpreter = Interpreter(module.to(device))
@@ -45,4 +47,4 @@ def run_on_torch(
     with torch.no_grad(), torch.random.fork_rng([]):  # pyright: ignore[reportUnknownMemberType]
         torch.manual_seed(seed)  # pyright: ignore[reportUnknownMemberType]
         outputs = interpreter.run(*tensors)
-    return to_numpy([outputs] if len(outputs_of(function)) == 1 else outputs)
+    return holder.outputs(to_numpy([outputs] if len(outputs_of(function)) == 1 else outputs))

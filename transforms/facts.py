@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects.specs import Spec, without_shape
 from ..lowering.builder import Value
+from ..lowering.holding import stands_for
 from .infer_shapes import Inference
 
 
@@ -28,7 +29,8 @@ class _TrueInference(Inference):
 
 
 def true_values(function: FuncOp) -> dict[SSAValue, Value]:
-    """The builder's view of each value that inference reaches."""
+    """The builder's view of each value that inference reaches, unless another type holds it."""
     inference = _TrueInference(function)
     inference.lower_body()
-    return {old: new for old, new in inference.values.items() if isinstance(new, Value)}
+    reached = inference.values.items()
+    return {old: new for old, new in reached if isinstance(new, Value) and not stands_for(old.type)}

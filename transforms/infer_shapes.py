@@ -21,6 +21,7 @@ from ..dialects.specs import (
     Spec,
     TensorSpec,
     compatible,
+    held_spec,
     innermost,
     is_absent,
     onnx_type,
@@ -32,6 +33,7 @@ from ..dialects.specs import (
 from ..lowering.builder import Value
 from ..lowering.builder.emitter import ir_type
 from ..lowering.conversion import FunctionConversion
+from ..lowering.holding import own_spec
 from ..lowering.passes import called_functions, holds_onnx
 
 
@@ -53,7 +55,7 @@ class Inference(FunctionConversion):
         is_typed = [spec or is_absent(type_) for spec, type_ in zip(specs, op.result_types)]
         if self.errors or not all(is_typed):
             return None
-        return [spec and self._stand_in(spec) for spec in specs]
+        return [spec and self._stand_in(held_spec(spec)) for spec in specs]
 
     def _stand_in(self, spec: Spec) -> Value:
         entry = self.aten.entry
@@ -79,7 +81,8 @@ def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
     inference = Inference(function)
     inference.lower_body()
     inference.raise_errors()
-    return {old: new.spec for old, new in inference.values.items() if isinstance(new, Value)}
+    values = inference.values.items()
+    return {old: own_spec(new.spec, old.type) for old, new in values if isinstance(new, Value)}
 
 
 def onnx_functions(module: ModuleOp) -> list[FuncOp]:

@@ -25,6 +25,17 @@ def to_narrow_float(x: Array, target: DType, saturate: bool) -> Array:
     return x.astype(target.numpy)
 
 
+def _to_power_of_two(x: Array, saturate: bool, round_mode: str) -> Array:
+    size = np.abs(x.astype(np.float64))
+    fraction, exponent = np.frexp(np.clip(size, 2.0**-127, 2.0**127))
+    goes_up = {"up": fraction > 0.5, "nearest": fraction >= 0.75, "down": False}
+    if round_mode not in goes_up:
+        raise Invalid(f"has an unknown round_mode, {round_mode!r}")
+    is_kept = ~np.isnan(size) if saturate else (size >= 2.0**-127) & (size <= 2.0**127)
+    codes = np.where(is_kept, exponent + 126 + goes_up[round_mode], 255)
+    return codes.astype(np.uint8).view(dtypes.F8E8M0.numpy)
+
+
 def _parse(text: str, target: DType) -> Any:
     try:
         return int(text) if target.is_integer else float(text)
@@ -47,10 +58,8 @@ def _cast(op: OnnxOp, x: Array, target: DType) -> Array:
     x = x.astype(np.int8) if source.is_integer and source.bits < 8 else widened(x)
     if target is dtypes.STRING:
         return np.array([_spell(number) for number in x.flat], object).reshape(x.shape)
-    if target.onnx_name == "float8e8m0":
-        from onnx.numpy_helper import to_float8e8m0
-
-        return to_float8e8m0(x, bool(op.attribute("saturate")), op.attribute("round_mode"))
+    if target is dtypes.F8E8M0:
+        return _to_power_of_two(x, bool(op.attribute("saturate")), op.attribute("round_mode"))
     if not target.is_float or target.bits > 8:
         return x.astype(target.numpy)
     if op.version < 24 and target.name.endswith("fnuz"):  # Infinity did not saturate to these.
@@ -74,6 +83,6 @@ def cast_like(op: ops.CastLike, x: Array, like: Array) -> Array:
 @kernel(ops.BitCast)
 def bit_cast(op: ops.BitCast, x: Array) -> Array:
     source, target = dtypes.from_numpy(x.dtype), dtypes.BY_ONNX_CODE[op.attribute("to")]
-    if source.itemsize != target.itemsize:
+    if source.stored_bits != target.stored_bits:
         raise Invalid(f"cannot take the bits of {source} for {target}")
     return x.view(target.numpy)

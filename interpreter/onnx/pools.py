@@ -31,13 +31,15 @@ def _pool(x: Array, axes: Sequence[Axis], combine: np.ufunc, neutral: Any) -> Ar
 
 
 @kernel(ops.MaxPool)
-def max_pool(op: ops.MaxPool, x: Array) -> tuple[Array, Array | None]:
+def max_pool(op: OnnxOp, x: Array) -> tuple[Array, Array | None]:
     axes, wide = _axes(op, x), widened(x)
     y = _pool(wide, axes, np.maximum, lowest(x.dtype))
     if len(op.results) < 2 or is_absent(op.results[1].type):
         return y.astype(x.dtype, copy=False), None
     plane = math.prod(x.shape[2:])
-    places = np.arange(plane).reshape(x.shape[2:], order="F" if op.storage_order else "C")
+    places = np.arange(plane).reshape(
+        x.shape[2:], order="F" if op.attribute("storage_order") else "C"
+    )
     found = np.full(y.shape, -1)
     for view, place in zip(taps(covered(wide, axes), axes), taps(covered(places, axes, -1), axes)):
         found = np.where((found < 0) & ((view == y) | (view != view)), place, found)

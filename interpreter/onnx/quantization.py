@@ -31,7 +31,7 @@ def _spread(op: OnnxOp, parameter: Array, x: Array) -> Array:
     return along(parameter, axis, x.ndim)
 
 
-def _to_integers(scaled: Array, zero: Array | None, dtype: Any) -> Array:
+def to_integers(scaled: Array, zero: Array | None, dtype: Any) -> Array:
     target = dtypes.from_numpy(np.dtype(dtype))
     y = np.rint(widened(scaled)) + (0 if zero is None else zero.astype(np.float32))
     return np.clip(y, target.min, target.max).astype(dtype)
@@ -45,7 +45,7 @@ def quantize(op: ops.QuantizeLinear, x: Array, scale: Array, zero: Array | None 
     scaled = np.asarray(x.astype(precision) / _spread(op, scale, x).astype(precision))
     zero = None if zero is None else _spread(op, zero, x)
     if target.is_integer:
-        return _to_integers(scaled, zero, target.numpy)
+        return to_integers(scaled, zero, target.numpy)
     shifted = widened(scaled) if zero is None else widened(scaled) + widened(zero)
     return to_narrow_float(shifted, target, bool(op.saturate))
 
@@ -61,11 +61,11 @@ def dequantize(
 
 
 @kernel(ops.DynamicQuantizeLinear)
-def dynamic_quantize(op: ops.DynamicQuantizeLinear, x: Array) -> tuple[Array, Array, Array]:
+def dynamic_quantize(op: OnnxOp, x: Array) -> tuple[Array, Array, Array]:
     low, high = x.min(initial=0), x.max(initial=0)
     scale = np.array(1 if high == low else (high - low) / np.float32(255), np.float32)
-    zero = _to_integers(-low / scale, None, np.uint8)
-    return _to_integers(x / scale, zero, np.uint8), scale, zero
+    zero = to_integers(-low / scale, None, np.uint8)
+    return to_integers(x / scale, zero, np.uint8), scale, zero
 
 
 def _exact(
@@ -107,7 +107,7 @@ def _requantize(total: Array, scales: tuple[Array, Array, Array], zero: Array) -
     scaled = total.astype(np.float32) * (a * b / y)
     if is_float(zero):
         return to_narrow_float(scaled + widened(zero), dtypes.from_numpy(zero.dtype), True)
-    return _to_integers(scaled, zero, zero.dtype)
+    return to_integers(scaled, zero, zero.dtype)
 
 
 @kernel(ops.QLinearMatMul)

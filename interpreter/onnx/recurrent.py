@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from .common import rounds_once
 from .registry import kernel
 
 Activation = Callable[[Array], Array]
+Product = Callable[[Array, Array], Array]
 
 # Each function, with the defaults of the alpha and beta that it takes.
 _ACTIVATIONS: dict[str, tuple[Callable[[Array, float, float], Array], tuple[float, ...]]] = {
@@ -42,6 +43,7 @@ class Cell(NamedTuple):
     """That of the recurrence. The input's is already added."""
     peepholes: Array
     activations: list[Activation]
+    product: Product
 
     def activate(self, index: int, x: Array) -> Array:
         limit = self.op.attribute("clip")
@@ -63,7 +65,7 @@ def _gru_step(cell: Cell, x: Array, h: Array, c: Array) -> tuple[Array, Array]:
 
 
 def _lstm_step(cell: Cell, x: Array, h: Array, c: Array) -> tuple[Array, Array]:
-    i, o, f, candidate = np.split(x + h @ cell.recurrence.T + cell.bias, 4, 1)
+    i, o, f, candidate = np.split(x + cell.product(h, cell.recurrence.T) + cell.bias, 4, 1)
     peep_i, peep_o, peep_f = cell.peepholes.reshape(3, -1)
     i = cell.activate(0, i + peep_i * c)
     f = 1 - i if cell.op.attribute("input_forget") else cell.activate(0, f + peep_f * c)
@@ -93,8 +95,20 @@ def _activations(op: OnnxOp, names: list[str]) -> Iterator[Activation]:
 @kernel(ops.RNN, ops.GRU, ops.LSTM)
 @rounds_once
 def recurrent(op: OnnxOp, x: Array, w: Array, r: Array, *optional: Any) -> tuple[Array, ...]:
+    return run_layer(op, op.op_type, (x, w, r), optional, lambda _: (np.matmul, np.matmul))
+
+
+def run_layer(
+    op: OnnxOp,
+    kind: str,
+    operands: tuple[Array, Array, Array],
+    optional: Sequence[Any],
+    products: Callable[[int], tuple[Product, Product]],
+) -> tuple[Array, ...]:
+    """`products(direction)` gives what multiplies the input, and an LSTM's state."""
+    x, w, r = operands
     bias, lengths, first_h, first_c, peepholes = (*optional, *[None] * 5)[:5]
-    step, defaults = _KINDS[op.op_type]
+    step, defaults = _KINDS[kind]
     layout, (directions, _, hidden) = op.attribute("layout"), r.shape
     x = x.swapaxes(0, 1) if layout else x
     steps, batch, _ = x.shape
@@ -112,8 +126,9 @@ def recurrent(op: OnnxOp, x: Array, w: Array, r: Array, *optional: Any) -> tuple
     functions = list(_activations(op, op.attribute("activations") or defaults * directions))
     for d in range(directions):
         input_bias, state_bias = np.split(bias[d], 2)
-        cell = Cell(op, r[d], state_bias, peepholes[d], functions[d * len(defaults) :])
-        projected = x @ w[d].T + input_bias
+        project, recall = products(d)
+        cell = Cell(op, r[d], state_bias, peepholes[d], functions[d * len(defaults) :], recall)
+        projected = project(x, w[d].T) + input_bias
         for t in range(steps)[:: -1 if d or op.attribute("direction") == "reverse" else 1]:
             active = t < lengths
             h, c = step(cell, projected[t], states[0, d], states[1, d])

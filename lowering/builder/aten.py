@@ -44,6 +44,8 @@ class Aten(Emitter, AtenMethods):
         """By key, what to write in place of an op. See `lowering/forms/`."""
         self.warnings: list[Diagnostic] = []
         self.settled_loops: dict[object, Any] = {}
+        self.strings: dict[str, int] = {}
+        """The index that holds each string. See `rules/storage.py`."""
 
     def call(self, key: str, *operands: Any) -> Any:
         return self._build(key, operands, self.forms.get(key))

@@ -18,9 +18,13 @@ def result_dtype(op: Op, index: int = 0) -> DType:
     spec = spec_of(op.result_types[index])
     if not isinstance(spec, TensorSpec) or spec.dtype is None:
         raise Unsupported("has a result whose element type is not known")
-    if spec.dtype.torch_code is None:
-        raise Unsupported(f"has element type {spec.dtype}, which PyTorch lacks")
     return spec.dtype
+
+
+def operand_dtype(op: Op, index: int, x: Tensor) -> DType:
+    """The element type that the operand `x` has in ONNX, whatever holds it."""
+    spec = spec_of(op.operand_types[index]) if index < len(op.operands) else None
+    return (spec.dtype if isinstance(spec, TensorSpec) else None) or x.dtype
 
 
 def precise(x: Tensor) -> Tensor:

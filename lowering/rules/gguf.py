@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any, NamedTuple
 
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F32, I32, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from .elements import result_dtype
+from .gguf_codebooks import codebook
 from .packing import digits, numbers
 from .registry import lowers
+from .storage import unfolded
 
 _NON_LINEAR = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113]
 _DOUBLED_FLOAT4 = [sign * size for sign in (1, -1) for size in (0, 1, 2, 3, 4, 6, 8, 12)]
@@ -74,12 +75,7 @@ def _looked_up(table: Any, indices: Tensor) -> Tensor:
 
 
 def _codebook(name: str, indices: Tensor) -> Tensor:
-    """The lattices of the IQ formats are thousands of numbers, which the onnx package holds."""
-    try:
-        table = import_module("onnx.reference.ops.op_dequantize_packed")._grid(f"{name}_grid")
-    except (ImportError, AttributeError):
-        raise Unsupported(f"needs the {name} codebook, which this version of onnx lacks") from None
-    return _looked_up(table, indices)
+    return _looked_up(codebook(name), indices)
 
 
 def _even_signs(codes: Tensor) -> Tensor:
@@ -239,7 +235,7 @@ def dequantize_packed(aten: Aten, op: ops.DequantizePacked, x: Tensor) -> Tensor
     length, size, decode = _FORMATS[name]
     if not op.shape or min(op.shape) < 0 or op.shape[-1] % length:
         raise Invalid(f"has shape {op.shape}, whose rows are not whole blocks of {length}")
-    blocks = x.reshape([math.prod(op.shape) // length, size])
+    blocks = unfolded(x).reshape([math.prod(op.shape) // length, size])
     if blocks.numel == 0:
         return aten.zeros(op.shape, result_dtype(op))
     return decode(Blocks(blocks, length)).reshape(op.shape).to(result_dtype(op))

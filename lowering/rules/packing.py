@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.dtypes import I64, U8
+from ...dialects.dtypes import I64, U8, U32
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from ..sizes import INT64_MAX, Size, bounded, ceil_div, equal
 from .elements import result_dtype
 from .registry import lowers
+from .storage import unfolded
 from .widening import Compute
 
 
@@ -77,5 +78,8 @@ def unpack(aten: Aten, op: ops.Unpack, x: Tensor, count: Tensor) -> Tensor:
     axes = x.axis(op.axis), x.rank - 1
     words = ceil_div(ceil_div(codes, size) * bits, x.dtype.bits)
     aten.require(equal(x.size(op.axis), words), "the packed size must be that of `count` codes")
-    groups = _regrouped(aten.transpose(x.to(I64), *axes), x.dtype.bits, bits)
+    unsigned = unfolded(x).to(I64)
+    if x.dtype is U32:  # IREE extends the sign.
+        unsigned = aten.bitwise_and(unsigned, aten.constant(U32.max, I64))
+    groups = _regrouped(aten.transpose(unsigned, *axes), x.dtype.bits, bits)
     return aten.transpose(aten.slice(digits(groups, radix, size), -1, 0, codes), *axes).to(U8)

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.onnx import ops
+from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from ..builder.control import repeat
 from ..sizes import Size, low
 from .registry import lowers, wants
 from .widening import Compute
 
-Layer = ops.RNN | ops.GRU | ops.LSTM
 Activation = Callable[[Tensor], Tensor]
+Linear = Callable[[Tensor, Tensor, Tensor | None], Tensor]
+"""As `aten.linear`."""
 
 # Each function, and the defaults of the alpha and beta that it takes.
 _ACTIVATIONS: dict[str, tuple[Callable[[Tensor, float, float], Tensor], Sequence[float]]] = {
@@ -36,11 +37,12 @@ _BACKWARDS = {"forward": [False], "reverse": [True], "bidirectional": [False, Tr
 class Cell(NamedTuple):
     """One direction of a layer. Its steps take the input already multiplied by its weights."""
 
-    op: Layer
+    op: OnnxOp
     weight: Tensor
     bias: Tensor | None
     peepholes: Tensor | None
     activations: Sequence[Activation]
+    linear: Linear
 
     def gates(self, x: Tensor, first: int, count: int = 1, axis: int = -1) -> Tensor:
         hidden = self.weight.size(1)
@@ -50,11 +52,11 @@ class Cell(NamedTuple):
         return x.aten.with_shape(part, shape)
 
     def activate(self, index: int, x: Tensor) -> Tensor:
-        limit = self.op.clip
+        limit = self.op.attribute("clip")
         return self.activations[index](x if limit is None else x.aten.clamp(x, -limit, limit))
 
     def recalled(self, h: Tensor) -> Tensor:
-        return h.aten.linear(h, self.weight, self.bias)
+        return self.linear(h, self.weight, self.bias)
 
     def part(self, first: int, count: int) -> Cell:
         """The cell with only some of its gates."""
@@ -119,11 +121,11 @@ _KINDS = {
 }
 
 
-def _activations(op: Layer, defaults: list[str]) -> Iterator[Activation]:
+def _activations(op: OnnxOp, defaults: list[str]) -> Iterator[Activation]:
     """Only a function that takes an alpha or a beta uses one up."""
-    if len(names := op.activations or defaults) < len(defaults):
+    if len(names := op.attribute("activations") or defaults) < len(defaults):
         raise Invalid(f"needs {len(defaults)} activations, not {len(names)}")
-    supplies = iter(op.activation_alpha or ()), iter(op.activation_beta or ())
+    supplies = [iter(op.attribute(f"activation_{name}") or ()) for name in ("alpha", "beta")]
     for name in names:
         if name.lower() not in _ACTIVATIONS:
             raise Invalid(f"has an unknown activation, {name!r}")
@@ -164,21 +166,34 @@ def _run(
 
 @lowers(ops.RNN, ops.GRU, ops.LSTM, compute=Compute.FLOAT32)
 def recurrent(
-    aten: Aten, op: Layer, x: Tensor, w: Tensor, r: Tensor, *optional: Tensor | None
+    aten: Aten, op: OnnxOp, x: Tensor, w: Tensor, r: Tensor, *optional: Tensor | None
 ) -> list[Tensor | None]:
+    return run_layer(op, op.op_type, (x, w, r), optional, lambda _: (aten.linear, aten.linear))
+
+
+def run_layer(
+    op: OnnxOp,
+    kind_name: str,
+    operands: tuple[Tensor, Tensor, Tensor],
+    optional: Sequence[Tensor | None],
+    products: Callable[[int], tuple[Linear, Linear]],
+) -> list[Tensor | None]:
+    """`products(direction)` gives what multiplies the input, and what multiplies the state."""
+    x, w, r = operands
+    aten, direction, layout = x.aten, op.attribute("direction"), op.attribute("layout") or 0
     bias, lengths, *initial, peepholes = (*optional, *[None] * 5)[:5]
-    if op.direction not in _BACKWARDS:
-        raise Invalid(f"has an unknown direction, {op.direction!r}")
-    kind, directions = _KINDS[op.op_type], len(_BACKWARDS[op.direction])
+    if direction not in _BACKWARDS:
+        raise Invalid(f"has an unknown direction, {direction!r}")
+    kind, directions = _KINDS[kind_name], len(_BACKWARDS[direction])
 
     def time_first(values: Tensor) -> Tensor:
         values = aten.ranked(values, 3)
-        return aten.transpose(values, 0, 1) if op.layout else values
+        return aten.transpose(values, 0, 1) if layout else values
 
     def shaped(values: Tensor, *shape: Size) -> Tensor:
         return aten.with_shape(aten.ranked(values, 1 + len(shape)), [directions, *shape])
 
-    x, hidden = time_first(x), op.hidden_size or r.size(2)
+    x, hidden = time_first(x), op.attribute("hidden_size") or r.size(2)
     initial = [state and time_first(state) for state in initial[: kind.states]]
     sizes = [values.size(1) for values in (x, *initial) if values]
     batch, width = next((n for n in sizes if isinstance(n, int)), sizes[0]), hidden * kind.gates
@@ -189,15 +204,14 @@ def recurrent(
     lengths = lengths and aten.unsqueeze(aten.with_shape(lengths, [batch]), 1)
     activations = list(_activations(op, kind.activations * directions))
     runs: list[list[Tensor]] = []
-    for d, backwards in enumerate(_BACKWARDS[op.direction]):
+    for d, backwards in enumerate(_BACKWARDS[direction]):
         own_bias, own_peepholes, *states = (
             t and aten.select(t, 0, d) for t in (bias, peepholes, *initial)
         )
         functions = activations[d * len(kind.activations) :]
-        cell = Cell(op, aten.select(r, 0, d), own_bias, own_peepholes, functions)
-        inputs = aten.linear(
-            x, aten.select(w, 0, d), own_bias and cell.gates(own_bias, 0, kind.gates)
-        )
+        project, recall = products(d)
+        cell = Cell(op, aten.select(r, 0, d), own_bias, own_peepholes, functions, recall)
+        inputs = project(x, aten.select(w, 0, d), own_bias and cell.gates(own_bias, 0, kind.gates))
         cell = cell._replace(bias=own_bias and cell.gates(own_bias, kind.gates, kind.gates))
         first = [state or aten.zeros([batch, hidden], x.dtype) for state in states]
         if any(states) and (lengths or low(x.size(0)) == 0):
@@ -207,9 +221,9 @@ def recurrent(
         runs.append(
             _run(kind.step(cell), inputs, first, lengths, backwards=backwards, record=wants(op, 0))
         )
-    last = [_joined(aten, [run[i] for run in runs], op.layout) for i in range(kind.states)]
+    last = [_joined(aten, [run[i] for run in runs], layout) for i in range(kind.states)]
     y = _joined(aten, [run[-1] for run in runs], 1) if wants(op, 0) else None
-    return [y.permute([2, 0, 1, 3]) if y and op.layout else y, *last]
+    return [y.permute([2, 0, 1, 3]) if y and layout else y, *last]
 
 
 def _joined(aten: Aten, directions: list[Tensor], axis: int) -> Tensor:

@@ -27,6 +27,7 @@ from ..sizes import (
 from .registry import lowers
 from .scatters import from_front
 from .shapes import shape_list, wrapped_axis
+from .storage import held_constant
 from .widening import WIDER, Compute
 
 
@@ -170,7 +171,7 @@ def gather(aten: Aten, op: ops.Gather, x: Tensor, indices: Tensor) -> Tensor:
 
 @lowers(ops.ConstantOfShape)
 def constant_of_shape(aten: Aten, op: ops.ConstantOfShape, shape: Tensor) -> Tensor:
-    fill = aten.literal(op.value) if op.value else aten.constant(0, F32)
+    fill = held_constant(aten, op.value) if op.value else aten.constant(0, F32)
     if fill.numel != 1:
         raise Invalid(f"needs one element as its value, not {fill}")
     if fill.dtype in WIDER:

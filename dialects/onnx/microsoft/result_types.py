@@ -28,3 +28,13 @@ def _cache(op: ops.GroupQueryAttention, operands: Operands) -> list[Spec | None]
 @type_rule(ops.MultiHeadAttention)
 def _scores(op: ops.MultiHeadAttention, operands: Operands) -> list[Spec | None]:
     return [None, None, None, operands[0]]
+
+
+@type_rule(ops.QuantizeLinear)
+def _quantized(op: ops.QuantizeLinear, operands: Operands) -> list[Spec | None]:
+    return [operands[2] or TensorSpec(dtypes.U8)]
+
+
+@type_rule(ops.QGemm)
+def _requantized(op: ops.QGemm, operands: Operands) -> list[Spec | None]:
+    return [operands[8] or TensorSpec(dtypes.F32)]

@@ -14,7 +14,7 @@ func.func @plain(%x: tensor<4xf32>) -> tensor<*xf16> {
 
 // 8-bit floats saturate.
 // CHECK-LABEL: @saturating
-// CHECK: torch.aten.clamp %x
+// CHECK: torch.aten.where.self
 // CHECK: torch.aten.to.dtype{{.*}} -> !torch.vtensor<[4],f8E5M2>
 func.func @saturating(%x: tensor<4xf32>) -> tensor<*xf8E5M2> {
   %y = "onnx.Cast"(%x) {to = f8E5M2} : (tensor<4xf32>) -> tensor<*xf8E5M2>

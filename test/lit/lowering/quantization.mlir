@@ -22,7 +22,9 @@ func.func @short_sum(%a: tensor<1x258xui8>, %b: tensor<258x1xui8>) -> tensor<1x1
 }
 
 // CHECK-LABEL: func.func @long_sum
-// CHECK: torch.aten.matmul {{.*}} -> !torch.vtensor<[1,1],f64>
+// CHECK: torch.aten.matmul {{.*}}[129,1],f32> -> !torch.vtensor<[1,1],f32>
+// CHECK: torch.aten.matmul {{.*}}[130,1],f32> -> !torch.vtensor<[1,1],f32>
+// CHECK: torch.aten.add.Tensor {{.*}} -> !torch.vtensor<[1,1],si32>
 func.func @long_sum(%a: tensor<1x259xui8>, %b: tensor<259x1xui8>) -> tensor<1x1xi32> {
   %y = "onnx.MatMulInteger"(%a, %b)
     : (tensor<1x259xui8>, tensor<259x1xui8>) -> tensor<1x1xi32>

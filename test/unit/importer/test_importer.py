@@ -165,13 +165,13 @@ def test_a_stale_shape_is_a_warning_and_never_a_type():
 def test_all_that_cannot_be_lowered_is_listed_at_once():
     nodes = [
         helper.make_node("Relu", ["x"], ["a"], name="theirs", domain="com.example"),
-        helper.make_node("Cast", ["a"], ["b"], name="narrow", to=TensorProto.INT4),
+        helper.make_node("StringConcat", ["y", "y"], ["b"], name="joined"),
         helper.make_node("Cast", ["x"], ["y"], name="text", to=TensorProto.STRING),
     ]
     module = xdsl_onnx.load(model_of(nodes))
     assert 'domain_name = "com.example"' in to_text(module)
     with pytest.raises(
-        xdsl_onnx.Error, match="(?s)'theirs'.*com.example.*'narrow'.*int4.*'text'.*string"
+        xdsl_onnx.Error, match="(?s)'theirs'.*com.example.*'text'.*string.*'joined'.*string"
     ):
         xdsl_onnx.lower(module)
 

@@ -1,0 +1,70 @@
+"""Values of the element types that PyTorch lacks, at the ops and in the signature."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from ..dialects.attributes import array, string
+from ..dialects.diagnostics import Diagnostic, Error, Unsupported
+from ..dialects.dtypes import STRING, DType
+from ..dialects.functions import STANDS_FOR, STRINGS
+from ..dialects.onnx import OnnxOp, ops
+from ..dialects.specs import Spec, TensorSpec, innermost, spec_of, with_innermost
+
+# These move or compare strings, for which an index serves as well. A cast checks for itself.
+_BLIND_TO_TEXT = (
+    *(ops.Identity, ops.Shape, ops.Size, ops.Reshape, ops.Flatten, ops.Squeeze, ops.Unsqueeze),
+    *(ops.Transpose, ops.Concat, ops.Split, ops.Slice, ops.Gather, ops.GatherElements),
+    *(ops.GatherND, ops.Expand, ops.Tile, ops.Where, ops.Equal, ops.If, ops.Cast, ops.CastLike),
+)
+
+
+def stands_for(type_: Attribute) -> DType | None:
+    """The element type of an ONNX value, if the torch dialect holds it in another."""
+    spec = None if type_.name.startswith("torch.") else spec_of(type_)
+    dtype = spec and innermost(spec).dtype
+    return dtype if dtype and dtype.held is not dtype else None
+
+
+def own_spec(held: Spec, declared: Attribute) -> Spec:
+    """The type in ONNX of a lowered value, given the type that was declared for it."""
+    original, (dtype, shape) = stands_for(declared), innermost(held)
+    if original is None or original.held is not dtype:
+        return held
+    return with_innermost(held, TensorSpec(original, shape))
+
+
+def check_strings(op: OnnxOp) -> None:
+    has_strings = any(stands_for(value.type) is STRING for value in (*op.args, *op.results))
+    if has_strings and not isinstance(op, _BLIND_TO_TEXT) and op.domain != "ai.onnx.ml":
+        raise Unsupported("has element type string, which PyTorch lacks")
+
+
+def record_held_types(
+    source: FuncOp, lowered: FuncOp, strings: Iterable[str], is_called: bool
+) -> None:
+    """Note what the held inputs and outputs stand for, so that a runner can convert them."""
+    inputs, outputs = source.function_type.inputs.data, source.function_type.outputs.data
+    lowered.arg_attrs = _marked(inputs, lowered.arg_attrs)
+    lowered.res_attrs = _marked(outputs, lowered.res_attrs)
+    if STRING in map(stands_for, (*inputs, *outputs)):
+        if is_called:  # Its caller has another table.
+            raise Error(Diagnostic.at(source, "passes strings, which only the entry function can"))
+        lowered.attributes[STRINGS] = array(map(string, strings))
+
+
+def _marked(
+    types: Sequence[Attribute], given: ArrayAttr[DictionaryAttr] | None
+) -> ArrayAttr[DictionaryAttr] | None:
+    originals = [stands_for(type_) for type_ in types]
+    if not any(originals):
+        return given
+    ports = [dict(port.data) for port in given] if given else [{} for _ in types]
+    for port, original in zip(ports, originals):
+        if original:
+            port[STANDS_FOR] = string(original.name)
+    return ArrayAttr(map(DictionaryAttr, ports))
