@@ -40,8 +40,8 @@ def run_on_iree(lowered: ModuleOp, inputs: Inputs, *, seconds: float = IREE_SECO
     """The outputs of the entry function. Bad inputs are refused before anything is compiled."""
     function = entry_function(lowered)
     _check_signatures([function])
-    arrays = _checked_inputs(function, inputs)
-    return compile_module(lowered, seconds=seconds).run(arrays)
+    _checked_inputs(Holder(function), inputs)  # Before the wait for the compiler.
+    return compile_module(lowered, seconds=seconds).run(inputs)
 
 
 def compile_module(
