@@ -89,7 +89,7 @@ def layer_normalization(
     inverse = 1 / np.sqrt(variance + op.epsilon)
     y = (wide - average) * inverse * broadcast_to_input(widened(scale), x, "scale")
     y = y if bias is None else y + broadcast_to_input(widened(bias), x, "bias")
-    return y.astype(x.dtype, copy=False), average.astype(stash), inverse.astype(stash)
+    return y.astype(scale.dtype, copy=False), average.astype(stash), inverse.astype(stash)
 
 
 @kernel(ops.RMSNormalization)

@@ -111,7 +111,8 @@ def layer_normalization(
 ) -> list[Tensor | None]:
     x = _sized_by(x, scale)
     require_broadcast_to(x, bias, "bias")
-    axes, wide = _last_axes(x, op.axis), _stashed(x, op.stash_type)
+    dtype = scale.dtype  # Before opset 17, onnxruntime lets it differ from the input's.
+    axes, wide = _last_axes(x, op.axis), _stashed(x.to(common_float(x, scale)), op.stash_type)
     shape = [x.size(axis) for axis in axes]
     if _fits(scale, x, axes) and _fits(bias, x, axes):
         scale, bias = scale.to(wide.dtype), bias and bias.to(wide.dtype)
@@ -120,7 +121,7 @@ def layer_normalization(
         y = aten.layer_norm(precise(wide), shape, None, None, op.epsilon, False)
         y = y * scale.to(y.dtype)
         y = y if bias is None else y + bias.to(y.dtype)
-    results: list[Tensor | None] = [y.to(x.dtype), None, None]
+    results: list[Tensor | None] = [y.to(dtype), None, None]
     if wants(op, 1):
         results[1] = aten.mean(precise(wide), axes, True).to(result_dtype(op, 1))
     if wants(op, 2):
