@@ -38,6 +38,7 @@ benchmark: .venv/installed-benchmark
 
 generate: .venv/installed-test
 	$(BIN)/python scripts/generate_onnx_dialect.py
+	$(BIN)/python scripts/generate_onnx_reference.py
 	$(BIN)/python scripts/generate_aten_ops.py
 	$(BIN)/python scripts/generate_operator_docs.py
 

@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import Error, load, lower, run, to_onnx, to_text
+    from .dialects import onnx as onnx
+    from .dialects import torch as torch
 
 __all__ = ["Error", "load", "lower", "run", "to_onnx", "to_text"]
 
 
 def __getattr__(name: str) -> Any:
     # Stock xdsl-opt imports this package on every start, so it must cost nothing.
+    if name in ("onnx", "torch"):
+        from importlib import import_module
+
+        return import_module(f".dialects.{name}", __name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import api

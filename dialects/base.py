@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, DenseIntOrFPElementsAttr, LocationAttr
@@ -34,6 +34,8 @@ class Op(Operation):
     """
 
     traits = traits()
+    when_placed: Callable[[], None] | None = None
+    """What is left to do for a new op once it is in a function."""
 
     def __init__(
         self,

@@ -1,7 +1,6 @@
 """Write each domain's ops.py and schemas.jsonl in dialects/onnx, from onnx and onnxruntime."""
 
 import json
-import keyword
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -11,6 +10,8 @@ import onnx
 import onnxruntime
 from onnx.defs import OpSchema
 from onnxruntime.capi._pybind_state import get_all_operator_schema
+
+from xdsl_onnx.dialects.onnx.fields import Operand, Result, fields_of
 
 FOLDER = Path(__file__).parent.parent / "dialects" / "onnx"
 PYTHON_TYPES = {
@@ -23,8 +24,6 @@ PYTHON_TYPES = {
     "TENSOR": "Elements",
     "TYPE_PROTO": "Attribute",
 }
-# Attribute names that an op has already, or that Python keeps for itself.
-RENAMED = {"type": "element_type", "opset": "onnx_opset"}
 NOT_IN_ONNX = "SimplifiedLayerNormalization"
 RANDOM = re.compile("Random.*|Bernoulli|Multinomial|.*Dropout|Sampling")
 BROADCASTING = re.compile("Add|Sub|Mul|Div|Pow|Mod|And|Or|Xor|Where|Equal|(Less|Greater).*")
@@ -37,26 +36,33 @@ from __future__ import annotations
 
 '''
 IMPORTS = {
-    "": """from xdsl.ir import Attribute
+    "": """from typing import Any
+
+from xdsl.ir import Attribute, OpResult, SSAValue
 from xdsl.traits import Pure
 
 from ..base import traits
 from ..constants import Elements
 from .base import Accessor, ConstantBase, OnnxOp, RandomOp, RegionOp
+from .fields import Operand, Result
 from .traits import Broadcasting, Windowed
 """,
-    "ai.onnx.ml": """from xdsl.traits import Pure
+    "ai.onnx.ml": """from xdsl.ir import OpResult, SSAValue
+from xdsl.traits import Pure
 
 from ...base import traits
 from ...constants import Elements
 from ..base import Accessor
 from ..custom import Custom
+from ..fields import Operand, Result
 """,
-    "com.microsoft": """from xdsl.traits import Pure
+    "com.microsoft": """from xdsl.ir import OpResult, SSAValue
+from xdsl.traits import Pure
 
 from ...base import traits
 from ..base import Accessor
 from ..custom import Custom
+from ..fields import Operand, Result
 from ..traits import Windowed
 """,
 }
@@ -140,10 +146,17 @@ def class_head(schema: OpSchema, has_graphs: bool, is_custom: bool) -> list[str]
     return lines + [f"    traits = traits({', '.join(traits)})"] * (len(traits) > 1)
 
 
-def accessor_name(name: str) -> str:
-    """`transA` is `trans_a`, and `K` is `k`."""
-    snake = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    return RENAMED.get(name, snake + "_" * keyword.iskeyword(snake))
+def field_line(name: str, field: Any, type_: str) -> str:
+    kind = type(field).__name__
+    line = f'    {name}: {kind}[{type_}] = {kind}("{field.name}")'
+    return line.replace('("', '(\n        "').replace('")', '"\n    )') if len(line) > 100 else line
+
+
+def value_type(formals: Any, name: str, element: str) -> str:
+    option = next(formal.option.name for formal in formals if formal.name == name)
+    return {"Optional": f"{element} | None", "Variadic": f"tuple[{element}, ...]"}.get(
+        option, element
+    )
 
 
 def op_class(versions: list[OpSchema], is_custom: bool) -> str:
@@ -151,16 +164,20 @@ def op_class(versions: list[OpSchema], is_custom: bool) -> str:
     attributes = {name: a for schema in versions for name, a in schema.attributes.items()}
     has_graphs = any(attribute.type.name == "GRAPH" for attribute in attributes.values())
     lines = class_head(newest, has_graphs, is_custom)
-    for name, attribute in sorted(attributes.items()):
-        if (kind := PYTHON_TYPES.get(attribute.type.name)) and name != "consumed_inputs":
-            always = name in newest.attributes and (
-                attribute.required or default_of(attribute) is not None
+    for name, field in fields_of(versions).items():
+        if isinstance(field, Operand):
+            type_ = value_type(newest.inputs, field.name, "SSAValue")
+            lines.append(field_line(name, field, "Any" if name in attributes else type_))
+        elif isinstance(field, Result):
+            lines.append(
+                field_line(name, field, value_type(newest.outputs, field.name, "OpResult"))
             )
-            kind += "" if always else " | None"
-            line = f'    {accessor_name(name)}: Accessor[{kind}] = Accessor("{name}")'
-            if len(line) > 100:
-                line = line.replace('("', '(\n        "').replace('")', '"\n    )')
-            lines.append(line)
+        elif name != "consumed_inputs":
+            attribute = attributes[field.name]
+            has_value = attribute.required or default_of(attribute) is not None
+            always = field.name in newest.attributes and has_value
+            if type_ := PYTHON_TYPES.get(attribute.type.name):
+                lines.append(field_line(name, field, type_ if always else f"{type_} | None"))
     return "\n".join(lines) + "\n"
 
 

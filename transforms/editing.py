@@ -12,18 +12,12 @@ from ..dialects import torch_types
 from ..dialects.base import Op
 from ..dialects.torch import literals, structural
 from ..dialects.torch.aten import AtenOp
+from ..dialects.torch.literals import CONSTANT_OPS
 
 UNKNOWN: Any = object()
-CONSTANT_OPS: dict[type, type[literals.ScalarConstant]] = {
-    int: literals.ConstantInt,
-    float: literals.ConstantFloat,
-    bool: literals.ConstantBool,
-    str: literals.ConstantStr,
-    type(None): literals.ConstantNone,
-}
 
 
-def _may_be_changed(values: SSAValue) -> bool:
+def may_be_changed(values: SSAValue) -> bool:
     """An op outside our set may append to a list. A widely shared one is asked only once."""
     known = vars(values)
     if known.get("checked_use") is not values.first_use:
@@ -37,7 +31,7 @@ def constant_of(value: SSAValue) -> Any:
     owner = value.owner
     if isinstance(owner, literals.ScalarConstant):
         return owner.value
-    if isinstance(owner, structural.ListConstruct) and not _may_be_changed(value):
+    if isinstance(owner, structural.ListConstruct) and not may_be_changed(value):
         items = [constant_of(item) for item in owner.args]
         return UNKNOWN if any(item is UNKNOWN for item in items) else items
     return UNKNOWN

@@ -18,8 +18,8 @@ from xdsl.utils.worklist import Worklist
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.names import pass_on_name
 from ..dialects.onnx.torch_form import adopt_torch_form
-from .opsets import settle_opset
-from .rewriting import inherit_location, replace
+from ..dialects.placing import settle
+from .rewriting import erase_dead, replace
 
 _REWRITES_PER_OP = 100
 _Function = Callable[[Any], Any]
@@ -35,9 +35,11 @@ class _FunctionPattern(RewritePattern):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, self.kind):
             return
+        feeding = [operand.owner for operand in op.operands]
         new = self.function(op)
         if new is op:
             rewriter.notify_op_modified(op)
+            erase_dead(feeding, rewriter)
         elif new is not None:
             replace(op, new, rewriter)
 
@@ -81,8 +83,7 @@ class _Rewriting:
             if rewriter.has_done_action:
                 break
         while self.added:
-            inherit_location(op, new := self.added.pop())
-            settle_opset(new)
+            settle(self.added.pop(), op)
         return rewriter.has_done_action
 
     def _forget(self, op: Operation) -> None:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp, UnknownLoc
+from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
 from ..dialects.attributes import name_location
 from ..dialects.constants import Elements, TensorAttr
-from ..dialects.diagnostics import Diagnostic, Error, source_position
+from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.names import pass_on_name, set_onnx_name
 from ..dialects.onnx import ops
 from ..dialects.onnx.base import ConstantBase
+from ..dialects.placing import in_no_block, settle
 from ..dialects.specs import (
     TensorSpec,
     compatible,
@@ -30,9 +31,10 @@ from ..dialects.specs import (
 )
 from ..dialects.torch.literals import TensorLiteral
 from ..dialects.torch.structural import StaticInfoCast
+from ..lowering.builder import Tensor
+from .aten_rewriting import AtenRewriter
 from .editing import UNKNOWN, constant_of
 from .infer_shapes import set_type
-from .opsets import settle_opset
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,16 +45,20 @@ Operand: TypeAlias = "SSAValue | Operation | NDArray[Any] | np.generic"
 """A value, an op for its first result, or an array for a new constant."""
 
 
-def array_of(value: SSAValue | None) -> NDArray[Any] | None:
-    """The read-only array of a constant of either dialect, or None if `value` is none."""
-    if value is None:
-        return None
+def array_of(value: SSAValue | Operation | ArrayLike | None) -> NDArray[Any] | None:
+    """The read-only array of a constant of either dialect, or None if `value` is none.
+
+    Numbers give their array, so that an operand which was once an attribute reads the same.
+    """
+    import numpy as np
+
+    if not isinstance(value, SSAValue | Operation):
+        return None if value is None else np.asarray(value)
+    value = value_of(value)
     if isinstance(owner := value.owner, ConstantBase | TensorLiteral):
         return None if owner.elements.data is None else owner.elements.to_array()
     if (scalars := constant_of(value)) is UNKNOWN or scalars is None:
         return None
-    import numpy as np
-
     return np.array(scalars)
 
 
@@ -99,7 +105,7 @@ def producer(value: SSAValue | None, kind: type[_O], *, single_use: bool = False
 
 def replace(
     op: Operation,
-    new: Operand | Sequence[Operand | None],
+    new: Operand | Tensor | Sequence[Operand | Tensor | None],
     rewriter: PatternRewriter | None = None,
 ) -> None:
     """Put `new` in the place of `op`: an op, or a value or array for each result that is used.
@@ -110,7 +116,7 @@ def replace(
     if op.parent is None:
         raise Error(Diagnostic.at(op, "is in no block, so it cannot be replaced"))
     rewriter = rewriter or PatternRewriter(op)
-    given = _new_results(op, new)
+    given, built = _new_results(op, new)
     if (
         isinstance(op, ops.Identity)
         and given[0] is op.args[0]
@@ -120,11 +126,9 @@ def replace(
     for old, value in zip(op.results, given):
         _check_fit(op, old, value)
     values = [value and _fitted(old, value) for old, value in zip(op.results, given)]
-    added = list(_in_no_block(values))
+    added = list(dict.fromkeys([*built, *in_no_block(values)]))
     if any(result in each.operands for each in added for result in op.results):
         raise Error(Diagnostic.at(op, "cannot be replaced by an op that uses its result"))
-    for each in added:
-        inherit_location(op, each)
     for old, value in zip(op.results, values):
         if value is not None:
             pass_on_name(old, value)
@@ -136,18 +140,11 @@ def replace(
         if result not in values:
             result.name_hint = hint
     for each in added:
-        settle_opset(each)
+        settle(each, op)
     for each in returns:
         if isinstance(each, ReturnOp):
             _update_signature(each)
-    _erase_dead(feeding, rewriter)
-
-
-def inherit_location(old: Operation, new: Operation) -> None:
-    if isinstance(new.location, UnknownLoc):
-        new.location = old.location
-        if (position := source_position(old)) is not old.location:
-            vars(new).update(source_position=position)
+    erase_dead(feeding, rewriter)
 
 
 def value_of(operand: Operand, is_torch: bool = False) -> SSAValue:
@@ -155,10 +152,13 @@ def value_of(operand: Operand, is_torch: bool = False) -> SSAValue:
         return operand
     if isinstance(operand, Operation):
         return operand.results[0]
+    if not hasattr(operand, "dtype"):
+        raise TypeError(f"expected a value, an op or an array, not {operand!r}")
     return torch_constant(operand) if is_torch else constant(operand)
 
 
-def _new_results(op: Operation, new: Any) -> list[SSAValue | None]:
+def _new_results(op: Operation, new: Any) -> tuple[list[SSAValue | None], list[Operation]]:
+    """The values, and the ops that a builder has made for them."""
     if isinstance(new, Operation):
         given: Sequence[Any] = new.results[: len(op.results)]
     else:
@@ -166,9 +166,16 @@ def _new_results(op: Operation, new: Any) -> list[SSAValue | None]:
     if len(given) > len(op.results):
         message = f"has {len(op.results)} results, but is replaced by {len(given)} values"
         raise Error(Diagnostic.at(op, message))
+    tensors = [each for each in given if isinstance(each, Tensor)]
+    built: list[Operation] = []
+    if tensors:
+        if not isinstance(builder := tensors[0].aten, AtenRewriter):
+            raise TypeError("a Tensor that replaces an op comes from make.aten()")
+        taken, built = builder.take(tensors)
+        given = [taken.pop(0) if isinstance(each, Tensor) else each for each in given]
     is_torch = op.name.startswith("torch.")
     values = [None if each is None else value_of(each, is_torch) for each in given]
-    return values + [None] * (len(op.results) - len(values))
+    return values + [None] * (len(op.results) - len(values)), built
 
 
 def _check_fit(op: Operation, old: SSAValue, new: SSAValue | None) -> None:
@@ -225,23 +232,7 @@ def _update_signature(end: ReturnOp) -> None:
         function.function_type = FunctionType.from_lists(inputs, end.operand_types)
 
 
-def _in_no_block(values: Sequence[SSAValue | None]) -> Iterator[Operation]:
-    """The new ops that `values` need, each after those that it uses."""
-    seen: set[Operation] = set()
-    pending = [(value.owner, False) for value in reversed(values) if value is not None]
-    while pending:
-        op, is_ready = pending.pop()
-        if not isinstance(op, Operation) or op.parent is not None:
-            continue
-        if is_ready:
-            yield op
-        elif op not in seen:
-            seen.add(op)
-            used = [operand.owner for inner in op.walk() for operand in inner.operands]
-            pending += [(op, True), *((owner, False) for owner in reversed(used))]
-
-
-def _erase_dead(pending: list[Any], rewriter: PatternRewriter) -> None:
+def erase_dead(pending: list[Any], rewriter: PatternRewriter) -> None:
     from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
     while pending:

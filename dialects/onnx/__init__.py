@@ -1,4 +1,7 @@
-"""The onnx dialect: one op class per operator, spelled as in onnx-mlir."""
+"""The onnx dialect: one op class per operator, spelled as in onnx-mlir.
+
+docs/onnx-dialect.md lists what is public.
+"""
 
 from xdsl.ir import Dialect
 
@@ -6,6 +9,7 @@ from ..onnx_types import TYPES
 from . import ops
 from .base import OnnxOp
 from .custom import Custom
+from .ops import *  # noqa: F403
 from .structural import EntryPoint, NoValue, Return, Yield
 
 OPERATORS: dict[str, type[OnnxOp]] = {

@@ -12,10 +12,11 @@ from xdsl.traits import Pure, RecursiveMemoryEffect
 from .. import attributes as attrs
 from ..base import Op, traits
 from ..constants import Elements, TensorAttr, as_tensor_attr
-from ..diagnostics import Invalid
+from ..diagnostics import Diagnostic, Error, Invalid
 from ..dtypes import BY_ONNX_CODE, F32, I64, STRING
 from ..specs import dtype_of, element_type
-from .schema import NEWEST_OPSET, Key, Schema, newest_opset, schema_of
+from .python_values import kind_of, plain_value
+from .schema import NEWEST_OPSET, NO_SCHEMA, Key, Schema, newest_opset, schema_of
 
 if TYPE_CHECKING:
     from xdsl.parser import Parser
@@ -31,13 +32,16 @@ _T = TypeVar("_T")
 
 
 class Accessor(Generic[_T]):
-    """An attribute of an op as a Python value, or its default."""
+    """An attribute of an op as a Python value, or its default. Setting None takes it away."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def __get__(self, op: OnnxOp, owner: object = None) -> _T:
-        return op.attribute(self.name)
+    def __get__(self, op: OnnxOp | None, owner: object = None) -> _T:
+        return self if op is None else op.attribute(self.name)  # pyright: ignore[reportReturnType]
+
+    def __set__(self, op: OnnxOp, value: _T | None) -> None:
+        op.set_attribute(self.name, value)
 
 
 class OnnxOp(Op):
@@ -87,6 +91,16 @@ class OnnxOp(Op):
             return decode_attribute(given)
         known = self.schema.attributes.get(name) or self.newest_schema().attributes.get(name)
         return known and known.default
+
+    def set_attribute(self, name: str, value: Any) -> None:
+        """By its ONNX name. None takes it away, so that the default holds."""
+        if value is None:
+            self.attributes.pop(name, None)
+            return
+        try:
+            self.attributes |= encode_attributes(self.schema, {name: value})
+        except Invalid as error:
+            raise Error(Diagnostic.at(self, str(error))) from None
 
     def verify_(self) -> None:
         from .verifier import verify_operator
@@ -198,8 +212,17 @@ def encode_attributes(schema: Schema, values: Mapping[str, Any]) -> dict[str, At
     """Python values as an operator's attributes. Those that are None are left out."""
     encoded: dict[str, Attribute] = {}
     for name, value in values.items():
-        if name == "to" and value in BY_ONNX_CODE:
-            encoded[name] = element_type(BY_ONNX_CODE[value])
-        elif value is not None:
-            encoded[name] = encode_attribute(schema.attributes[name].kind, value)
+        if value is None:
+            continue
+        if schema is not NO_SCHEMA and name not in schema.attributes:
+            raise Invalid(f"has no attribute '{name}' in version {schema.since}")
+        kind = kind_of(value) if schema is NO_SCHEMA else schema.attributes[name].kind
+        try:
+            plain = plain_value(kind, value)
+        except (TypeError, ValueError, KeyError):
+            raise Invalid(f"needs {kind.lower()} as attribute '{name}', not {value!r}") from None
+        is_type = name == "to" and schema is not NO_SCHEMA and plain in BY_ONNX_CODE
+        encoded[name] = (
+            element_type(BY_ONNX_CODE[plain]) if is_type else encode_attribute(kind, plain)
+        )
     return encoded

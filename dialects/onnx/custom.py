@@ -14,6 +14,7 @@ from ..attributes import string, to_python
 from ..base import traits
 from ..diagnostics import Invalid
 from .base import OnnxOp, decode_attribute
+from .fields import fields_of
 from .schema import NO_SCHEMA, Key, Schema, declare_schemas, folder_of, newest_opset, schema_of
 
 _CLASSES: dict[Key, type[Custom]] = {}
@@ -49,6 +50,9 @@ class Custom(OnnxOp):
             _CLASSES[domain, cls.op_type] = cls
             if schemas:
                 declare_schemas((domain, cls.op_type), schemas)
+                for name, field in fields_of(sorted(schemas, key=lambda x: x.since)).items():
+                    if name not in vars(cls):
+                        setattr(cls, name, field)
 
     def __new__(
         cls,

@@ -2,78 +2,115 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Attribute
+from typing import Any
+
+from xdsl.ir import Attribute, OpResult, SSAValue
 from xdsl.traits import Pure
 
 from ..base import traits
 from ..constants import Elements
 from .base import Accessor, ConstantBase, OnnxOp, RandomOp, RegionOp
+from .fields import Operand, Result
 from .traits import Broadcasting, Windowed
 
 
 class Abs(OnnxOp):
     name = "onnx.Abs"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Acos(OnnxOp):
     name = "onnx.Acos"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Acosh(OnnxOp):
     name = "onnx.Acosh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Add(OnnxOp):
     name = "onnx.Add"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class AffineGrid(OnnxOp):
     name = "onnx.AffineGrid"
+    theta: Operand[SSAValue] = Operand("theta")
+    size: Operand[SSAValue] = Operand("size")
     align_corners: Accessor[int] = Accessor("align_corners")
+    grid: Result[OpResult] = Result("grid")
 
 
 class And(OnnxOp):
     name = "onnx.And"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class ArgMax(OnnxOp):
     name = "onnx.ArgMax"
+    data: Operand[SSAValue] = Operand("data")
     axis: Accessor[int] = Accessor("axis")
     keepdims: Accessor[int] = Accessor("keepdims")
     select_last_index: Accessor[int] = Accessor("select_last_index")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ArgMin(OnnxOp):
     name = "onnx.ArgMin"
+    data: Operand[SSAValue] = Operand("data")
     axis: Accessor[int] = Accessor("axis")
     keepdims: Accessor[int] = Accessor("keepdims")
     select_last_index: Accessor[int] = Accessor("select_last_index")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class Asin(OnnxOp):
     name = "onnx.Asin"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Asinh(OnnxOp):
     name = "onnx.Asinh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Atan(OnnxOp):
     name = "onnx.Atan"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Atanh(OnnxOp):
     name = "onnx.Atanh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Attention(OnnxOp):
     name = "onnx.Attention"
+    q: Operand[SSAValue] = Operand("Q")
+    k: Operand[SSAValue] = Operand("K")
+    v: Operand[SSAValue] = Operand("V")
+    attn_mask: Operand[SSAValue | None] = Operand("attn_mask")
+    past_key: Operand[SSAValue | None] = Operand("past_key")
+    past_value: Operand[SSAValue | None] = Operand("past_value")
+    nonpad_kv_seqlen: Operand[SSAValue | None] = Operand("nonpad_kv_seqlen")
     is_causal: Accessor[int] = Accessor("is_causal")
     kv_num_heads: Accessor[int | None] = Accessor("kv_num_heads")
     left_window_size: Accessor[int] = Accessor("left_window_size")
@@ -83,11 +120,16 @@ class Attention(OnnxOp):
     scale: Accessor[float | None] = Accessor("scale")
     softcap: Accessor[float] = Accessor("softcap")
     softmax_precision: Accessor[int | None] = Accessor("softmax_precision")
+    y: Result[OpResult] = Result("Y")
+    present_key: Result[OpResult | None] = Result("present_key")
+    present_value: Result[OpResult | None] = Result("present_value")
+    qk_matmul_output: Result[OpResult | None] = Result("qk_matmul_output")
 
 
 class AveragePool(OnnxOp):
     name = "onnx.AveragePool"
     traits = traits(Pure(), Windowed())
+    x: Operand[SSAValue] = Operand("X")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     count_include_pad: Accessor[int] = Accessor("count_include_pad")
@@ -95,115 +137,175 @@ class AveragePool(OnnxOp):
     kernel_shape: Accessor[list[int]] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class BatchNormalization(OnnxOp):
     name = "onnx.BatchNormalization"
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
+    b: Operand[SSAValue] = Operand("B")
+    input_mean: Operand[SSAValue] = Operand("input_mean")
+    input_var: Operand[SSAValue] = Operand("input_var")
     epsilon: Accessor[float] = Accessor("epsilon")
     is_test: Accessor[int | None] = Accessor("is_test")
     momentum: Accessor[float] = Accessor("momentum")
     spatial: Accessor[int | None] = Accessor("spatial")
     training_mode: Accessor[int] = Accessor("training_mode")
+    y: Result[OpResult] = Result("Y")
+    running_mean: Result[OpResult | None] = Result("running_mean")
+    running_var: Result[OpResult | None] = Result("running_var")
 
 
 class Bernoulli(RandomOp):
     name = "onnx.Bernoulli"
+    input: Operand[SSAValue] = Operand("input")
     dtype: Accessor[int | None] = Accessor("dtype")
     seed: Accessor[float | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
 
 
 class BitCast(OnnxOp):
     name = "onnx.BitCast"
+    input: Operand[SSAValue] = Operand("input")
     to: Accessor[int] = Accessor("to")
+    output: Result[OpResult] = Result("output")
 
 
 class BitShift(OnnxOp):
     name = "onnx.BitShift"
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
     direction: Accessor[str] = Accessor("direction")
+    z: Result[OpResult] = Result("Z")
 
 
 class BitwiseAnd(OnnxOp):
     name = "onnx.BitwiseAnd"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class BitwiseNot(OnnxOp):
     name = "onnx.BitwiseNot"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class BitwiseOr(OnnxOp):
     name = "onnx.BitwiseOr"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class BitwiseXor(OnnxOp):
     name = "onnx.BitwiseXor"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class BlackmanWindow(OnnxOp):
     name = "onnx.BlackmanWindow"
+    size: Operand[SSAValue] = Operand("size")
     output_datatype: Accessor[int] = Accessor("output_datatype")
     periodic: Accessor[int] = Accessor("periodic")
+    output: Result[OpResult] = Result("output")
 
 
 class Cast(OnnxOp):
     name = "onnx.Cast"
+    input: Operand[SSAValue] = Operand("input")
     round_mode: Accessor[str] = Accessor("round_mode")
     saturate: Accessor[int] = Accessor("saturate")
     to: Accessor[int] = Accessor("to")
+    output: Result[OpResult] = Result("output")
 
 
 class CastLike(OnnxOp):
     name = "onnx.CastLike"
+    input: Operand[SSAValue] = Operand("input")
+    target_type: Operand[SSAValue] = Operand("target_type")
     round_mode: Accessor[str] = Accessor("round_mode")
     saturate: Accessor[int] = Accessor("saturate")
+    output: Result[OpResult] = Result("output")
 
 
 class CausalConvWithState(OnnxOp):
     name = "onnx.CausalConvWithState"
+    input: Operand[SSAValue] = Operand("input")
+    weight: Operand[SSAValue] = Operand("weight")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    past_state: Operand[SSAValue | None] = Operand("past_state")
     activation: Accessor[str] = Accessor("activation")
     dilation: Accessor[int] = Accessor("dilation")
+    output: Result[OpResult] = Result("output")
+    present_state: Result[OpResult] = Result("present_state")
 
 
 class Ceil(OnnxOp):
     name = "onnx.Ceil"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Celu(OnnxOp):
     name = "onnx.Celu"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class CenterCropPad(OnnxOp):
     name = "onnx.CenterCropPad"
+    input_data: Operand[SSAValue] = Operand("input_data")
+    shape: Operand[SSAValue] = Operand("shape")
     axes: Accessor[list[int] | None] = Accessor("axes")
+    output_data: Result[OpResult] = Result("output_data")
 
 
 class Clip(OnnxOp):
     name = "onnx.Clip"
-    max: Accessor[float | None] = Accessor("max")
-    min: Accessor[float | None] = Accessor("min")
+    input: Operand[SSAValue] = Operand("input")
+    min: Operand[Any] = Operand("min")
+    max: Operand[Any] = Operand("max")
+    output: Result[OpResult] = Result("output")
 
 
 class Col2Im(OnnxOp):
     name = "onnx.Col2Im"
+    input: Operand[SSAValue] = Operand("input")
+    image_shape: Operand[SSAValue] = Operand("image_shape")
+    block_shape: Operand[SSAValue] = Operand("block_shape")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    output: Result[OpResult] = Result("output")
 
 
 class Compress(OnnxOp):
     name = "onnx.Compress"
+    input: Operand[SSAValue] = Operand("input")
+    condition: Operand[SSAValue] = Operand("condition")
     axis: Accessor[int | None] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class Concat(OnnxOp):
     name = "onnx.Concat"
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("inputs")
     axis: Accessor[int] = Accessor("axis")
+    concat_result: Result[OpResult] = Result("concat_result")
 
 
 class ConcatFromSequence(OnnxOp):
     name = "onnx.ConcatFromSequence"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
     axis: Accessor[int] = Accessor("axis")
     new_axis: Accessor[int] = Accessor("new_axis")
+    concat_result: Result[OpResult] = Result("concat_result")
 
 
 class Constant(ConstantBase):
@@ -215,38 +317,53 @@ class Constant(ConstantBase):
     value_ints: Accessor[list[int] | None] = Accessor("value_ints")
     value_string: Accessor[str | None] = Accessor("value_string")
     value_strings: Accessor[list[str] | None] = Accessor("value_strings")
+    output: Result[OpResult] = Result("output")
 
 
 class ConstantOfShape(OnnxOp):
     name = "onnx.ConstantOfShape"
+    input: Operand[SSAValue] = Operand("input")
     value: Accessor[Elements | None] = Accessor("value")
+    output: Result[OpResult] = Result("output")
 
 
 class Conv(OnnxOp):
     name = "onnx.Conv"
     traits = traits(Pure(), Windowed(weights=1))
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class ConvInteger(OnnxOp):
     name = "onnx.ConvInteger"
     traits = traits(Pure(), Windowed(weights=1))
+    x: Operand[SSAValue] = Operand("x")
+    w: Operand[SSAValue] = Operand("w")
+    x_zero_point: Operand[SSAValue | None] = Operand("x_zero_point")
+    w_zero_point: Operand[SSAValue | None] = Operand("w_zero_point")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("y")
 
 
 class ConvTranspose(OnnxOp):
     name = "onnx.ConvTranspose"
     traits = traits(Pure(), Windowed(weights=1))
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
@@ -255,137 +372,206 @@ class ConvTranspose(OnnxOp):
     output_shape: Accessor[list[int] | None] = Accessor("output_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class Cos(OnnxOp):
     name = "onnx.Cos"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Cosh(OnnxOp):
     name = "onnx.Cosh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class CumProd(OnnxOp):
     name = "onnx.CumProd"
+    x: Operand[SSAValue] = Operand("x")
+    axis: Operand[SSAValue] = Operand("axis")
     exclusive: Accessor[int] = Accessor("exclusive")
     reverse: Accessor[int] = Accessor("reverse")
+    y: Result[OpResult] = Result("y")
 
 
 class CumSum(OnnxOp):
     name = "onnx.CumSum"
+    x: Operand[SSAValue] = Operand("x")
+    axis: Operand[SSAValue] = Operand("axis")
     exclusive: Accessor[int] = Accessor("exclusive")
     reverse: Accessor[int] = Accessor("reverse")
+    y: Result[OpResult] = Result("y")
 
 
 class DFT(OnnxOp):
     name = "onnx.DFT"
-    axis: Accessor[int | None] = Accessor("axis")
+    input: Operand[SSAValue] = Operand("input")
+    dft_length: Operand[SSAValue | None] = Operand("dft_length")
+    axis: Operand[Any] = Operand("axis")
     inverse: Accessor[int] = Accessor("inverse")
     onesided: Accessor[int] = Accessor("onesided")
+    output: Result[OpResult] = Result("output")
 
 
 class DeformConv(OnnxOp):
     name = "onnx.DeformConv"
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    offset: Operand[SSAValue] = Operand("offset")
+    b: Operand[SSAValue | None] = Operand("B")
+    mask: Operand[SSAValue | None] = Operand("mask")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     offset_group: Accessor[int] = Accessor("offset_group")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class DepthToSpace(OnnxOp):
     name = "onnx.DepthToSpace"
+    input: Operand[SSAValue] = Operand("input")
     blocksize: Accessor[int] = Accessor("blocksize")
     mode: Accessor[str] = Accessor("mode")
+    output: Result[OpResult] = Result("output")
 
 
 class DequantizeLinear(OnnxOp):
     name = "onnx.DequantizeLinear"
+    x: Operand[SSAValue] = Operand("x")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("x_zero_point")
     axis: Accessor[int] = Accessor("axis")
     block_size: Accessor[int] = Accessor("block_size")
     output_dtype: Accessor[int] = Accessor("output_dtype")
+    y: Result[OpResult] = Result("y")
 
 
 class DequantizePacked(OnnxOp):
     name = "onnx.DequantizePacked"
+    x: Operand[SSAValue] = Operand("x")
     format: Accessor[str] = Accessor("format")
     output_dtype: Accessor[int] = Accessor("output_dtype")
     shape: Accessor[list[int]] = Accessor("shape")
+    y: Result[OpResult] = Result("y")
 
 
 class Det(OnnxOp):
     name = "onnx.Det"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Div(OnnxOp):
     name = "onnx.Div"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class Dropout(RandomOp):
     name = "onnx.Dropout"
+    data: Operand[SSAValue] = Operand("data")
+    ratio: Operand[Any] = Operand("ratio")
+    training_mode: Operand[SSAValue | None] = Operand("training_mode")
     is_test: Accessor[int | None] = Accessor("is_test")
-    ratio: Accessor[float | None] = Accessor("ratio")
     seed: Accessor[int | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
+    mask: Result[OpResult | None] = Result("mask")
 
 
 class DynamicQuantizeLinear(OnnxOp):
     name = "onnx.DynamicQuantizeLinear"
+    x: Operand[SSAValue] = Operand("x")
+    y: Result[OpResult] = Result("y")
+    y_scale: Result[OpResult] = Result("y_scale")
+    y_zero_point: Result[OpResult] = Result("y_zero_point")
 
 
 class Einsum(OnnxOp):
     name = "onnx.Einsum"
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("Inputs")
     equation: Accessor[str] = Accessor("equation")
+    output: Result[OpResult] = Result("Output")
 
 
 class Elu(OnnxOp):
     name = "onnx.Elu"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class Equal(OnnxOp):
     name = "onnx.Equal"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class Erf(OnnxOp):
     name = "onnx.Erf"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Exp(OnnxOp):
     name = "onnx.Exp"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Expand(OnnxOp):
     name = "onnx.Expand"
+    input: Operand[SSAValue] = Operand("input")
+    shape: Operand[SSAValue] = Operand("shape")
+    output: Result[OpResult] = Result("output")
 
 
 class Expm1(OnnxOp):
     name = "onnx.Expm1"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class EyeLike(OnnxOp):
     name = "onnx.EyeLike"
+    input: Operand[SSAValue] = Operand("input")
     dtype: Accessor[int | None] = Accessor("dtype")
     k: Accessor[int] = Accessor("k")
+    output: Result[OpResult] = Result("output")
 
 
 class Flatten(OnnxOp):
     name = "onnx.Flatten"
+    input: Operand[SSAValue] = Operand("input")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class Floor(OnnxOp):
     name = "onnx.Floor"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class GRU(OnnxOp):
     name = "onnx.GRU"
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    r: Operand[SSAValue] = Operand("R")
+    b: Operand[SSAValue | None] = Operand("B")
+    sequence_lens: Operand[SSAValue | None] = Operand("sequence_lens")
+    initial_h: Operand[SSAValue | None] = Operand("initial_h")
     activation_alpha: Accessor[list[float] | None] = Accessor("activation_alpha")
     activation_beta: Accessor[list[float] | None] = Accessor("activation_beta")
     activations: Accessor[list[str] | None] = Accessor("activations")
@@ -395,153 +581,231 @@ class GRU(OnnxOp):
     layout: Accessor[int] = Accessor("layout")
     linear_before_reset: Accessor[int] = Accessor("linear_before_reset")
     output_sequence: Accessor[int | None] = Accessor("output_sequence")
+    y: Result[OpResult | None] = Result("Y")
+    y_h: Result[OpResult | None] = Result("Y_h")
 
 
 class Gather(OnnxOp):
     name = "onnx.Gather"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class GatherElements(OnnxOp):
     name = "onnx.GatherElements"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class GatherND(OnnxOp):
     name = "onnx.GatherND"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
     batch_dims: Accessor[int] = Accessor("batch_dims")
+    output: Result[OpResult] = Result("output")
 
 
 class GeGLU(OnnxOp):
     name = "onnx.GeGLU"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     approximate: Accessor[str] = Accessor("approximate")
+    y: Result[OpResult] = Result("Y")
 
 
 class Gelu(OnnxOp):
     name = "onnx.Gelu"
+    x: Operand[SSAValue] = Operand("X")
     approximate: Accessor[str] = Accessor("approximate")
+    y: Result[OpResult] = Result("Y")
 
 
 class Gemm(OnnxOp):
     name = "onnx.Gemm"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Operand[SSAValue | None] = Operand("C")
     alpha: Accessor[float] = Accessor("alpha")
     beta: Accessor[float] = Accessor("beta")
     broadcast: Accessor[int | None] = Accessor("broadcast")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class GlobalAveragePool(OnnxOp):
     name = "onnx.GlobalAveragePool"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class GlobalLpPool(OnnxOp):
     name = "onnx.GlobalLpPool"
+    x: Operand[SSAValue] = Operand("X")
     p: Accessor[int] = Accessor("p")
+    y: Result[OpResult] = Result("Y")
 
 
 class GlobalMaxPool(OnnxOp):
     name = "onnx.GlobalMaxPool"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Greater(OnnxOp):
     name = "onnx.Greater"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class GreaterOrEqual(OnnxOp):
     name = "onnx.GreaterOrEqual"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class GridSample(OnnxOp):
     name = "onnx.GridSample"
+    x: Operand[SSAValue] = Operand("X")
+    grid: Operand[SSAValue] = Operand("grid")
     align_corners: Accessor[int] = Accessor("align_corners")
     mode: Accessor[str] = Accessor("mode")
     padding_mode: Accessor[str] = Accessor("padding_mode")
+    y: Result[OpResult] = Result("Y")
 
 
 class GroupNormalization(OnnxOp):
     name = "onnx.GroupNormalization"
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
+    bias: Operand[SSAValue] = Operand("bias")
     epsilon: Accessor[float] = Accessor("epsilon")
     num_groups: Accessor[int] = Accessor("num_groups")
     stash_type: Accessor[int] = Accessor("stash_type")
+    y: Result[OpResult] = Result("Y")
 
 
 class GroupedMatMul(OnnxOp):
     name = "onnx.GroupedMatMul"
+    input: Operand[SSAValue] = Operand("input")
+    weights: Operand[SSAValue] = Operand("weights")
+    group_indices: Operand[SSAValue] = Operand("group_indices")
+    bias: Operand[SSAValue | None] = Operand("bias")
     trans_b: Accessor[int] = Accessor("transB")
+    output: Result[OpResult] = Result("output")
 
 
 class HammingWindow(OnnxOp):
     name = "onnx.HammingWindow"
+    size: Operand[SSAValue] = Operand("size")
     alpha: Accessor[float] = Accessor("alpha")
     beta: Accessor[float] = Accessor("beta")
     output_datatype: Accessor[int] = Accessor("output_datatype")
     periodic: Accessor[int] = Accessor("periodic")
+    output: Result[OpResult] = Result("output")
 
 
 class HannWindow(OnnxOp):
     name = "onnx.HannWindow"
+    size: Operand[SSAValue] = Operand("size")
     output_datatype: Accessor[int] = Accessor("output_datatype")
     periodic: Accessor[int] = Accessor("periodic")
+    output: Result[OpResult] = Result("output")
 
 
 class HardSigmoid(OnnxOp):
     name = "onnx.HardSigmoid"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
     beta: Accessor[float] = Accessor("beta")
+    y: Result[OpResult] = Result("Y")
 
 
 class HardSwish(OnnxOp):
     name = "onnx.HardSwish"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Hardmax(OnnxOp):
     name = "onnx.Hardmax"
+    input: Operand[SSAValue] = Operand("input")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class Identity(OnnxOp):
     name = "onnx.Identity"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class If(RegionOp):
     name = "onnx.If"
+    cond: Operand[SSAValue] = Operand("cond")
+    outputs: Result[tuple[OpResult, ...]] = Result("outputs")
 
 
 class ImageDecoder(OnnxOp):
     name = "onnx.ImageDecoder"
+    encoded_stream: Operand[SSAValue] = Operand("encoded_stream")
     pixel_format: Accessor[str] = Accessor("pixel_format")
+    image: Result[OpResult] = Result("image")
 
 
 class InstanceNormalization(OnnxOp):
     name = "onnx.InstanceNormalization"
+    input: Operand[SSAValue] = Operand("input")
+    scale: Operand[SSAValue] = Operand("scale")
+    b: Operand[SSAValue] = Operand("B")
     epsilon: Accessor[float] = Accessor("epsilon")
+    output: Result[OpResult] = Result("output")
 
 
 class IsInf(OnnxOp):
     name = "onnx.IsInf"
+    x: Operand[SSAValue] = Operand("X")
     detect_negative: Accessor[int] = Accessor("detect_negative")
     detect_positive: Accessor[int] = Accessor("detect_positive")
+    y: Result[OpResult] = Result("Y")
 
 
 class IsNaN(OnnxOp):
     name = "onnx.IsNaN"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class LRN(OnnxOp):
     name = "onnx.LRN"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
     beta: Accessor[float] = Accessor("beta")
     bias: Accessor[float] = Accessor("bias")
     size: Accessor[int] = Accessor("size")
+    y: Result[OpResult] = Result("Y")
 
 
 class LSTM(OnnxOp):
     name = "onnx.LSTM"
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    r: Operand[SSAValue] = Operand("R")
+    b: Operand[SSAValue | None] = Operand("B")
+    sequence_lens: Operand[SSAValue | None] = Operand("sequence_lens")
+    initial_h: Operand[SSAValue | None] = Operand("initial_h")
+    initial_c: Operand[SSAValue | None] = Operand("initial_c")
+    p: Operand[SSAValue | None] = Operand("P")
     activation_alpha: Accessor[list[float] | None] = Accessor("activation_alpha")
     activation_beta: Accessor[list[float] | None] = Accessor("activation_beta")
     activations: Accessor[list[str] | None] = Accessor("activations")
@@ -551,73 +815,114 @@ class LSTM(OnnxOp):
     input_forget: Accessor[int] = Accessor("input_forget")
     layout: Accessor[int] = Accessor("layout")
     output_sequence: Accessor[int | None] = Accessor("output_sequence")
+    y: Result[OpResult | None] = Result("Y")
+    y_h: Result[OpResult | None] = Result("Y_h")
+    y_c: Result[OpResult | None] = Result("Y_c")
 
 
 class LayerNormalization(OnnxOp):
     name = "onnx.LayerNormalization"
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("Scale")
+    b: Operand[SSAValue | None] = Operand("B")
     axis: Accessor[int] = Accessor("axis")
     epsilon: Accessor[float] = Accessor("epsilon")
     stash_type: Accessor[int] = Accessor("stash_type")
+    y: Result[OpResult] = Result("Y")
+    mean: Result[OpResult | None] = Result("Mean")
+    inv_std_dev: Result[OpResult | None] = Result("InvStdDev")
 
 
 class LeakyRelu(OnnxOp):
     name = "onnx.LeakyRelu"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class Less(OnnxOp):
     name = "onnx.Less"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class LessOrEqual(OnnxOp):
     name = "onnx.LessOrEqual"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class LinearAttention(OnnxOp):
     name = "onnx.LinearAttention"
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue] = Operand("key")
+    value: Operand[SSAValue] = Operand("value")
+    past_state: Operand[SSAValue | None] = Operand("past_state")
+    decay: Operand[SSAValue | None] = Operand("decay")
+    beta: Operand[SSAValue | None] = Operand("beta")
     chunk_size: Accessor[int] = Accessor("chunk_size")
     kv_num_heads: Accessor[int] = Accessor("kv_num_heads")
     q_num_heads: Accessor[int] = Accessor("q_num_heads")
     scale: Accessor[float] = Accessor("scale")
     update_rule: Accessor[str] = Accessor("update_rule")
     v_num_heads: Accessor[int] = Accessor("v_num_heads")
+    output: Result[OpResult] = Result("output")
+    present_state: Result[OpResult] = Result("present_state")
+    states: Result[OpResult | None] = Result("states")
 
 
 class Log(OnnxOp):
     name = "onnx.Log"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Log1p(OnnxOp):
     name = "onnx.Log1p"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class LogCumSumExp(OnnxOp):
     name = "onnx.LogCumSumExp"
+    x: Operand[SSAValue] = Operand("X")
     axis: Accessor[int] = Accessor("axis")
+    y: Result[OpResult] = Result("Y")
 
 
 class LogSoftmax(OnnxOp):
     name = "onnx.LogSoftmax"
+    input: Operand[SSAValue] = Operand("input")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class Loop(RegionOp):
     name = "onnx.Loop"
+    m: Operand[SSAValue | None] = Operand("M")
+    cond: Operand[SSAValue | None] = Operand("cond")
+    v_initial: Operand[tuple[SSAValue, ...]] = Operand("v_initial")
+    v_final_and_scan_outputs: Result[tuple[OpResult, ...]] = Result("v_final_and_scan_outputs")
 
 
 class LpNormalization(OnnxOp):
     name = "onnx.LpNormalization"
+    input: Operand[SSAValue] = Operand("input")
     axis: Accessor[int] = Accessor("axis")
     p: Accessor[int] = Accessor("p")
+    output: Result[OpResult] = Result("output")
 
 
 class LpPool(OnnxOp):
     name = "onnx.LpPool"
     traits = traits(Pure(), Windowed())
+    x: Operand[SSAValue] = Operand("X")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
@@ -625,23 +930,35 @@ class LpPool(OnnxOp):
     p: Accessor[int] = Accessor("p")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMul(OnnxOp):
     name = "onnx.MatMul"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulInteger(OnnxOp):
     name = "onnx.MatMulInteger"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    a_zero_point: Operand[SSAValue | None] = Operand("a_zero_point")
+    b_zero_point: Operand[SSAValue | None] = Operand("b_zero_point")
+    y: Result[OpResult] = Result("Y")
 
 
 class Max(OnnxOp):
     name = "onnx.Max"
+    data_0: Operand[tuple[SSAValue, ...]] = Operand("data_0")
+    max: Result[OpResult] = Result("max")
 
 
 class MaxPool(OnnxOp):
     name = "onnx.MaxPool"
     traits = traits(Pure(), Windowed())
+    x: Operand[SSAValue] = Operand("X")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
@@ -649,173 +966,277 @@ class MaxPool(OnnxOp):
     pads: Accessor[list[int] | None] = Accessor("pads")
     storage_order: Accessor[int] = Accessor("storage_order")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
+    indices: Result[OpResult | None] = Result("Indices")
 
 
 class MaxRoiPool(OnnxOp):
     name = "onnx.MaxRoiPool"
+    x: Operand[SSAValue] = Operand("X")
+    rois: Operand[SSAValue] = Operand("rois")
     pooled_shape: Accessor[list[int]] = Accessor("pooled_shape")
     spatial_scale: Accessor[float] = Accessor("spatial_scale")
+    y: Result[OpResult] = Result("Y")
 
 
 class MaxUnpool(OnnxOp):
     name = "onnx.MaxUnpool"
+    x: Operand[SSAValue] = Operand("X")
+    i: Operand[SSAValue] = Operand("I")
+    output_shape: Operand[SSAValue | None] = Operand("output_shape")
     kernel_shape: Accessor[list[int]] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    output: Result[OpResult] = Result("output")
 
 
 class Mean(OnnxOp):
     name = "onnx.Mean"
+    data_0: Operand[tuple[SSAValue, ...]] = Operand("data_0")
+    mean: Result[OpResult] = Result("mean")
 
 
 class MeanVarianceNormalization(OnnxOp):
     name = "onnx.MeanVarianceNormalization"
+    x: Operand[SSAValue] = Operand("X")
     axes: Accessor[list[int]] = Accessor("axes")
     epsilon: Accessor[float] = Accessor("epsilon")
+    y: Result[OpResult] = Result("Y")
 
 
 class MelWeightMatrix(OnnxOp):
     name = "onnx.MelWeightMatrix"
+    num_mel_bins: Operand[SSAValue] = Operand("num_mel_bins")
+    dft_length: Operand[SSAValue] = Operand("dft_length")
+    sample_rate: Operand[SSAValue] = Operand("sample_rate")
+    lower_edge_hertz: Operand[SSAValue] = Operand("lower_edge_hertz")
+    upper_edge_hertz: Operand[SSAValue] = Operand("upper_edge_hertz")
     output_datatype: Accessor[int] = Accessor("output_datatype")
+    output: Result[OpResult] = Result("output")
 
 
 class Min(OnnxOp):
     name = "onnx.Min"
+    data_0: Operand[tuple[SSAValue, ...]] = Operand("data_0")
+    min: Result[OpResult] = Result("min")
 
 
 class Mish(OnnxOp):
     name = "onnx.Mish"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Mod(OnnxOp):
     name = "onnx.Mod"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     fmod: Accessor[int] = Accessor("fmod")
+    c: Result[OpResult] = Result("C")
 
 
 class Mul(OnnxOp):
     name = "onnx.Mul"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class Multinomial(RandomOp):
     name = "onnx.Multinomial"
+    input: Operand[SSAValue] = Operand("input")
     dtype: Accessor[int] = Accessor("dtype")
     sample_size: Accessor[int] = Accessor("sample_size")
     seed: Accessor[float | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
 
 
 class Neg(OnnxOp):
     name = "onnx.Neg"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class NegativeLogLikelihoodLoss(OnnxOp):
     name = "onnx.NegativeLogLikelihoodLoss"
+    input: Operand[SSAValue] = Operand("input")
+    target: Operand[SSAValue] = Operand("target")
+    weight: Operand[SSAValue | None] = Operand("weight")
     ignore_index: Accessor[int | None] = Accessor("ignore_index")
     reduction: Accessor[str] = Accessor("reduction")
+    loss: Result[OpResult] = Result("loss")
 
 
 class NonMaxSuppression(OnnxOp):
     name = "onnx.NonMaxSuppression"
+    boxes: Operand[SSAValue] = Operand("boxes")
+    scores: Operand[SSAValue] = Operand("scores")
+    max_output_boxes_per_class: Operand[SSAValue | None] = Operand("max_output_boxes_per_class")
+    iou_threshold: Operand[SSAValue | None] = Operand("iou_threshold")
+    score_threshold: Operand[SSAValue | None] = Operand("score_threshold")
     center_point_box: Accessor[int] = Accessor("center_point_box")
+    selected_indices: Result[OpResult] = Result("selected_indices")
 
 
 class NonZero(OnnxOp):
     name = "onnx.NonZero"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Not(OnnxOp):
     name = "onnx.Not"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class OneHot(OnnxOp):
     name = "onnx.OneHot"
+    indices: Operand[SSAValue] = Operand("indices")
+    depth: Operand[SSAValue] = Operand("depth")
+    values: Operand[SSAValue] = Operand("values")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class Optional(OnnxOp):
     name = "onnx.Optional"
+    input: Operand[SSAValue | None] = Operand("input")
     element_type: Accessor[Attribute | None] = Accessor("type")
+    output: Result[OpResult] = Result("output")
 
 
 class OptionalGetElement(OnnxOp):
     name = "onnx.OptionalGetElement"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class OptionalHasElement(OnnxOp):
     name = "onnx.OptionalHasElement"
+    input: Operand[SSAValue | None] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Or(OnnxOp):
     name = "onnx.Or"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class PRelu(OnnxOp):
     name = "onnx.PRelu"
+    x: Operand[SSAValue] = Operand("X")
+    slope: Operand[SSAValue] = Operand("slope")
+    y: Result[OpResult] = Result("Y")
 
 
 class Pack(OnnxOp):
     name = "onnx.Pack"
+    x: Operand[SSAValue] = Operand("X")
     axis: Accessor[int] = Accessor("axis")
     bits: Accessor[int | None] = Accessor("bits")
     group_size: Accessor[int | None] = Accessor("group_size")
     output_type: Accessor[int] = Accessor("output_type")
     radix: Accessor[int | None] = Accessor("radix")
+    y: Result[OpResult] = Result("Y")
 
 
 class Pad(OnnxOp):
     name = "onnx.Pad"
+    data: Operand[SSAValue] = Operand("data")
+    pads: Operand[Any] = Operand("pads")
+    constant_value: Operand[SSAValue | None] = Operand("constant_value")
+    axes: Operand[SSAValue | None] = Operand("axes")
     mode: Accessor[str] = Accessor("mode")
     paddings: Accessor[list[int] | None] = Accessor("paddings")
-    pads: Accessor[list[int] | None] = Accessor("pads")
     value: Accessor[float | None] = Accessor("value")
+    output: Result[OpResult] = Result("output")
 
 
 class Pow(OnnxOp):
     name = "onnx.Pow"
     traits = traits(Pure(), Broadcasting())
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    z: Result[OpResult] = Result("Z")
 
 
 class QLinearConv(OnnxOp):
     name = "onnx.QLinearConv"
     traits = traits(Pure(), Windowed(weights=3))
+    x: Operand[SSAValue] = Operand("x")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue] = Operand("x_zero_point")
+    w: Operand[SSAValue] = Operand("w")
+    w_scale: Operand[SSAValue] = Operand("w_scale")
+    w_zero_point: Operand[SSAValue] = Operand("w_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("y")
 
 
 class QLinearMatMul(OnnxOp):
     name = "onnx.QLinearMatMul"
+    a: Operand[SSAValue] = Operand("a")
+    a_scale: Operand[SSAValue] = Operand("a_scale")
+    a_zero_point: Operand[SSAValue] = Operand("a_zero_point")
+    b: Operand[SSAValue] = Operand("b")
+    b_scale: Operand[SSAValue] = Operand("b_scale")
+    b_zero_point: Operand[SSAValue] = Operand("b_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
+    y: Result[OpResult] = Result("y")
 
 
 class QuantizeLinear(OnnxOp):
     name = "onnx.QuantizeLinear"
+    x: Operand[SSAValue] = Operand("x")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("y_zero_point")
     axis: Accessor[int] = Accessor("axis")
     block_size: Accessor[int] = Accessor("block_size")
     output_dtype: Accessor[int] = Accessor("output_dtype")
     precision: Accessor[int] = Accessor("precision")
     saturate: Accessor[int] = Accessor("saturate")
+    y: Result[OpResult] = Result("y")
 
 
 class RMSNormalization(OnnxOp):
     name = "onnx.RMSNormalization"
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
     axis: Accessor[int] = Accessor("axis")
     epsilon: Accessor[float] = Accessor("epsilon")
     stash_type: Accessor[int] = Accessor("stash_type")
+    y: Result[OpResult] = Result("Y")
 
 
 class RNN(OnnxOp):
     name = "onnx.RNN"
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    r: Operand[SSAValue] = Operand("R")
+    b: Operand[SSAValue | None] = Operand("B")
+    sequence_lens: Operand[SSAValue | None] = Operand("sequence_lens")
+    initial_h: Operand[SSAValue | None] = Operand("initial_h")
     activation_alpha: Accessor[list[float] | None] = Accessor("activation_alpha")
     activation_beta: Accessor[list[float] | None] = Accessor("activation_beta")
     activations: Accessor[list[str]] = Accessor("activations")
@@ -824,6 +1245,8 @@ class RNN(OnnxOp):
     hidden_size: Accessor[int | None] = Accessor("hidden_size")
     layout: Accessor[int] = Accessor("layout")
     output_sequence: Accessor[int | None] = Accessor("output_sequence")
+    y: Result[OpResult | None] = Result("Y")
+    y_h: Result[OpResult | None] = Result("Y_h")
 
 
 class RandomNormal(RandomOp):
@@ -833,14 +1256,17 @@ class RandomNormal(RandomOp):
     scale: Accessor[float] = Accessor("scale")
     seed: Accessor[float | None] = Accessor("seed")
     shape: Accessor[list[int]] = Accessor("shape")
+    output: Result[OpResult] = Result("output")
 
 
 class RandomNormalLike(RandomOp):
     name = "onnx.RandomNormalLike"
+    input: Operand[SSAValue] = Operand("input")
     dtype: Accessor[int | None] = Accessor("dtype")
     mean: Accessor[float] = Accessor("mean")
     scale: Accessor[float] = Accessor("scale")
     seed: Accessor[float | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
 
 
 class RandomUniform(RandomOp):
@@ -850,112 +1276,151 @@ class RandomUniform(RandomOp):
     low: Accessor[float] = Accessor("low")
     seed: Accessor[float | None] = Accessor("seed")
     shape: Accessor[list[int]] = Accessor("shape")
+    output: Result[OpResult] = Result("output")
 
 
 class RandomUniformLike(RandomOp):
     name = "onnx.RandomUniformLike"
+    input: Operand[SSAValue] = Operand("input")
     dtype: Accessor[int | None] = Accessor("dtype")
     high: Accessor[float] = Accessor("high")
     low: Accessor[float] = Accessor("low")
     seed: Accessor[float | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
 
 
 class Range(OnnxOp):
     name = "onnx.Range"
+    start: Operand[SSAValue] = Operand("start")
+    limit: Operand[SSAValue] = Operand("limit")
+    delta: Operand[SSAValue] = Operand("delta")
     stash_type: Accessor[int] = Accessor("stash_type")
+    output: Result[OpResult] = Result("output")
 
 
 class Reciprocal(OnnxOp):
     name = "onnx.Reciprocal"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class ReduceL1(OnnxOp):
     name = "onnx.ReduceL1"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceL2(OnnxOp):
     name = "onnx.ReduceL2"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceLogSum(OnnxOp):
     name = "onnx.ReduceLogSum"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceLogSumExp(OnnxOp):
     name = "onnx.ReduceLogSumExp"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceMax(OnnxOp):
     name = "onnx.ReduceMax"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceMean(OnnxOp):
     name = "onnx.ReduceMean"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceMin(OnnxOp):
     name = "onnx.ReduceMin"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceProd(OnnxOp):
     name = "onnx.ReduceProd"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceSum(OnnxOp):
     name = "onnx.ReduceSum"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class ReduceSumSquare(OnnxOp):
     name = "onnx.ReduceSumSquare"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
     noop_with_empty_axes: Accessor[int] = Accessor("noop_with_empty_axes")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class RegexFullMatch(OnnxOp):
     name = "onnx.RegexFullMatch"
+    x: Operand[SSAValue] = Operand("X")
     pattern: Accessor[str | None] = Accessor("pattern")
+    y: Result[OpResult] = Result("Y")
 
 
 class Relu(OnnxOp):
     name = "onnx.Relu"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Reshape(OnnxOp):
     name = "onnx.Reshape"
+    data: Operand[SSAValue] = Operand("data")
+    shape: Operand[Any] = Operand("shape")
     allowzero: Accessor[int] = Accessor("allowzero")
-    shape: Accessor[list[int] | None] = Accessor("shape")
+    reshaped: Result[OpResult] = Result("reshaped")
 
 
 class Resize(OnnxOp):
     name = "onnx.Resize"
+    x: Operand[SSAValue] = Operand("X")
+    roi: Operand[SSAValue | None] = Operand("roi")
+    scales: Operand[SSAValue | None] = Operand("scales")
+    sizes: Operand[SSAValue | None] = Operand("sizes")
     antialias: Accessor[int] = Accessor("antialias")
     axes: Accessor[list[int] | None] = Accessor("axes")
     coordinate_transformation_mode: Accessor[str] = Accessor("coordinate_transformation_mode")
@@ -965,242 +1430,366 @@ class Resize(OnnxOp):
     keep_aspect_ratio_policy: Accessor[str] = Accessor("keep_aspect_ratio_policy")
     mode: Accessor[str] = Accessor("mode")
     nearest_mode: Accessor[str] = Accessor("nearest_mode")
+    y: Result[OpResult] = Result("Y")
 
 
 class ReverseSequence(OnnxOp):
     name = "onnx.ReverseSequence"
+    input: Operand[SSAValue] = Operand("input")
+    sequence_lens: Operand[SSAValue] = Operand("sequence_lens")
     batch_axis: Accessor[int] = Accessor("batch_axis")
     time_axis: Accessor[int] = Accessor("time_axis")
+    y: Result[OpResult] = Result("Y")
 
 
 class RoiAlign(OnnxOp):
     name = "onnx.RoiAlign"
+    x: Operand[SSAValue] = Operand("X")
+    rois: Operand[SSAValue] = Operand("rois")
+    batch_indices: Operand[SSAValue] = Operand("batch_indices")
     coordinate_transformation_mode: Accessor[str] = Accessor("coordinate_transformation_mode")
     mode: Accessor[str] = Accessor("mode")
     output_height: Accessor[int] = Accessor("output_height")
     output_width: Accessor[int] = Accessor("output_width")
     sampling_ratio: Accessor[int] = Accessor("sampling_ratio")
     spatial_scale: Accessor[float] = Accessor("spatial_scale")
+    y: Result[OpResult] = Result("Y")
 
 
 class RotaryEmbedding(OnnxOp):
     name = "onnx.RotaryEmbedding"
+    x: Operand[SSAValue] = Operand("X")
+    cos_cache: Operand[SSAValue] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue] = Operand("sin_cache")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
     interleaved: Accessor[int] = Accessor("interleaved")
     num_heads: Accessor[int | None] = Accessor("num_heads")
     rotary_embedding_dim: Accessor[int] = Accessor("rotary_embedding_dim")
+    y: Result[OpResult] = Result("Y")
 
 
 class Round(OnnxOp):
     name = "onnx.Round"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class STFT(OnnxOp):
     name = "onnx.STFT"
+    signal: Operand[SSAValue] = Operand("signal")
+    frame_step: Operand[SSAValue] = Operand("frame_step")
+    window: Operand[SSAValue | None] = Operand("window")
+    frame_length: Operand[SSAValue | None] = Operand("frame_length")
     onesided: Accessor[int] = Accessor("onesided")
+    output: Result[OpResult] = Result("output")
 
 
 class Scan(RegionOp):
     name = "onnx.Scan"
+    initial_state_and_scan_inputs: Operand[tuple[SSAValue, ...]] = Operand(
+        "initial_state_and_scan_inputs"
+    )
     directions: Accessor[list[int] | None] = Accessor("directions")
     num_scan_inputs: Accessor[int] = Accessor("num_scan_inputs")
     scan_input_axes: Accessor[list[int] | None] = Accessor("scan_input_axes")
     scan_input_directions: Accessor[list[int] | None] = Accessor("scan_input_directions")
     scan_output_axes: Accessor[list[int] | None] = Accessor("scan_output_axes")
     scan_output_directions: Accessor[list[int] | None] = Accessor("scan_output_directions")
+    final_state_and_scan_outputs: Result[tuple[OpResult, ...]] = Result(
+        "final_state_and_scan_outputs"
+    )
 
 
 class Scatter(OnnxOp):
     name = "onnx.Scatter"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
+    updates: Operand[SSAValue] = Operand("updates")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class ScatterElements(OnnxOp):
     name = "onnx.ScatterElements"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
+    updates: Operand[SSAValue] = Operand("updates")
     axis: Accessor[int] = Accessor("axis")
     reduction: Accessor[str] = Accessor("reduction")
+    output: Result[OpResult] = Result("output")
 
 
 class ScatterND(OnnxOp):
     name = "onnx.ScatterND"
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
+    updates: Operand[SSAValue] = Operand("updates")
     reduction: Accessor[str] = Accessor("reduction")
+    output: Result[OpResult] = Result("output")
 
 
 class Selu(OnnxOp):
     name = "onnx.Selu"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
     gamma: Accessor[float] = Accessor("gamma")
+    y: Result[OpResult] = Result("Y")
 
 
 class SequenceAt(OnnxOp):
     name = "onnx.SequenceAt"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
+    position: Operand[SSAValue] = Operand("position")
+    tensor: Result[OpResult] = Result("tensor")
 
 
 class SequenceConstruct(OnnxOp):
     name = "onnx.SequenceConstruct"
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("inputs")
+    output_sequence: Result[OpResult] = Result("output_sequence")
 
 
 class SequenceEmpty(OnnxOp):
     name = "onnx.SequenceEmpty"
     dtype: Accessor[int | None] = Accessor("dtype")
+    output: Result[OpResult] = Result("output")
 
 
 class SequenceErase(OnnxOp):
     name = "onnx.SequenceErase"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
+    position: Operand[SSAValue | None] = Operand("position")
+    output_sequence: Result[OpResult] = Result("output_sequence")
 
 
 class SequenceInsert(OnnxOp):
     name = "onnx.SequenceInsert"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
+    tensor: Operand[SSAValue] = Operand("tensor")
+    position: Operand[SSAValue | None] = Operand("position")
+    output_sequence: Result[OpResult] = Result("output_sequence")
 
 
 class SequenceLength(OnnxOp):
     name = "onnx.SequenceLength"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
+    length: Result[OpResult] = Result("length")
 
 
 class SequenceMap(RegionOp):
     name = "onnx.SequenceMap"
+    input_sequence: Operand[SSAValue] = Operand("input_sequence")
+    additional_inputs: Operand[tuple[SSAValue, ...]] = Operand("additional_inputs")
+    out_sequence: Result[tuple[OpResult, ...]] = Result("out_sequence")
 
 
 class Shape(OnnxOp):
     name = "onnx.Shape"
+    data: Operand[SSAValue] = Operand("data")
     end: Accessor[int | None] = Accessor("end")
     start: Accessor[int] = Accessor("start")
+    shape: Result[OpResult] = Result("shape")
 
 
 class Shrink(OnnxOp):
     name = "onnx.Shrink"
+    input: Operand[SSAValue] = Operand("input")
     bias: Accessor[float] = Accessor("bias")
     lambd: Accessor[float] = Accessor("lambd")
+    output: Result[OpResult] = Result("output")
 
 
 class Sigmoid(OnnxOp):
     name = "onnx.Sigmoid"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Sign(OnnxOp):
     name = "onnx.Sign"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Sin(OnnxOp):
     name = "onnx.Sin"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Sinh(OnnxOp):
     name = "onnx.Sinh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Size(OnnxOp):
     name = "onnx.Size"
+    data: Operand[SSAValue] = Operand("data")
+    size: Result[OpResult] = Result("size")
 
 
 class Slice(OnnxOp):
     name = "onnx.Slice"
-    axes: Accessor[list[int] | None] = Accessor("axes")
-    ends: Accessor[list[int] | None] = Accessor("ends")
-    starts: Accessor[list[int] | None] = Accessor("starts")
+    data: Operand[SSAValue] = Operand("data")
+    starts: Operand[Any] = Operand("starts")
+    ends: Operand[Any] = Operand("ends")
+    axes: Operand[Any] = Operand("axes")
+    steps: Operand[SSAValue | None] = Operand("steps")
+    output: Result[OpResult] = Result("output")
 
 
 class Softmax(OnnxOp):
     name = "onnx.Softmax"
+    input: Operand[SSAValue] = Operand("input")
     axis: Accessor[int] = Accessor("axis")
+    output: Result[OpResult] = Result("output")
 
 
 class SoftmaxCrossEntropyLoss(OnnxOp):
     name = "onnx.SoftmaxCrossEntropyLoss"
+    scores: Operand[SSAValue] = Operand("scores")
+    labels: Operand[SSAValue] = Operand("labels")
+    weights: Operand[SSAValue | None] = Operand("weights")
     ignore_index: Accessor[int | None] = Accessor("ignore_index")
     reduction: Accessor[str] = Accessor("reduction")
+    output: Result[OpResult] = Result("output")
+    log_prob: Result[OpResult | None] = Result("log_prob")
 
 
 class Softplus(OnnxOp):
     name = "onnx.Softplus"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Softsign(OnnxOp):
     name = "onnx.Softsign"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class SpaceToDepth(OnnxOp):
     name = "onnx.SpaceToDepth"
+    input: Operand[SSAValue] = Operand("input")
     blocksize: Accessor[int] = Accessor("blocksize")
     mode: Accessor[str] = Accessor("mode")
+    output: Result[OpResult] = Result("output")
 
 
 class Split(OnnxOp):
     name = "onnx.Split"
+    input: Operand[SSAValue] = Operand("input")
+    split: Operand[Any] = Operand("split")
     axis: Accessor[int] = Accessor("axis")
     num_outputs: Accessor[int | None] = Accessor("num_outputs")
-    split: Accessor[list[int] | None] = Accessor("split")
+    outputs: Result[tuple[OpResult, ...]] = Result("outputs")
 
 
 class SplitToSequence(OnnxOp):
     name = "onnx.SplitToSequence"
+    input: Operand[SSAValue] = Operand("input")
+    split: Operand[SSAValue | None] = Operand("split")
     axis: Accessor[int] = Accessor("axis")
     keepdims: Accessor[int] = Accessor("keepdims")
+    output_sequence: Result[OpResult] = Result("output_sequence")
 
 
 class Sqrt(OnnxOp):
     name = "onnx.Sqrt"
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Squeeze(OnnxOp):
     name = "onnx.Squeeze"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
+    squeezed: Result[OpResult] = Result("squeezed")
 
 
 class StringConcat(OnnxOp):
     name = "onnx.StringConcat"
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class StringNormalizer(OnnxOp):
     name = "onnx.StringNormalizer"
+    x: Operand[SSAValue] = Operand("X")
     case_change_action: Accessor[str] = Accessor("case_change_action")
     is_case_sensitive: Accessor[int] = Accessor("is_case_sensitive")
     locale: Accessor[str | None] = Accessor("locale")
     stopwords: Accessor[list[str] | None] = Accessor("stopwords")
+    y: Result[OpResult] = Result("Y")
 
 
 class StringSplit(OnnxOp):
     name = "onnx.StringSplit"
+    x: Operand[SSAValue] = Operand("X")
     delimiter: Accessor[str | None] = Accessor("delimiter")
     maxsplit: Accessor[int | None] = Accessor("maxsplit")
+    y: Result[OpResult] = Result("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class Sub(OnnxOp):
     name = "onnx.Sub"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")
 
 
 class Sum(OnnxOp):
     name = "onnx.Sum"
+    data_0: Operand[tuple[SSAValue, ...]] = Operand("data_0")
+    sum: Result[OpResult] = Result("sum")
 
 
 class SwiGLU(OnnxOp):
     name = "onnx.SwiGLU"
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class Swish(OnnxOp):
     name = "onnx.Swish"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class Tan(OnnxOp):
     name = "onnx.Tan"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class Tanh(OnnxOp):
     name = "onnx.Tanh"
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class TensorScatter(OnnxOp):
     name = "onnx.TensorScatter"
+    past_cache: Operand[SSAValue] = Operand("past_cache")
+    update: Operand[SSAValue] = Operand("update")
+    write_indices: Operand[SSAValue | None] = Operand("write_indices")
     axis: Accessor[int] = Accessor("axis")
     mode: Accessor[str] = Accessor("mode")
+    present_cache: Result[OpResult] = Result("present_cache")
 
 
 class TfIdfVectorizer(OnnxOp):
     name = "onnx.TfIdfVectorizer"
+    x: Operand[SSAValue] = Operand("X")
     max_gram_length: Accessor[int] = Accessor("max_gram_length")
     max_skip_count: Accessor[int] = Accessor("max_skip_count")
     min_gram_length: Accessor[int] = Accessor("min_gram_length")
@@ -1210,69 +1799,102 @@ class TfIdfVectorizer(OnnxOp):
     pool_int64s: Accessor[list[int] | None] = Accessor("pool_int64s")
     pool_strings: Accessor[list[str] | None] = Accessor("pool_strings")
     weights: Accessor[list[float] | None] = Accessor("weights")
+    y: Result[OpResult] = Result("Y")
 
 
 class ThresholdedRelu(OnnxOp):
     name = "onnx.ThresholdedRelu"
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class Tile(OnnxOp):
     name = "onnx.Tile"
+    input: Operand[SSAValue] = Operand("input")
+    repeats: Operand[SSAValue] = Operand("repeats")
+    output: Result[OpResult] = Result("output")
 
 
 class TopK(OnnxOp):
     name = "onnx.TopK"
+    x: Operand[SSAValue] = Operand("X")
+    k: Operand[Any] = Operand("K")
     axis: Accessor[int] = Accessor("axis")
-    k: Accessor[int | None] = Accessor("k")
     largest: Accessor[int] = Accessor("largest")
     sorted: Accessor[int] = Accessor("sorted")
+    values: Result[OpResult] = Result("Values")
+    indices: Result[OpResult] = Result("Indices")
 
 
 class Transpose(OnnxOp):
     name = "onnx.Transpose"
+    data: Operand[SSAValue] = Operand("data")
     perm: Accessor[list[int] | None] = Accessor("perm")
+    transposed: Result[OpResult] = Result("transposed")
 
 
 class Trilu(OnnxOp):
     name = "onnx.Trilu"
+    input: Operand[SSAValue] = Operand("input")
+    k: Operand[SSAValue | None] = Operand("k")
     upper: Accessor[int] = Accessor("upper")
+    output: Result[OpResult] = Result("output")
 
 
 class Unique(OnnxOp):
     name = "onnx.Unique"
+    x: Operand[SSAValue] = Operand("X")
     axis: Accessor[int | None] = Accessor("axis")
     sorted: Accessor[int] = Accessor("sorted")
+    y: Result[OpResult] = Result("Y")
+    indices: Result[OpResult | None] = Result("indices")
+    inverse_indices: Result[OpResult | None] = Result("inverse_indices")
+    counts: Result[OpResult | None] = Result("counts")
 
 
 class Unpack(OnnxOp):
     name = "onnx.Unpack"
+    x: Operand[SSAValue] = Operand("X")
+    count: Operand[SSAValue] = Operand("count")
     axis: Accessor[int] = Accessor("axis")
     bits: Accessor[int | None] = Accessor("bits")
     group_size: Accessor[int | None] = Accessor("group_size")
     radix: Accessor[int | None] = Accessor("radix")
+    y: Result[OpResult] = Result("Y")
 
 
 class Unsqueeze(OnnxOp):
     name = "onnx.Unsqueeze"
-    axes: Accessor[list[int] | None] = Accessor("axes")
+    data: Operand[SSAValue] = Operand("data")
+    axes: Operand[Any] = Operand("axes")
+    expanded: Result[OpResult] = Result("expanded")
 
 
 class Upsample(OnnxOp):
     name = "onnx.Upsample"
+    x: Operand[SSAValue] = Operand("X")
+    scales: Operand[Any] = Operand("scales")
     height_scale: Accessor[float | None] = Accessor("height_scale")
     mode: Accessor[str] = Accessor("mode")
-    scales: Accessor[list[float] | None] = Accessor("scales")
     width_scale: Accessor[float | None] = Accessor("width_scale")
+    y: Result[OpResult] = Result("Y")
 
 
 class Where(OnnxOp):
     name = "onnx.Where"
     traits = traits(Pure(), Broadcasting())
+    condition: Operand[SSAValue] = Operand("condition")
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
+    output: Result[OpResult] = Result("output")
 
 
 class Xor(OnnxOp):
     name = "onnx.Xor"
     traits = traits(Pure(), Broadcasting())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     axis: Accessor[int | None] = Accessor("axis")
     broadcast: Accessor[int | None] = Accessor("broadcast")
+    c: Result[OpResult] = Result("C")

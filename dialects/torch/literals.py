@@ -199,3 +199,12 @@ class TensorLiteral(TorchOp):
         held = TensorSpec(self.elements.dtype, self.elements.shape)
         if spec_of(self.result.type) != held:
             raise Invalid(f"holds {held}, but is declared as {self.result.type}")
+
+
+CONSTANT_OPS: dict[type, type[ScalarConstant]] = {
+    int: ConstantInt,
+    float: ConstantFloat,
+    bool: ConstantBool,
+    str: ConstantStr,
+    type(None): ConstantNone,
+}

@@ -24,7 +24,7 @@ from ...dialects.specs import (
     without_shape,
 )
 from ...dialects.torch import ATEN_OPS, literals, structural
-from ...transforms.editing import CONSTANT_OPS
+from ...dialects.torch.literals import CONSTANT_OPS
 from ..sizes import INT64_MAX, INT64_MIN, Flag, IntList, Real, RuntimeValue, Symbol
 from .values import OptionalValue, Tensor, TensorList, Value
 

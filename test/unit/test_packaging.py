@@ -54,6 +54,12 @@ def test_the_wheel_is_complete_and_needs_no_heavy_import(tmp_path):
     assert output.strip() == "[[[[3.0, 4.0], [3.0, 4.0]]]]"
 
 
+def test_the_constructors_and_the_reference_are_as_generated():
+    generator = runpy.run_path(str(ROOT / "scripts/generate_onnx_reference.py"))
+    for name, text in generator["generate"]().items():
+        assert (ROOT / name).read_text(encoding="utf-8") == text
+
+
 def test_the_onnx_dialect_is_as_generated():
     generator = runpy.run_path(str(ROOT / "scripts/generate_onnx_dialect.py"))
     for name, text in generator["generate"]().items():

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from xdsl.ir import OpResult, SSAValue
 from xdsl.traits import Pure
 
 from ...base import traits
 from ..base import Accessor
 from ..custom import Custom
+from ..fields import Operand, Result
 from ..traits import Windowed
 
 
 class Attention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weights: Operand[SSAValue] = Operand("weights")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    mask_index: Operand[SSAValue | None] = Operand("mask_index")
+    past: Operand[SSAValue | None] = Operand("past")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
+    past_sequence_length: Operand[SSAValue | None] = Operand("past_sequence_length")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
@@ -20,10 +29,26 @@ class Attention(Custom, domain="com.microsoft"):
     rotary_embedding_dim: Accessor[int | None] = Accessor("rotary_embedding_dim")
     scale: Accessor[float | None] = Accessor("scale")
     unidirectional: Accessor[int] = Accessor("unidirectional")
+    output: Result[OpResult] = Result("output")
+    present: Result[OpResult | None] = Result("present")
 
 
 class AttnLSTM(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    r: Operand[SSAValue] = Operand("R")
+    b: Operand[SSAValue | None] = Operand("B")
+    sequence_lens: Operand[SSAValue | None] = Operand("sequence_lens")
+    initial_h: Operand[SSAValue | None] = Operand("initial_h")
+    initial_c: Operand[SSAValue | None] = Operand("initial_c")
+    p: Operand[SSAValue | None] = Operand("P")
+    qw: Operand[SSAValue | None] = Operand("QW")
+    mw: Operand[SSAValue | None] = Operand("MW")
+    v: Operand[SSAValue | None] = Operand("V")
+    m: Operand[SSAValue | None] = Operand("M")
+    memory_seq_lens: Operand[SSAValue | None] = Operand("memory_seq_lens")
+    aw: Operand[SSAValue | None] = Operand("AW")
     activation_alpha: Accessor[list[float] | None] = Accessor("activation_alpha")
     activation_beta: Accessor[list[float] | None] = Accessor("activation_beta")
     activations: Accessor[list[str] | None] = Accessor("activations")
@@ -31,10 +56,25 @@ class AttnLSTM(Custom, domain="com.microsoft"):
     direction: Accessor[str] = Accessor("direction")
     hidden_size: Accessor[int | None] = Accessor("hidden_size")
     input_forget: Accessor[int] = Accessor("input_forget")
+    y: Result[OpResult | None] = Result("Y")
+    y_h: Result[OpResult | None] = Result("Y_h")
+    y_c: Result[OpResult | None] = Result("Y_c")
 
 
 class BeamSearch(Custom, domain="com.microsoft"):
     traits = traits()
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    max_length: Operand[SSAValue] = Operand("max_length")
+    min_length: Operand[SSAValue | None] = Operand("min_length")
+    num_beams: Operand[SSAValue] = Operand("num_beams")
+    num_return_sequences: Operand[SSAValue] = Operand("num_return_sequences")
+    length_penalty: Operand[SSAValue | None] = Operand("length_penalty")
+    repetition_penalty: Operand[SSAValue | None] = Operand("repetition_penalty")
+    vocab_mask: Operand[SSAValue | None] = Operand("vocab_mask")
+    prefix_vocab_mask: Operand[SSAValue | None] = Operand("prefix_vocab_mask")
+    attention_mask: Operand[SSAValue | None] = Operand("attention_mask")
+    decoder_input_ids: Operand[SSAValue | None] = Operand("decoder_input_ids")
+    logits_processor: Operand[SSAValue | None] = Operand("logits_processor")
     decoder_start_token_id: Accessor[int] = Accessor("decoder_start_token_id")
     early_stopping: Accessor[int] = Accessor("early_stopping")
     eos_token_id: Accessor[int] = Accessor("eos_token_id")
@@ -42,60 +82,111 @@ class BeamSearch(Custom, domain="com.microsoft"):
     no_repeat_ngram_size: Accessor[int] = Accessor("no_repeat_ngram_size")
     pad_token_id: Accessor[int] = Accessor("pad_token_id")
     vocab_size: Accessor[int] = Accessor("vocab_size")
+    sequences: Result[OpResult] = Result("sequences")
+    sequences_scores: Result[OpResult | None] = Result("sequences_scores")
+    scores: Result[OpResult | None] = Result("scores")
 
 
 class BiasAdd(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    bias: Operand[SSAValue] = Operand("bias")
+    skip: Operand[SSAValue] = Operand("skip")
+    y: Result[OpResult] = Result("Y")
 
 
 class BiasDropout(Custom, domain="com.microsoft"):
     traits = traits()
+    data: Operand[SSAValue] = Operand("data")
+    bias: Operand[SSAValue] = Operand("bias")
+    residual: Operand[SSAValue | None] = Operand("residual")
+    ratio: Operand[SSAValue | None] = Operand("ratio")
+    training_mode: Operand[SSAValue | None] = Operand("training_mode")
     seed: Accessor[int | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
+    mask: Result[OpResult | None] = Result("mask")
 
 
 class BiasGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class BiasSoftmax(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    bias: Operand[SSAValue] = Operand("bias")
     axis: Accessor[int] = Accessor("axis")
     is_inner_broadcast: Accessor[int] = Accessor("is_inner_broadcast")
+    output: Result[OpResult] = Result("output")
 
 
 class BiasSplitGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    bias: Operand[SSAValue] = Operand("bias")
+    y: Result[OpResult] = Result("Y")
 
 
 class BifurcationDetector(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    src_tokens: Operand[SSAValue] = Operand("src_tokens")
+    cur_tokens: Operand[SSAValue] = Operand("cur_tokens")
+    prev_suffix_match_idx: Operand[SSAValue] = Operand("prev_suffix_match_idx")
+    pred_tokens: Operand[SSAValue | None] = Operand("pred_tokens")
     max_ngram_size: Accessor[int] = Accessor("max_ngram_size")
     min_ngram_size: Accessor[int] = Accessor("min_ngram_size")
+    tokens: Result[OpResult] = Result("tokens")
+    suffix_match_idx: Result[OpResult] = Result("suffix_match_idx")
 
 
 class BitmaskBiasDropout(Custom, domain="com.microsoft"):
     traits = traits()
+    data: Operand[SSAValue] = Operand("data")
+    bias: Operand[SSAValue] = Operand("bias")
+    residual: Operand[SSAValue | None] = Operand("residual")
+    ratio: Operand[SSAValue | None] = Operand("ratio")
+    training_mode: Operand[SSAValue | None] = Operand("training_mode")
     seed: Accessor[int | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
+    mask: Result[OpResult | None] = Result("mask")
 
 
 class BitmaskDropout(Custom, domain="com.microsoft"):
     traits = traits()
+    data: Operand[SSAValue] = Operand("data")
+    ratio: Operand[SSAValue | None] = Operand("ratio")
+    training_mode: Operand[SSAValue | None] = Operand("training_mode")
     seed: Accessor[int | None] = Accessor("seed")
+    output: Result[OpResult] = Result("output")
+    mask: Result[OpResult | None] = Result("mask")
 
 
 class BranchwiseRMSNorm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue | None] = Operand("scale")
     epsilon: Accessor[float] = Accessor("epsilon")
     num_branches: Accessor[int] = Accessor("num_branches")
+    y: Result[OpResult] = Result("Y")
 
 
 class CDist(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     metric: Accessor[str] = Accessor("metric")
+    c: Result[OpResult] = Result("C")
 
 
 class CausalConvWithState(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weight: Operand[SSAValue] = Operand("weight")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    past_state: Operand[SSAValue | None] = Operand("past_state")
     activation: Accessor[str] = Accessor("activation")
     channels_last: Accessor[int] = Accessor("channels_last")
     dilation: Accessor[int] = Accessor("dilation")
@@ -106,81 +197,169 @@ class CausalConvWithState(Custom, domain="com.microsoft"):
     state_length: Accessor[int] = Accessor("state_length")
     state_update_capacity: Accessor[int] = Accessor("state_update_capacity")
     state_window: Accessor[int] = Accessor("state_window")
+    output: Result[OpResult] = Result("output")
+    present_state: Result[OpResult] = Result("present_state")
+    state_update: Result[OpResult | None] = Result("state_update")
 
 
 class ComplexMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class ComplexMulConj(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Result[OpResult] = Result("C")
 
 
 class ConvStateReplay(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    source_backing: Operand[SSAValue] = Operand("source_backing")
+    capture_backing: Operand[SSAValue] = Operand("capture_backing")
+    destination_backing: Operand[SSAValue] = Operand("destination_backing")
+    metadata: Operand[SSAValue] = Operand("metadata")
+    destination_out: Result[OpResult] = Result("destination_out")
 
 
 class ConvTransposeWithDynamicPads(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    pads: Operand[SSAValue | None] = Operand("Pads")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     output_padding: Accessor[list[int] | None] = Accessor("output_padding")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class CropAndResize(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    rois: Operand[SSAValue] = Operand("rois")
+    batch_indices: Operand[SSAValue] = Operand("batch_indices")
+    crop_size: Operand[SSAValue] = Operand("crop_size")
     extrapolation_value: Accessor[float] = Accessor("extrapolation_value")
     mode: Accessor[str] = Accessor("mode")
+    y: Result[OpResult] = Result("Y")
 
 
 class DecoderAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue] = Operand("key")
+    q_weight: Operand[SSAValue] = Operand("q_weight")
+    kv_weight: Operand[SSAValue] = Operand("kv_weight")
+    bias: Operand[SSAValue] = Operand("bias")
+    key_padding_mask: Operand[SSAValue | None] = Operand("key_padding_mask")
+    key_cache: Operand[SSAValue | None] = Operand("key_cache")
+    value_cache: Operand[SSAValue | None] = Operand("value_cache")
+    static_kv: Operand[SSAValue] = Operand("static_kv")
+    use_past: Operand[SSAValue] = Operand("use_past")
+    has_layer_state: Operand[SSAValue] = Operand("has_layer_state")
+    has_key_padding_mask: Operand[SSAValue] = Operand("has_key_padding_mask")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
+    output: Result[OpResult] = Result("output")
+    new_key_cache: Result[OpResult | None] = Result("new_key_cache")
+    new_value_cache: Result[OpResult | None] = Result("new_value_cache")
 
 
 class DecoderMaskedMultiHeadAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    mask_index: Operand[SSAValue | None] = Operand("mask_index")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
+    past_key: Operand[SSAValue | None] = Operand("past_key")
+    past_value: Operand[SSAValue | None] = Operand("past_value")
+    past_sequence_length: Operand[SSAValue | None] = Operand("past_sequence_length")
+    beam_width: Operand[SSAValue | None] = Operand("beam_width")
+    cache_indirection: Operand[SSAValue | None] = Operand("cache_indirection")
+    bias: Operand[SSAValue | None] = Operand("bias")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
     output_qk: Accessor[int | None] = Accessor("output_qk")
     past_present_share_buffer: Accessor[int | None] = Accessor("past_present_share_buffer")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
+    present_key: Result[OpResult | None] = Result("present_key")
+    present_value: Result[OpResult | None] = Result("present_value")
+    qk: Result[OpResult | None] = Result("qk")
 
 
 class DecoderMaskedSelfAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weights: Operand[SSAValue] = Operand("weights")
+    bias: Operand[SSAValue] = Operand("bias")
+    mask_index: Operand[SSAValue | None] = Operand("mask_index")
+    past: Operand[SSAValue] = Operand("past")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
+    past_sequence_length: Operand[SSAValue] = Operand("past_sequence_length")
+    beam_width: Operand[SSAValue | None] = Operand("beam_width")
+    cache_indirection: Operand[SSAValue | None] = Operand("cache_indirection")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
     past_present_share_buffer: Accessor[int | None] = Accessor("past_present_share_buffer")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
+    present: Result[OpResult] = Result("present")
 
 
 class DequantizeBFP(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
+    shape: Operand[SSAValue] = Operand("shape")
+    strides: Operand[SSAValue] = Operand("strides")
     bfp_type: Accessor[int] = Accessor("bfp_type")
     block_dim: Accessor[int] = Accessor("block_dim")
     dtype: Accessor[int] = Accessor("dtype")
+    y: Result[OpResult] = Result("y")
 
 
 class DequantizeLinear(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("x_zero_point")
     axis: Accessor[int | None] = Accessor("axis")
+    y: Result[OpResult] = Result("y")
 
 
 class DequantizeWithOrder(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    scale_input: Operand[SSAValue] = Operand("scale_input")
     order_input: Accessor[int] = Accessor("order_input")
     order_output: Accessor[int] = Accessor("order_output")
     to: Accessor[int] = Accessor("to")
+    output: Result[OpResult] = Result("output")
 
 
 class DynamicQuantizeLSTM(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    r: Operand[SSAValue] = Operand("R")
+    b: Operand[SSAValue | None] = Operand("B")
+    sequence_lens: Operand[SSAValue | None] = Operand("sequence_lens")
+    initial_h: Operand[SSAValue | None] = Operand("initial_h")
+    initial_c: Operand[SSAValue | None] = Operand("initial_c")
+    p: Operand[SSAValue | None] = Operand("P")
+    w_scale: Operand[SSAValue] = Operand("W_scale")
+    w_zero_point: Operand[SSAValue] = Operand("W_zero_point")
+    r_scale: Operand[SSAValue] = Operand("R_scale")
+    r_zero_point: Operand[SSAValue] = Operand("R_zero_point")
     activation_alpha: Accessor[list[float] | None] = Accessor("activation_alpha")
     activation_beta: Accessor[list[float] | None] = Accessor("activation_beta")
     activations: Accessor[list[str] | None] = Accessor("activations")
@@ -188,14 +367,43 @@ class DynamicQuantizeLSTM(Custom, domain="com.microsoft"):
     direction: Accessor[str] = Accessor("direction")
     hidden_size: Accessor[int | None] = Accessor("hidden_size")
     input_forget: Accessor[int] = Accessor("input_forget")
+    y: Result[OpResult | None] = Result("Y")
+    y_h: Result[OpResult | None] = Result("Y_h")
+    y_c: Result[OpResult | None] = Result("Y_c")
 
 
 class DynamicQuantizeMatMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    b_scale: Operand[SSAValue] = Operand("b_scale")
+    b_zero_point: Operand[SSAValue | None] = Operand("b_zero_point")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    y: Result[OpResult] = Result("Y")
 
 
 class DynamicSparseAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    past_key: Operand[SSAValue | None] = Operand("past_key")
+    past_value: Operand[SSAValue | None] = Operand("past_value")
+    auxiliary_key: Operand[SSAValue | None] = Operand("auxiliary_key")
+    auxiliary_value: Operand[SSAValue | None] = Operand("auxiliary_value")
+    selected_indices: Operand[SSAValue] = Operand("selected_indices")
+    selected_counts: Operand[SSAValue] = Operand("selected_counts")
+    seqlens_k: Operand[SSAValue] = Operand("seqlens_k")
+    total_sequence_length: Operand[SSAValue] = Operand("total_sequence_length")
+    cos_cache: Operand[SSAValue | None] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue | None] = Operand("sin_cache")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
+    q_norm_weight: Operand[SSAValue | None] = Operand("q_norm_weight")
+    k_norm_weight: Operand[SSAValue | None] = Operand("k_norm_weight")
+    head_sink: Operand[SSAValue | None] = Operand("head_sink")
+    committed_length: Operand[SSAValue | None] = Operand("committed_length")
+    key_scale: Operand[SSAValue | None] = Operand("key_scale")
+    value_scale: Operand[SSAValue | None] = Operand("value_scale")
     attention_mode: Accessor[str] = Accessor("attention_mode")
     auxiliary_kv_shared: Accessor[int] = Accessor("auxiliary_kv_shared")
     do_rotary: Accessor[int] = Accessor("do_rotary")
@@ -210,14 +418,21 @@ class DynamicSparseAttention(Custom, domain="com.microsoft"):
     scale: Accessor[float | None] = Accessor("scale")
     selected_kv_source: Accessor[str] = Accessor("selected_kv_source")
     smooth_softmax: Accessor[int] = Accessor("smooth_softmax")
+    output: Result[OpResult] = Result("output")
+    present_key: Result[OpResult | None] = Result("present_key")
+    present_value: Result[OpResult | None] = Result("present_value")
+    validation_status: Result[OpResult | None] = Result("validation_status")
 
 
 class DynamicTimeWarping(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    output: Result[OpResult] = Result("output")
 
 
 class EPContext(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("inputs")
     embed_mode: Accessor[int] = Accessor("embed_mode")
     ep_cache_context: Accessor[str | None] = Accessor("ep_cache_context")
     ep_sdk_version: Accessor[str | None] = Accessor("ep_sdk_version")
@@ -228,29 +443,60 @@ class EPContext(Custom, domain="com.microsoft"):
     onnx_model_filename: Accessor[str | None] = Accessor("onnx_model_filename")
     partition_name: Accessor[str | None] = Accessor("partition_name")
     source: Accessor[str | None] = Accessor("source")
+    outputs: Result[tuple[OpResult, ...]] = Result("outputs")
 
 
 class EmbedLayerNormalization(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    segment_ids: Operand[SSAValue | None] = Operand("segment_ids")
+    word_embedding: Operand[SSAValue] = Operand("word_embedding")
+    position_embedding: Operand[SSAValue] = Operand("position_embedding")
+    segment_embedding: Operand[SSAValue | None] = Operand("segment_embedding")
+    gamma: Operand[SSAValue] = Operand("gamma")
+    beta: Operand[SSAValue] = Operand("beta")
+    mask: Operand[SSAValue | None] = Operand("mask")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
     epsilon: Accessor[float] = Accessor("epsilon")
     mask_index_type: Accessor[int | None] = Accessor("mask_index_type")
+    output: Result[OpResult] = Result("output")
+    mask_index: Result[OpResult | None] = Result("mask_index")
+    embedding_sum: Result[OpResult | None] = Result("embedding_sum")
 
 
 class EngramGate(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    key_: Operand[SSAValue] = Operand("key")
+    query: Operand[SSAValue] = Operand("query")
+    value: Operand[SSAValue] = Operand("value")
+    key_norm_scale: Operand[SSAValue] = Operand("key_norm_scale")
+    query_norm_scale: Operand[SSAValue] = Operand("query_norm_scale")
+    conv_norm_scale: Operand[SSAValue | None] = Operand("conv_norm_scale")
     epsilon: Accessor[float] = Accessor("epsilon")
+    output: Result[OpResult] = Result("output")
+    gated_value_normed: Result[OpResult | None] = Result("gated_value_normed")
 
 
 class ExpandDims(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    axis: Operand[SSAValue] = Operand("axis")
+    y: Result[OpResult] = Result("Y")
 
 
 class FastGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    y: Result[OpResult] = Result("Y")
 
 
 class FusedConv(Custom, domain="com.microsoft"):
     traits = traits(Pure(), Windowed(weights=1))
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue | None] = Operand("B")
+    z: Operand[SSAValue | None] = Operand("Z")
     activation: Accessor[str | None] = Accessor("activation")
     activation_params: Accessor[list[float] | None] = Accessor("activation_params")
     auto_pad: Accessor[str] = Accessor("auto_pad")
@@ -259,10 +505,14 @@ class FusedConv(Custom, domain="com.microsoft"):
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class FusedGemm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Operand[SSAValue | None] = Operand("C")
     activation: Accessor[str | None] = Accessor("activation")
     activation_alpha: Accessor[float | None] = Accessor("activation_alpha")
     activation_beta: Accessor[float | None] = Accessor("activation_beta")
@@ -271,19 +521,25 @@ class FusedGemm(Custom, domain="com.microsoft"):
     beta: Accessor[float] = Accessor("beta")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class FusedMatMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     alpha: Accessor[float] = Accessor("alpha")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
     trans_batch_a: Accessor[int] = Accessor("transBatchA")
     trans_batch_b: Accessor[int] = Accessor("transBatchB")
+    y: Result[OpResult] = Result("Y")
 
 
 class FusedMatMulActivation(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     activation: Accessor[str] = Accessor("activation")
     activation_alpha: Accessor[float | None] = Accessor("activation_alpha")
     activation_axis: Accessor[int | None] = Accessor("activation_axis")
@@ -294,14 +550,31 @@ class FusedMatMulActivation(Custom, domain="com.microsoft"):
     trans_b: Accessor[int] = Accessor("transB")
     trans_batch_a: Accessor[int] = Accessor("transBatchA")
     trans_batch_b: Accessor[int] = Accessor("transBatchB")
+    y: Result[OpResult] = Result("Y")
 
 
 class GatedAdd(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
+    gate: Operand[SSAValue] = Operand("gate")
+    gate_weight: Operand[SSAValue | None] = Operand("gate_weight")
+    output: Result[OpResult] = Result("output")
 
 
 class GatedDeltaNet(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    cu_seqlens: Operand[SSAValue | None] = Operand("cu_seqlens")
+    decay: Operand[SSAValue | None] = Operand("decay")
+    beta: Operand[SSAValue | None] = Operand("beta")
+    initial_state: Operand[SSAValue | None] = Operand("initial_state")
+    a_log: Operand[SSAValue | None] = Operand("a_log")
+    dt_bias: Operand[SSAValue | None] = Operand("dt_bias")
+    capture_count: Operand[SSAValue | None] = Operand("capture_count")
+    state_update_active: Operand[SSAValue | None] = Operand("state_update_active")
     beta_activation: Accessor[str] = Accessor("beta_activation")
     chunk_size: Accessor[int] = Accessor("chunk_size")
     gate_activation: Accessor[str] = Accessor("gate_activation")
@@ -310,91 +583,174 @@ class GatedDeltaNet(Custom, domain="com.microsoft"):
     scale: Accessor[float] = Accessor("scale")
     state_update_capacity: Accessor[int] = Accessor("state_update_capacity")
     update_rule: Accessor[str] = Accessor("update_rule")
+    output: Result[OpResult] = Result("output")
+    final_state: Result[OpResult | None] = Result("final_state")
+    state_update: Result[OpResult | None] = Result("state_update")
 
 
 class GatedDeltaNetStateReplay(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    source_backing: Operand[SSAValue] = Operand("source_backing")
+    capsule_backing: Operand[SSAValue] = Operand("capsule_backing")
+    destination_backing: Operand[SSAValue] = Operand("destination_backing")
+    metadata: Operand[SSAValue] = Operand("metadata")
+    destination_out: Result[OpResult] = Result("destination_out")
 
 
 class GatedRMSNorm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
+    gate: Operand[SSAValue] = Operand("gate")
     activation: Accessor[str] = Accessor("activation")
     epsilon: Accessor[float] = Accessor("epsilon")
+    y: Result[OpResult] = Result("Y")
 
 
 class GatedRelativePositionBias(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query_layer: Operand[SSAValue] = Operand("query_layer")
+    query_bias: Operand[SSAValue] = Operand("query_bias")
+    rel_pos: Operand[SSAValue] = Operand("rel_pos")
+    weight: Operand[SSAValue] = Operand("weight")
+    bias: Operand[SSAValue] = Operand("bias")
+    eco_a: Operand[SSAValue] = Operand("eco_a")
+    token_offset: Operand[SSAValue | None] = Operand("token_offset")
     num_heads: Accessor[int] = Accessor("num_heads")
+    output: Result[OpResult] = Result("output")
 
 
 class GatherBlockQuantized(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
+    scales: Operand[SSAValue] = Operand("scales")
+    zero_points: Operand[SSAValue | None] = Operand("zero_points")
     bits: Accessor[int] = Accessor("bits")
     block_size: Accessor[int] = Accessor("block_size")
     gather_axis: Accessor[int] = Accessor("gather_axis")
     quantize_axis: Accessor[int] = Accessor("quantize_axis")
+    output: Result[OpResult] = Result("output")
 
 
 class GatherND(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
+    output: Result[OpResult] = Result("output")
 
 
 class GatherPacked(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    indices: Operand[SSAValue] = Operand("indices")
     k: Accessor[int] = Accessor("K")
     output_dtype: Accessor[int] = Accessor("output_dtype")
     packed_type: Accessor[int] = Accessor("packed_type")
+    output: Result[OpResult] = Result("output")
 
 
 class Gelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class GemmFastGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    y: Result[OpResult] = Result("Y")
 
 
 class GemmFloat8(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    c: Operand[SSAValue | None] = Operand("C")
+    scale_a: Operand[SSAValue | None] = Operand("scaleA")
+    scale_b: Operand[SSAValue | None] = Operand("scaleB")
+    scale_y: Operand[SSAValue | None] = Operand("scaleY")
     activation: Accessor[str | None] = Accessor("activation")
     alpha: Accessor[float] = Accessor("alpha")
     beta: Accessor[float] = Accessor("beta")
     dtype: Accessor[int] = Accessor("dtype")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class GemmaRotaryEmbedding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    emb: Operand[SSAValue] = Operand("emb")
+    q: Operand[SSAValue] = Operand("q")
+    q_rot: Operand[SSAValue] = Operand("q_rot")
+    k: Operand[SSAValue] = Operand("k")
+    k_rot: Operand[SSAValue] = Operand("k_rot")
+    output1: Result[OpResult] = Result("output1")
+    output2: Result[OpResult] = Result("output2")
 
 
 class GreedySearch(Custom, domain="com.microsoft"):
     traits = traits()
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    max_length: Operand[SSAValue] = Operand("max_length")
+    min_length: Operand[SSAValue | None] = Operand("min_length")
+    repetition_penalty: Operand[SSAValue | None] = Operand("repetition_penalty")
+    vocab_mask: Operand[SSAValue | None] = Operand("vocab_mask")
+    prefix_vocab_mask: Operand[SSAValue | None] = Operand("prefix_vocab_mask")
+    attention_mask: Operand[SSAValue | None] = Operand("attention_mask")
     decoder_start_token_id: Accessor[int] = Accessor("decoder_start_token_id")
     eos_token_id: Accessor[int] = Accessor("eos_token_id")
     model_type: Accessor[int] = Accessor("model_type")
     no_repeat_ngram_size: Accessor[int] = Accessor("no_repeat_ngram_size")
     pad_token_id: Accessor[int] = Accessor("pad_token_id")
     vocab_size: Accessor[int] = Accessor("vocab_size")
+    sequences: Result[OpResult] = Result("sequences")
 
 
 class GridSample(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    grid: Operand[SSAValue] = Operand("Grid")
     align_corners: Accessor[int] = Accessor("align_corners")
     mode: Accessor[str] = Accessor("mode")
     padding_mode: Accessor[str] = Accessor("padding_mode")
+    y: Result[OpResult] = Result("Y")
 
 
 class GroupNorm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    gamma: Operand[SSAValue] = Operand("gamma")
+    beta: Operand[SSAValue] = Operand("beta")
     activation: Accessor[int] = Accessor("activation")
     channels_last: Accessor[int] = Accessor("channels_last")
     epsilon: Accessor[float] = Accessor("epsilon")
     groups: Accessor[int] = Accessor("groups")
+    y: Result[OpResult] = Result("Y")
 
 
 class GroupQueryAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    past_key: Operand[SSAValue | None] = Operand("past_key")
+    past_value: Operand[SSAValue | None] = Operand("past_value")
+    seqlens_k: Operand[SSAValue] = Operand("seqlens_k")
+    total_sequence_length: Operand[SSAValue] = Operand("total_sequence_length")
+    cos_cache: Operand[SSAValue | None] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue | None] = Operand("sin_cache")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
+    head_sink: Operand[SSAValue | None] = Operand("head_sink")
+    k_scale: Operand[SSAValue | None] = Operand("k_scale")
+    v_scale: Operand[SSAValue | None] = Operand("v_scale")
+    q_norm_weight: Operand[SSAValue | None] = Operand("q_norm_weight")
+    k_norm_weight: Operand[SSAValue | None] = Operand("k_norm_weight")
+    query_seqlens: Operand[SSAValue | None] = Operand("query_seqlens")
     causal: Accessor[int] = Accessor("causal")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     k_norm_epsilon: Accessor[float | None] = Accessor("k_norm_epsilon")
@@ -412,68 +768,122 @@ class GroupQueryAttention(Custom, domain="com.microsoft"):
     smooth_softmax: Accessor[int] = Accessor("smooth_softmax")
     softcap: Accessor[float | None] = Accessor("softcap")
     v_quant_type: Accessor[str] = Accessor("v_quant_type")
+    output: Result[OpResult] = Result("output")
+    present_key: Result[OpResult | None] = Result("present_key")
+    present_value: Result[OpResult | None] = Result("present_value")
+    output_qk: Result[OpResult | None] = Result("output_qk")
 
 
 class HyperConnectionLowRankMix(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    streams: Operand[SSAValue] = Operand("streams")
+    norm_scale: Operand[SSAValue] = Operand("norm_scale")
+    down_weight: Operand[SSAValue] = Operand("down_weight")
+    up_weight: Operand[SSAValue] = Operand("up_weight")
+    inject_weight: Operand[SSAValue] = Operand("inject_weight")
+    prev_block_output: Operand[SSAValue | None] = Operand("prev_block_output")
+    prev_post_gate: Operand[SSAValue | None] = Operand("prev_post_gate")
     epsilon: Accessor[float] = Accessor("epsilon")
     gate_div: Accessor[float] = Accessor("gate_div")
     gate_mul: Accessor[float] = Accessor("gate_mul")
     num_branches: Accessor[int] = Accessor("num_branches")
     reduction_scale: Accessor[float] = Accessor("reduction_scale")
     silu_alpha: Accessor[float] = Accessor("silu_alpha")
+    pre_output: Result[OpResult] = Result("pre_output")
+    post_gate: Result[OpResult] = Result("post_gate")
+    streams_out: Result[OpResult | None] = Result("streams_out")
 
 
 class HyperConnectionPostMix(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    streams: Operand[SSAValue] = Operand("streams")
+    block_output: Operand[SSAValue] = Operand("block_output")
+    post_mix: Operand[SSAValue] = Operand("post_mix")
+    stream_mix: Operand[SSAValue | None] = Operand("stream_mix")
     num_branches: Accessor[int] = Accessor("num_branches")
+    output: Result[OpResult] = Result("output")
 
 
 class HyperConnectionPreMix(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    streams: Operand[SSAValue] = Operand("streams")
+    pre_mix: Operand[SSAValue] = Operand("pre_mix")
     num_branches: Accessor[int] = Accessor("num_branches")
     reduction_scale: Accessor[float] = Accessor("reduction_scale")
+    output: Result[OpResult] = Result("output")
 
 
 class Inverse(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Irfft(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     normalized: Accessor[int] = Accessor("normalized")
     onesided: Accessor[int] = Accessor("onesided")
     signal_ndim: Accessor[int] = Accessor("signal_ndim")
+    y: Result[OpResult] = Result("Y")
 
 
 class IsAllFinite(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[tuple[SSAValue, ...]] = Operand("input")
     isinf_only: Accessor[int] = Accessor("isinf_only")
     isnan_only: Accessor[int] = Accessor("isnan_only")
+    output: Result[OpResult] = Result("output")
 
 
 class LinearAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue] = Operand("key")
+    value: Operand[SSAValue] = Operand("value")
+    past_state: Operand[SSAValue | None] = Operand("past_state")
+    decay: Operand[SSAValue | None] = Operand("decay")
+    beta: Operand[SSAValue | None] = Operand("beta")
     chunk_size: Accessor[int] = Accessor("chunk_size")
     kv_num_heads: Accessor[int] = Accessor("kv_num_heads")
     q_num_heads: Accessor[int] = Accessor("q_num_heads")
     scale: Accessor[float] = Accessor("scale")
     state_window: Accessor[int] = Accessor("state_window")
     update_rule: Accessor[str] = Accessor("update_rule")
+    output: Result[OpResult] = Result("output")
+    present_state: Result[OpResult] = Result("present_state")
 
 
 class LinearAttentionGate(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("a")
+    dt_bias: Operand[SSAValue] = Operand("dt_bias")
+    decay_scale: Operand[SSAValue] = Operand("decay_scale")
+    b: Operand[SSAValue | None] = Operand("b")
+    decay: Result[OpResult] = Result("decay")
+    beta: Result[OpResult | None] = Result("beta")
 
 
 class LongformerAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weight: Operand[SSAValue] = Operand("weight")
+    bias: Operand[SSAValue] = Operand("bias")
+    mask: Operand[SSAValue] = Operand("mask")
+    global_weight: Operand[SSAValue] = Operand("global_weight")
+    global_bias: Operand[SSAValue] = Operand("global_bias")
+    global_: Operand[SSAValue] = Operand("global")
     num_heads: Accessor[int] = Accessor("num_heads")
     window: Accessor[int] = Accessor("window")
+    output: Result[OpResult] = Result("output")
 
 
 class MRotaryEmbedding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    position_ids: Operand[SSAValue] = Operand("position_ids")
+    cos_cache: Operand[SSAValue] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue] = Operand("sin_cache")
     interleaved: Accessor[int | None] = Accessor("interleaved")
     is_packed_batching: Accessor[int | None] = Accessor("is_packed_batching")
     mrope_layout: Accessor[int | None] = Accessor("mrope_layout")
@@ -481,63 +891,127 @@ class MRotaryEmbedding(Custom, domain="com.microsoft"):
     num_heads: Accessor[int | None] = Accessor("num_heads")
     rotary_embedding_dim: Accessor[int | None] = Accessor("rotary_embedding_dim")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
 
 
 class Mamba2Verify(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    projection: Operand[SSAValue] = Operand("projection")
+    conv_state: Operand[SSAValue] = Operand("conv_state")
+    ssm_state: Operand[SSAValue] = Operand("ssm_state")
+    conv_weight: Operand[SSAValue] = Operand("conv_weight")
+    conv_bias: Operand[SSAValue] = Operand("conv_bias")
+    dt_bias: Operand[SSAValue] = Operand("dt_bias")
+    a_negative: Operand[SSAValue] = Operand("A_negative")
+    d: Operand[SSAValue] = Operand("D")
+    norm_weight: Operand[SSAValue] = Operand("norm_weight")
+    state_row: Operand[SSAValue] = Operand("state_row")
     d_state: Accessor[int] = Accessor("d_state")
     epsilon: Accessor[float] = Accessor("epsilon")
     head_dim: Accessor[int] = Accessor("head_dim")
     heads: Accessor[int] = Accessor("heads")
     n_groups: Accessor[int] = Accessor("n_groups")
     time_step_min: Accessor[float] = Accessor("time_step_min")
+    y: Result[OpResult] = Result("Y")
+    conv_snapshots: Result[OpResult] = Result("conv_snapshots")
+    ssm_snapshots: Result[OpResult] = Result("ssm_snapshots")
+    xbc: Result[OpResult | None] = Result("xbc")
+    readout: Result[OpResult | None] = Result("readout")
 
 
 class MatMulBlockQuantizedFp4Weight(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    weight_scale: Operand[SSAValue] = Operand("weight_scale")
+    weight_scale_2: Operand[SSAValue] = Operand("weight_scale_2")
+    input_scale: Operand[SSAValue | None] = Operand("input_scale")
+    bias: Operand[SSAValue | None] = Operand("bias")
     block_size: Accessor[int] = Accessor("block_size")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulBlockQuantizedFp8Weight(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    b_scale: Operand[SSAValue] = Operand("b_scale")
+    a_scale: Operand[SSAValue | None] = Operand("a_scale")
+    bias: Operand[SSAValue | None] = Operand("bias")
     block_size: Accessor[int] = Accessor("block_size")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulBnb4(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    absmax: Operand[SSAValue] = Operand("absmax")
     k: Accessor[int] = Accessor("K")
     n: Accessor[int] = Accessor("N")
     block_size: Accessor[int] = Accessor("block_size")
     quant_type: Accessor[int] = Accessor("quant_type")
     training_mode: Accessor[int] = Accessor("training_mode")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulFpQ4(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    b_shape: Operand[SSAValue] = Operand("B_shape")
     blk_quant_type: Accessor[int] = Accessor("blk_quant_type")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulInteger16(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulIntegerToFloat(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    a_scale: Operand[SSAValue] = Operand("a_scale")
+    b_scale: Operand[SSAValue] = Operand("b_scale")
+    a_zero_point: Operand[SSAValue | None] = Operand("a_zero_point")
+    b_zero_point: Operand[SSAValue | None] = Operand("b_zero_point")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulNBits(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    scales: Operand[SSAValue] = Operand("scales")
+    zero_points: Operand[SSAValue | None] = Operand("zero_points")
+    g_idx: Operand[SSAValue | None] = Operand("g_idx")
+    bias: Operand[SSAValue | None] = Operand("bias")
     k: Accessor[int] = Accessor("K")
     n: Accessor[int] = Accessor("N")
     accuracy_level: Accessor[int] = Accessor("accuracy_level")
     bits: Accessor[int] = Accessor("bits")
     block_size: Accessor[int] = Accessor("block_size")
     weight_prepacked: Accessor[int] = Accessor("weight_prepacked")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulNBitsMlp(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    skip: Operand[SSAValue | None] = Operand("skip")
+    norm_scale: Operand[SSAValue | None] = Operand("norm_scale")
+    gate_b: Operand[SSAValue] = Operand("gate_B")
+    gate_scales: Operand[SSAValue] = Operand("gate_scales")
+    gate_bias: Operand[SSAValue | None] = Operand("gate_bias")
+    up_b: Operand[SSAValue] = Operand("up_B")
+    up_scales: Operand[SSAValue] = Operand("up_scales")
+    up_bias: Operand[SSAValue | None] = Operand("up_bias")
     k: Accessor[int] = Accessor("K")
     n: Accessor[int] = Accessor("N")
     accuracy_level: Accessor[int] = Accessor("accuracy_level")
@@ -545,10 +1019,19 @@ class MatMulNBitsMlp(Custom, domain="com.microsoft"):
     bits: Accessor[int] = Accessor("bits")
     block_size: Accessor[int] = Accessor("block_size")
     epsilon: Accessor[float] = Accessor("epsilon")
+    y: Result[OpResult] = Result("Y")
+    input_skip_bias_sum: Result[OpResult | None] = Result("input_skip_bias_sum")
 
 
 class MatMulNBitsQLoRA(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    scales: Operand[SSAValue] = Operand("scales")
+    lora_a: Operand[SSAValue] = Operand("lora_A")
+    lora_a_scales: Operand[SSAValue] = Operand("lora_A_scales")
+    lora_b: Operand[SSAValue] = Operand("lora_B")
+    lora_b_scales: Operand[SSAValue] = Operand("lora_B_scales")
     k: Accessor[int] = Accessor("K")
     n: Accessor[int] = Accessor("N")
     accuracy_level: Accessor[int] = Accessor("accuracy_level")
@@ -556,10 +1039,23 @@ class MatMulNBitsQLoRA(Custom, domain="com.microsoft"):
     block_size: Accessor[int] = Accessor("block_size")
     lora_bits: Accessor[int] = Accessor("lora_bits")
     lora_block_size: Accessor[int] = Accessor("lora_block_size")
+    y: Result[OpResult] = Result("Y")
 
 
 class MatMulNBitsQkv(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    skip: Operand[SSAValue | None] = Operand("skip")
+    norm_scale: Operand[SSAValue] = Operand("norm_scale")
+    q_b: Operand[SSAValue] = Operand("q_B")
+    q_scales: Operand[SSAValue] = Operand("q_scales")
+    q_bias: Operand[SSAValue | None] = Operand("q_bias")
+    k_b: Operand[SSAValue] = Operand("k_B")
+    k_scales: Operand[SSAValue] = Operand("k_scales")
+    k_bias: Operand[SSAValue | None] = Operand("k_bias")
+    v_b: Operand[SSAValue] = Operand("v_B")
+    v_scales: Operand[SSAValue] = Operand("v_scales")
+    v_bias: Operand[SSAValue | None] = Operand("v_bias")
     k: Accessor[int] = Accessor("K")
     nkv: Accessor[int] = Accessor("Nkv")
     nq: Accessor[int] = Accessor("Nq")
@@ -567,27 +1063,46 @@ class MatMulNBitsQkv(Custom, domain="com.microsoft"):
     bits: Accessor[int] = Accessor("bits")
     block_size: Accessor[int] = Accessor("block_size")
     epsilon: Accessor[float] = Accessor("epsilon")
+    q: Result[OpResult] = Result("Q")
+    k_out: Result[OpResult] = Result("K")
+    v: Result[OpResult] = Result("V")
+    input_skip_bias_sum: Result[OpResult | None] = Result("input_skip_bias_sum")
 
 
 class MatMulPacked(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
+    global_scale: Operand[SSAValue | None] = Operand("global_scale")
     k: Accessor[int] = Accessor("K")
     n: Accessor[int] = Accessor("N")
     activation_type: Accessor[str] = Accessor("activation_type")
     packed_type: Accessor[int] = Accessor("packed_type")
+    y: Result[OpResult] = Result("Y")
 
 
 class MaxpoolWithMask(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    m: Operand[SSAValue] = Operand("M")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     storage_order: Accessor[int] = Accessor("storage_order")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class MoE(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    router_probs: Operand[SSAValue] = Operand("router_probs")
+    fc1_experts_weights: Operand[SSAValue] = Operand("fc1_experts_weights")
+    fc1_experts_bias: Operand[SSAValue | None] = Operand("fc1_experts_bias")
+    fc2_experts_weights: Operand[SSAValue] = Operand("fc2_experts_weights")
+    fc2_experts_bias: Operand[SSAValue | None] = Operand("fc2_experts_bias")
+    fc3_experts_weights: Operand[SSAValue | None] = Operand("fc3_experts_weights")
+    fc3_experts_bias: Operand[SSAValue | None] = Operand("fc3_experts_bias")
     activation_alpha: Accessor[float] = Accessor("activation_alpha")
     activation_beta: Accessor[float] = Accessor("activation_beta")
     activation_type: Accessor[str] = Accessor("activation_type")
@@ -597,19 +1112,32 @@ class MoE(Custom, domain="com.microsoft"):
     swiglu_limit: Accessor[float | None] = Accessor("swiglu_limit")
     swiglu_limit_after_activation: Accessor[int] = Accessor("swiglu_limit_after_activation")
     use_sparse_mixer: Accessor[int] = Accessor("use_sparse_mixer")
+    output: Result[OpResult] = Result("output")
 
 
 class MoEGroupRouter(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    logits: Operand[SSAValue] = Operand("logits")
+    expert_bias: Operand[SSAValue] = Operand("expert_bias")
+    projection_weight: Operand[SSAValue | None] = Operand("projection_weight")
     group_topk: Accessor[int] = Accessor("group_topk")
     n_group: Accessor[int] = Accessor("n_group")
     router_sentinel: Accessor[float] = Accessor("router_sentinel")
     top_k: Accessor[int] = Accessor("top_k")
     topk_group: Accessor[int] = Accessor("topk_group")
+    router_probs: Result[OpResult | None] = Result("router_probs")
+    selection_scores: Result[OpResult | None] = Result("selection_scores")
+    router_weights: Result[OpResult | None] = Result("router_weights")
 
 
 class MoEPacked(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    router_probs: Operand[SSAValue] = Operand("router_probs")
+    gate_experts_weights: Operand[SSAValue] = Operand("gate_experts_weights")
+    up_experts_weights: Operand[SSAValue | None] = Operand("up_experts_weights")
+    down_experts_weights: Operand[SSAValue] = Operand("down_experts_weights")
+    router_weights: Operand[SSAValue | None] = Operand("router_weights")
     activation_type: Accessor[str] = Accessor("activation_type")
     down_type: Accessor[int] = Accessor("down_type")
     gate_type: Accessor[int] = Accessor("gate_type")
@@ -618,51 +1146,93 @@ class MoEPacked(Custom, domain="com.microsoft"):
     routed_scaling_factor: Accessor[float] = Accessor("routed_scaling_factor")
     routing_epsilon: Accessor[float] = Accessor("routing_epsilon")
     up_type: Accessor[int] = Accessor("up_type")
+    output: Result[OpResult] = Result("output")
 
 
 class MulInteger(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    a_zero_point: Operand[SSAValue | None] = Operand("A_zero_point")
+    b: Operand[SSAValue] = Operand("B")
+    b_zero_point: Operand[SSAValue | None] = Operand("B_zero_point")
+    c: Result[OpResult] = Result("C")
 
 
 class MultiHeadAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    key_padding_mask: Operand[SSAValue | None] = Operand("key_padding_mask")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
+    past_key: Operand[SSAValue | None] = Operand("past_key")
+    past_value: Operand[SSAValue | None] = Operand("past_value")
+    past_sequence_length: Operand[SSAValue | None] = Operand("past_sequence_length")
+    cache_indirection: Operand[SSAValue | None] = Operand("cache_indirection")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
     scale: Accessor[float | None] = Accessor("scale")
     unidirectional: Accessor[int] = Accessor("unidirectional")
+    output: Result[OpResult] = Result("output")
+    present_key: Result[OpResult | None] = Result("present_key")
+    present_value: Result[OpResult | None] = Result("present_value")
+    qk: Result[OpResult | None] = Result("qk")
 
 
 class MurmurHash3(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     positive: Accessor[int] = Accessor("positive")
     seed: Accessor[int] = Accessor("seed")
+    y: Result[OpResult] = Result("Y")
 
 
 class NGramHashMapping(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    multipliers: Operand[SSAValue] = Operand("multipliers")
+    vocab_sizes: Operand[SSAValue] = Operand("vocab_sizes")
+    past_ids: Operand[SSAValue | None] = Operand("past_ids")
+    head_offsets: Operand[SSAValue | None] = Operand("head_offsets")
+    eos_token_id: Operand[SSAValue | None] = Operand("eos_token_id")
+    segment_ids: Operand[SSAValue | None] = Operand("segment_ids")
     max_ngram_size: Accessor[int] = Accessor("max_ngram_size")
     n_head_per_ngram: Accessor[int] = Accessor("n_head_per_ngram")
     pad_id: Accessor[int] = Accessor("pad_id")
     reset_on_eos: Accessor[int] = Accessor("reset_on_eos")
+    hash_ids: Result[OpResult] = Result("hash_ids")
+    present_ids: Result[OpResult | None] = Result("present_ids")
 
 
 class NGramRepeatBlock(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    scores: Operand[SSAValue] = Operand("scores")
     ngram_size: Accessor[int] = Accessor("ngram_size")
+    scores_out: Result[OpResult] = Result("scores_out")
 
 
 class NhwcConv(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     group: Accessor[int] = Accessor("group")
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class NhwcFusedConv(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue | None] = Operand("B")
+    z: Operand[SSAValue | None] = Operand("Z")
     activation: Accessor[str | None] = Accessor("activation")
     activation_params: Accessor[list[float] | None] = Accessor("activation_params")
     auto_pad: Accessor[str] = Accessor("auto_pad")
@@ -671,34 +1241,74 @@ class NhwcFusedConv(Custom, domain="com.microsoft"):
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class NhwcMaxPool(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
     kernel_shape: Accessor[list[int]] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("y")
 
 
 class PackedAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weights: Operand[SSAValue] = Operand("weights")
+    bias: Operand[SSAValue] = Operand("bias")
+    token_offset: Operand[SSAValue] = Operand("token_offset")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
     num_heads: Accessor[int] = Accessor("num_heads")
     qkv_hidden_sizes: Accessor[list[int] | None] = Accessor("qkv_hidden_sizes")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
 
 
 class PackedMultiHeadAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    token_offset: Operand[SSAValue] = Operand("token_offset")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
 
 
 class PackedSparseAttentionIndexer(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    query_norm_weight: Operand[SSAValue] = Operand("query_norm_weight")
+    key_norm_weight: Operand[SSAValue] = Operand("key_norm_weight")
+    cos_cache: Operand[SSAValue] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue] = Operand("sin_cache")
+    cumulative_sequence_lengths: Operand[SSAValue] = Operand("cumulative_sequence_lengths")
+    past_sequence_lengths: Operand[SSAValue] = Operand("past_sequence_lengths")
+    gate: Operand[SSAValue | None] = Operand("gate")
+    position_bias: Operand[SSAValue | None] = Operand("position_bias")
+    head_weights: Operand[SSAValue | None] = Operand("head_weights")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
+    past_key_state: Operand[SSAValue] = Operand("past_key_state")
+    past_kv_buffer: Operand[SSAValue] = Operand("past_kv_buffer")
+    past_gate_buffer: Operand[SSAValue | None] = Operand("past_gate_buffer")
+    past_state_lengths: Operand[SSAValue] = Operand("past_state_lengths")
+    state_update_capture_count: Operand[SSAValue | None] = Operand("state_update_capture_count")
+    state_update_active: Operand[SSAValue | None] = Operand("state_update_active")
+    indexshare_mode: Operand[SSAValue | None] = Operand("indexshare_mode")
+    merged_indices: Operand[SSAValue | None] = Operand("merged_indices")
+    merged_counts: Operand[SSAValue | None] = Operand("merged_counts")
+    merged_status: Operand[SSAValue | None] = Operand("merged_status")
     compress_ratio: Accessor[int] = Accessor("compress_ratio")
     epsilon: Accessor[float] = Accessor("epsilon")
     head_weight_scale: Accessor[float | None] = Accessor("head_weight_scale")
@@ -710,21 +1320,61 @@ class PackedSparseAttentionIndexer(Custom, domain="com.microsoft"):
     state_capacity: Accessor[int] = Accessor("state_capacity")
     state_update_capacity: Accessor[int] = Accessor("state_update_capacity")
     token_budget: Accessor[int | None] = Accessor("token_budget")
+    selected_indices: Result[OpResult] = Result("selected_indices")
+    selected_counts: Result[OpResult] = Result("selected_counts")
+    present_key_state: Result[OpResult] = Result("present_key_state")
+    present_kv_buffer: Result[OpResult] = Result("present_kv_buffer")
+    present_gate_buffer: Result[OpResult | None] = Result("present_gate_buffer")
+    present_state_lengths: Result[OpResult] = Result("present_state_lengths")
+    state_update: Result[OpResult | None] = Result("state_update")
+    indexshare_status: Result[OpResult | None] = Result("indexshare_status")
+    state_status: Result[OpResult | None] = Result("state_status")
 
 
 class PackedSparseAttentionIndexerMerge(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    base_indices: Operand[SSAValue] = Operand("base_indices")
+    base_counts: Operand[SSAValue] = Operand("base_counts")
+    base_row_indices: Operand[SSAValue] = Operand("base_row_indices")
+    range_starts: Operand[SSAValue | None] = Operand("range_starts")
+    range_ends: Operand[SSAValue | None] = Operand("range_ends")
+    additional_indices: Operand[SSAValue | None] = Operand("additional_indices")
+    additional_counts: Operand[SSAValue | None] = Operand("additional_counts")
     max_output_entries: Accessor[int] = Accessor("max_output_entries")
     policy_mode: Accessor[str] = Accessor("policy_mode")
+    selected_indices: Result[OpResult] = Result("selected_indices")
+    selected_counts: Result[OpResult] = Result("selected_counts")
+    status: Result[OpResult] = Result("status")
 
 
 class Pad(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    pads: Operand[SSAValue] = Operand("pads")
+    value: Operand[SSAValue | None] = Operand("value")
     mode: Accessor[str] = Accessor("mode")
+    output: Result[OpResult] = Result("output")
 
 
 class PagedAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    key_cache: Operand[SSAValue] = Operand("key_cache")
+    value_cache: Operand[SSAValue | None] = Operand("value_cache")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    past_seqlens: Operand[SSAValue] = Operand("past_seqlens")
+    block_table: Operand[SSAValue] = Operand("block_table")
+    cos_cache: Operand[SSAValue | None] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue | None] = Operand("sin_cache")
+    slot_mapping: Operand[SSAValue | None] = Operand("slot_mapping")
+    head_sink: Operand[SSAValue | None] = Operand("head_sink")
+    q_norm_weight: Operand[SSAValue | None] = Operand("q_norm_weight")
+    k_norm_weight: Operand[SSAValue | None] = Operand("k_norm_weight")
+    k_scale: Operand[SSAValue | None] = Operand("k_scale")
+    v_scale: Operand[SSAValue | None] = Operand("v_scale")
+    attention_metadata: Operand[SSAValue | None] = Operand("attention_metadata")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     is_causal: Accessor[int] = Accessor("is_causal")
     k_cache_dtype: Accessor[str] = Accessor("k_cache_dtype")
@@ -741,36 +1391,94 @@ class PagedAttention(Custom, domain="com.microsoft"):
     v_cache_dtype: Accessor[str] = Accessor("v_cache_dtype")
     v_head_size: Accessor[int | None] = Accessor("v_head_size")
     v_quant_type: Accessor[str] = Accessor("v_quant_type")
+    output: Result[OpResult] = Result("output")
+    key_cache_out: Result[OpResult | None] = Result("key_cache_out")
+    value_cache_out: Result[OpResult | None] = Result("value_cache_out")
 
 
 class QAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weight: Operand[SSAValue] = Operand("weight")
+    bias: Operand[SSAValue] = Operand("bias")
+    input_scale: Operand[SSAValue] = Operand("input_scale")
+    weight_scale: Operand[SSAValue] = Operand("weight_scale")
+    mask_index: Operand[SSAValue | None] = Operand("mask_index")
+    input_zero_point: Operand[SSAValue | None] = Operand("input_zero_point")
+    weight_zero_point: Operand[SSAValue | None] = Operand("weight_zero_point")
+    past: Operand[SSAValue | None] = Operand("past")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     mask_filter_value: Accessor[float | None] = Accessor("mask_filter_value")
     num_heads: Accessor[int] = Accessor("num_heads")
     past_present_share_buffer: Accessor[int | None] = Accessor("past_present_share_buffer")
     scale: Accessor[float | None] = Accessor("scale")
     unidirectional: Accessor[int] = Accessor("unidirectional")
+    output: Result[OpResult] = Result("output")
+    present: Result[OpResult | None] = Result("present")
 
 
 class QEmbedLayerNormalization(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    segment_ids: Operand[SSAValue | None] = Operand("segment_ids")
+    word_embedding_quant: Operand[SSAValue] = Operand("word_embedding_quant")
+    position_embedding_quant: Operand[SSAValue] = Operand("position_embedding_quant")
+    segment_embedding: Operand[SSAValue | None] = Operand("segment_embedding")
+    gamma_quant: Operand[SSAValue] = Operand("gamma_quant")
+    beta_quant: Operand[SSAValue] = Operand("beta_quant")
+    mask: Operand[SSAValue | None] = Operand("mask")
+    word_embedding_scale: Operand[SSAValue] = Operand("word_embedding_scale")
+    position_embedding_scale: Operand[SSAValue] = Operand("position_embedding_scale")
+    segment_embedding_scale: Operand[SSAValue | None] = Operand("segment_embedding_scale")
+    gamma_scale: Operand[SSAValue] = Operand("gamma_scale")
+    beta_scale: Operand[SSAValue] = Operand("beta_scale")
+    word_embedding_zero_point: Operand[SSAValue] = Operand("word_embedding_zero_point")
+    position_embedding_zero_point: Operand[SSAValue] = Operand("position_embedding_zero_point")
+    segment_embedding_zero_point: Operand[SSAValue | None] = Operand("segment_embedding_zero_point")
+    gamma_zero_point: Operand[SSAValue] = Operand("gamma_zero_point")
+    beta_zero_point: Operand[SSAValue] = Operand("beta_zero_point")
     epsilon: Accessor[float] = Accessor("epsilon")
+    layernorm_out: Result[OpResult] = Result("layernorm_out")
+    mask_index_out: Result[OpResult] = Result("mask_index_out")
 
 
 class QGemm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    a_scale: Operand[SSAValue] = Operand("a_scale")
+    a_zero_point: Operand[SSAValue] = Operand("a_zero_point")
+    b: Operand[SSAValue] = Operand("B")
+    b_scale: Operand[SSAValue] = Operand("b_scale")
+    b_zero_point: Operand[SSAValue] = Operand("b_zero_point")
+    c: Operand[SSAValue | None] = Operand("C")
+    y_scale: Operand[SSAValue | None] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("y_zero_point")
     alpha: Accessor[float] = Accessor("alpha")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearAdd(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    a_scale: Operand[SSAValue] = Operand("A_scale")
+    a_zero_point: Operand[SSAValue | None] = Operand("A_zero_point")
+    b: Operand[SSAValue] = Operand("B")
+    b_scale: Operand[SSAValue] = Operand("B_scale")
+    b_zero_point: Operand[SSAValue | None] = Operand("B_zero_point")
+    c_scale: Operand[SSAValue] = Operand("C_scale")
+    c_zero_point: Operand[SSAValue | None] = Operand("C_zero_point")
+    c: Result[OpResult] = Result("C")
 
 
 class QLinearAveragePool(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("x_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("y_zero_point")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     ceil_mode: Accessor[int] = Accessor("ceil_mode")
     channels_last: Accessor[int] = Accessor("channels_last")
@@ -778,15 +1486,29 @@ class QLinearAveragePool(Custom, domain="com.microsoft"):
     kernel_shape: Accessor[list[int]] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearConcat(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    y_scale: Operand[SSAValue] = Operand("Y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("Y_zero_point")
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("inputs")
     axis: Accessor[int] = Accessor("axis")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearConv(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue] = Operand("x_zero_point")
+    w: Operand[SSAValue] = Operand("w")
+    w_scale: Operand[SSAValue] = Operand("w_scale")
+    w_zero_point: Operand[SSAValue] = Operand("w_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
+    b: Operand[SSAValue | None] = Operand("B")
     auto_pad: Accessor[str] = Accessor("auto_pad")
     channels_last: Accessor[int] = Accessor("channels_last")
     dilations: Accessor[list[int] | None] = Accessor("dilations")
@@ -794,44 +1516,115 @@ class QLinearConv(Custom, domain="com.microsoft"):
     kernel_shape: Accessor[list[int] | None] = Accessor("kernel_shape")
     pads: Accessor[list[int] | None] = Accessor("pads")
     strides: Accessor[list[int] | None] = Accessor("strides")
+    y: Result[OpResult] = Result("y")
 
 
 class QLinearGlobalAveragePool(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue] = Operand("x_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
     channels_last: Accessor[int] = Accessor("channels_last")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearLeakyRelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("X_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("X_zero_point")
+    y_scale: Operand[SSAValue] = Operand("Y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("Y_zero_point")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    a_scale: Operand[SSAValue] = Operand("A_scale")
+    a_zero_point: Operand[SSAValue | None] = Operand("A_zero_point")
+    b: Operand[SSAValue] = Operand("B")
+    b_scale: Operand[SSAValue] = Operand("B_scale")
+    b_zero_point: Operand[SSAValue | None] = Operand("B_zero_point")
+    c_scale: Operand[SSAValue] = Operand("C_scale")
+    c_zero_point: Operand[SSAValue | None] = Operand("C_zero_point")
+    c: Result[OpResult] = Result("C")
 
 
 class QLinearReduceMean(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    data_scale: Operand[SSAValue] = Operand("data_scale")
+    data_zero_point: Operand[SSAValue | None] = Operand("data_zero_point")
+    reduced_scale: Operand[SSAValue] = Operand("reduced_scale")
+    reduced_zero_point: Operand[SSAValue | None] = Operand("reduced_zero_point")
     axes: Accessor[list[int]] = Accessor("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class QLinearSigmoid(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("X_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("X_zero_point")
+    y_scale: Operand[SSAValue] = Operand("Y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("Y_zero_point")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearSoftmax(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("X_scale")
+    x_zero_point: Operand[SSAValue | None] = Operand("x_zero_point")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
     axis: Accessor[int] = Accessor("axis")
     onnx_opset: Accessor[int] = Accessor("opset")
+    y: Result[OpResult] = Result("Y")
 
 
 class QLinearWhere(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    condition: Operand[SSAValue] = Operand("condition")
+    x: Operand[SSAValue] = Operand("X")
+    x_scale: Operand[SSAValue] = Operand("x_scale")
+    x_zero_point: Operand[SSAValue] = Operand("x_zero_point")
+    y: Operand[SSAValue] = Operand("Y")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue] = Operand("y_zero_point")
+    z_scale: Operand[SSAValue] = Operand("z_scale")
+    z_zero_point: Operand[SSAValue] = Operand("z_zero_point")
+    z: Result[OpResult] = Result("Z")
 
 
 class QMoE(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    router_probs: Operand[SSAValue] = Operand("router_probs")
+    fc1_experts_weights: Operand[SSAValue] = Operand("fc1_experts_weights")
+    fc1_scales: Operand[SSAValue | None] = Operand("fc1_scales")
+    fc1_experts_bias: Operand[SSAValue | None] = Operand("fc1_experts_bias")
+    fc2_experts_weights: Operand[SSAValue] = Operand("fc2_experts_weights")
+    fc2_scales: Operand[SSAValue | None] = Operand("fc2_scales")
+    fc2_experts_bias: Operand[SSAValue | None] = Operand("fc2_experts_bias")
+    fc3_experts_weights: Operand[SSAValue | None] = Operand("fc3_experts_weights")
+    fc3_scales: Operand[SSAValue | None] = Operand("fc3_scales")
+    fc3_experts_bias: Operand[SSAValue | None] = Operand("fc3_experts_bias")
+    fc1_zero_points: Operand[SSAValue | None] = Operand("fc1_zero_points")
+    fc2_zero_points: Operand[SSAValue | None] = Operand("fc2_zero_points")
+    fc3_zero_points: Operand[SSAValue | None] = Operand("fc3_zero_points")
+    router_weights: Operand[SSAValue | None] = Operand("router_weights")
+    fc1_global_scale: Operand[SSAValue | None] = Operand("fc1_global_scale")
+    fc2_global_scale: Operand[SSAValue | None] = Operand("fc2_global_scale")
+    fc1_act_scale: Operand[SSAValue | None] = Operand("fc1_act_scale")
+    fc2_act_scale: Operand[SSAValue | None] = Operand("fc2_act_scale")
+    fc1_act_block_scale: Operand[SSAValue | None] = Operand("fc1_act_block_scale")
+    fc2_act_block_scale: Operand[SSAValue | None] = Operand("fc2_act_block_scale")
     accuracy_level: Accessor[int] = Accessor("accuracy_level")
     activation_alpha: Accessor[float] = Accessor("activation_alpha")
     activation_beta: Accessor[float] = Accessor("activation_beta")
@@ -849,73 +1642,148 @@ class QMoE(Custom, domain="com.microsoft"):
     swiglu_limit_after_activation: Accessor[int] = Accessor("swiglu_limit_after_activation")
     use_sparse_mixer: Accessor[int] = Accessor("use_sparse_mixer")
     weights_prepacked: Accessor[int] = Accessor("weights_prepacked")
+    output: Result[OpResult] = Result("output")
 
 
 class QOrderedAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    scale_input: Operand[SSAValue] = Operand("scale_input")
+    scale_q_gemm: Operand[SSAValue] = Operand("scale_Q_gemm")
+    scale_k_gemm: Operand[SSAValue] = Operand("scale_K_gemm")
+    scale_v_gemm: Operand[SSAValue] = Operand("scale_V_gemm")
+    q_weight: Operand[SSAValue] = Operand("Q_weight")
+    k_weight: Operand[SSAValue] = Operand("K_weight")
+    v_weight: Operand[SSAValue] = Operand("V_weight")
+    scale_q_weight: Operand[SSAValue] = Operand("scale_Q_weight")
+    scale_k_weight: Operand[SSAValue] = Operand("scale_K_weight")
+    scale_v_weight: Operand[SSAValue] = Operand("scale_V_weight")
+    q_bias: Operand[SSAValue] = Operand("Q_bias")
+    k_bias: Operand[SSAValue] = Operand("K_bias")
+    v_bias: Operand[SSAValue] = Operand("V_bias")
+    scale_qkt_gemm: Operand[SSAValue | None] = Operand("scale_QKT_gemm")
+    scale_qkt_softmax: Operand[SSAValue | None] = Operand("scale_QKT_softmax")
+    scale_values_gemm: Operand[SSAValue] = Operand("scale_values_gemm")
+    mask_index: Operand[SSAValue | None] = Operand("mask_index")
+    past: Operand[SSAValue | None] = Operand("past")
+    attention_bias: Operand[SSAValue | None] = Operand("attention_bias")
     num_heads: Accessor[int] = Accessor("num_heads")
     order_input: Accessor[int] = Accessor("order_input")
     order_output: Accessor[int] = Accessor("order_output")
     order_weight: Accessor[int] = Accessor("order_weight")
     qkv_hidden_sizes: Accessor[list[int] | None] = Accessor("qkv_hidden_sizes")
     unidirectional: Accessor[int] = Accessor("unidirectional")
+    output: Result[OpResult] = Result("output")
 
 
 class QOrderedGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale_x: Operand[SSAValue] = Operand("scale_X")
+    scale_y: Operand[SSAValue] = Operand("scale_Y")
     order_x: Accessor[int | None] = Accessor("order_X")
     order_y: Accessor[int | None] = Accessor("order_Y")
+    y: Result[OpResult] = Result("Y")
 
 
 class QOrderedLayerNormalization(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale_x: Operand[SSAValue] = Operand("scale_X")
+    scale: Operand[SSAValue] = Operand("scale")
+    b: Operand[SSAValue | None] = Operand("B")
+    scale_y: Operand[SSAValue] = Operand("scale_Y")
     axis: Accessor[int] = Accessor("axis")
     epsilon: Accessor[float] = Accessor("epsilon")
     order_x: Accessor[int] = Accessor("order_X")
     order_y: Accessor[int] = Accessor("order_Y")
+    y: Result[OpResult] = Result("Y")
 
 
 class QOrderedLongformerAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    scale_input: Operand[SSAValue] = Operand("scale_input")
+    weight: Operand[SSAValue] = Operand("weight")
+    scale_weight: Operand[SSAValue] = Operand("scale_weight")
+    bias: Operand[SSAValue] = Operand("bias")
+    scale_bias: Operand[SSAValue] = Operand("scale_bias")
+    scale_qkv_gemm: Operand[SSAValue] = Operand("scale_qkv_gemm")
+    mask: Operand[SSAValue] = Operand("mask")
+    global_weight: Operand[SSAValue] = Operand("global_weight")
+    scale_global_weight: Operand[SSAValue] = Operand("scale_global_weight")
+    global_bias: Operand[SSAValue] = Operand("global_bias")
+    scale_global_gemm: Operand[SSAValue] = Operand("scale_global_gemm")
+    global_: Operand[SSAValue] = Operand("global")
+    scale_output: Operand[SSAValue] = Operand("scale_output")
     num_heads: Accessor[int] = Accessor("num_heads")
     order_global_weight: Accessor[int] = Accessor("order_global_weight")
     order_input: Accessor[int] = Accessor("order_input")
     order_output: Accessor[int] = Accessor("order_output")
     order_weight: Accessor[int] = Accessor("order_weight")
     window: Accessor[int] = Accessor("window")
+    output: Result[OpResult] = Result("output")
 
 
 class QOrderedMatMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    scale_a: Operand[SSAValue] = Operand("scale_A")
+    b: Operand[SSAValue] = Operand("B")
+    scale_b: Operand[SSAValue] = Operand("scale_B")
+    scale_y: Operand[SSAValue] = Operand("scale_Y")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    c: Operand[SSAValue | None] = Operand("C")
+    scale_c: Operand[SSAValue | None] = Operand("scale_C")
     order_a: Accessor[int] = Accessor("order_A")
     order_b: Accessor[int] = Accessor("order_B")
     order_y: Accessor[int] = Accessor("order_Y")
+    y: Result[OpResult] = Result("Y")
 
 
 class QuantizeBFP(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
     bfp_type: Accessor[int] = Accessor("bfp_type")
     block_dim: Accessor[int] = Accessor("block_dim")
+    y: Result[OpResult] = Result("y")
+    shape: Result[OpResult] = Result("shape")
+    strides: Result[OpResult] = Result("strides")
 
 
 class QuantizeLinear(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
+    y_scale: Operand[SSAValue] = Operand("y_scale")
+    y_zero_point: Operand[SSAValue | None] = Operand("y_zero_point")
     axis: Accessor[int | None] = Accessor("axis")
+    y: Result[OpResult] = Result("y")
 
 
 class QuantizeWithOrder(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    scale_input: Operand[SSAValue] = Operand("scale_input")
     order_input: Accessor[int] = Accessor("order_input")
     order_output: Accessor[int] = Accessor("order_output")
+    output: Result[OpResult] = Result("output")
 
 
 class QuickGelu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class RMSNormRotary(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
+    position_ids: Operand[SSAValue] = Operand("position_ids")
+    cosine: Operand[SSAValue] = Operand("cosine")
+    sine: Operand[SSAValue] = Operand("sine")
+    prefill_numerics: Operand[SSAValue | None] = Operand("prefill_numerics")
     epsilon: Accessor[float] = Accessor("epsilon")
     flatten_batch: Accessor[int] = Accessor("flatten_batch")
     input_start: Accessor[int] = Accessor("input_start")
@@ -923,63 +1791,106 @@ class RMSNormRotary(Custom, domain="com.microsoft"):
     output_fp16: Accessor[int] = Accessor("output_fp16")
     rotary_embedding_dim: Accessor[int] = Accessor("rotary_embedding_dim")
     use_fp32_arithmetic: Accessor[int] = Accessor("use_fp32_arithmetic")
+    y: Result[OpResult] = Result("Y")
+    normalized_fp32: Result[OpResult | None] = Result("normalized_fp32")
 
 
 class Range(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    start: Operand[SSAValue] = Operand("start")
+    limit: Operand[SSAValue] = Operand("limit")
+    delta: Operand[SSAValue | None] = Operand("delta")
+    y: Result[OpResult] = Result("Y")
 
 
 class ReduceSumInteger(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
     axes: Accessor[list[int]] = Accessor("axes")
     keepdims: Accessor[int] = Accessor("keepdims")
+    reduced: Result[OpResult] = Result("reduced")
 
 
 class RelativePositionBias(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    bias_table: Operand[SSAValue] = Operand("bias_table")
+    query_length: Operand[SSAValue] = Operand("query_length")
+    key_length: Operand[SSAValue] = Operand("key_length")
     is_bidirectional: Accessor[int] = Accessor("is_bidirectional")
     max_distance: Accessor[int] = Accessor("max_distance")
+    output: Result[OpResult] = Result("output")
 
 
 class RemovePadding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    sequence_token_count: Operand[SSAValue] = Operand("sequence_token_count")
+    output: Result[OpResult] = Result("output")
+    token_offset: Result[OpResult] = Result("token_offset")
+    cumulated_seq_len: Result[OpResult] = Result("cumulated_seq_len")
+    max_seq_len: Result[OpResult] = Result("max_seq_len")
 
 
 class RestorePadding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    token_offset: Operand[SSAValue] = Operand("token_offset")
+    output: Result[OpResult] = Result("output")
 
 
 class Rfft(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     normalized: Accessor[int] = Accessor("normalized")
     onesided: Accessor[int] = Accessor("onesided")
     signal_ndim: Accessor[int] = Accessor("signal_ndim")
+    y: Result[OpResult] = Result("Y")
 
 
 class RotaryEmbedding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    position_ids: Operand[SSAValue] = Operand("position_ids")
+    cos_cache: Operand[SSAValue] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue] = Operand("sin_cache")
     interleaved: Accessor[int | None] = Accessor("interleaved")
     is_packed_batching: Accessor[int | None] = Accessor("is_packed_batching")
     num_heads: Accessor[int | None] = Accessor("num_heads")
     rotary_embedding_dim: Accessor[int | None] = Accessor("rotary_embedding_dim")
     scale: Accessor[float | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
 
 
 class RouterGateUpProj(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    w: Operand[SSAValue] = Operand("W")
     activation: Accessor[str] = Accessor("activation")
     activation_alpha: Accessor[float] = Accessor("activation_alpha")
     activation_beta: Accessor[float] = Accessor("activation_beta")
     limit: Accessor[float] = Accessor("limit")
     router_size: Accessor[int] = Accessor("router_size")
+    router: Result[OpResult] = Result("router")
+    activated: Result[OpResult] = Result("activated")
 
 
 class SampleOp(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    y: Result[OpResult] = Result("Y")
 
 
 class Sampling(Custom, domain="com.microsoft"):
     traits = traits()
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    max_length: Operand[SSAValue] = Operand("max_length")
+    min_length: Operand[SSAValue | None] = Operand("min_length")
+    repetition_penalty: Operand[SSAValue | None] = Operand("repetition_penalty")
+    vocab_mask: Operand[SSAValue | None] = Operand("vocab_mask")
+    prefix_vocab_mask: Operand[SSAValue | None] = Operand("prefix_vocab_mask")
+    attention_mask: Operand[SSAValue | None] = Operand("attention_mask")
+    presence_mask: Operand[SSAValue | None] = Operand("presence_mask")
+    seed: Operand[SSAValue | None] = Operand("seed")
     custom: Accessor[int] = Accessor("custom")
     decoder_start_token_id: Accessor[int] = Accessor("decoder_start_token_id")
     eos_token_id: Accessor[int] = Accessor("eos_token_id")
@@ -992,51 +1903,110 @@ class Sampling(Custom, domain="com.microsoft"):
     temperature: Accessor[float] = Accessor("temperature")
     top_p: Accessor[float] = Accessor("top_p")
     vocab_size: Accessor[int] = Accessor("vocab_size")
+    sequences: Result[OpResult] = Result("sequences")
+    filtered_logits: Result[OpResult | None] = Result("filtered_logits")
 
 
 class ScaledSiLU(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue | None] = Operand("scale")
     alpha: Accessor[float] = Accessor("alpha")
+    y: Result[OpResult] = Result("Y")
 
 
 class SkipGroupNorm(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    gamma: Operand[SSAValue] = Operand("gamma")
+    beta: Operand[SSAValue] = Operand("beta")
+    skip: Operand[SSAValue] = Operand("skip")
+    bias: Operand[SSAValue | None] = Operand("bias")
     activation: Accessor[int] = Accessor("activation")
     channels_last: Accessor[int] = Accessor("channels_last")
     epsilon: Accessor[float] = Accessor("epsilon")
     groups: Accessor[int] = Accessor("groups")
+    y: Result[OpResult] = Result("Y")
+    s: Result[OpResult | None] = Result("S")
 
 
 class SkipLayerNormalization(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    skip: Operand[SSAValue] = Operand("skip")
+    gamma: Operand[SSAValue] = Operand("gamma")
+    beta: Operand[SSAValue | None] = Operand("beta")
+    bias: Operand[SSAValue | None] = Operand("bias")
     epsilon: Accessor[float] = Accessor("epsilon")
+    output: Result[OpResult] = Result("output")
+    mean: Result[OpResult | None] = Result("mean")
+    inv_std_var: Result[OpResult | None] = Result("inv_std_var")
+    input_skip_bias_sum: Result[OpResult | None] = Result("input_skip_bias_sum")
 
 
 class SkipSimplifiedLayerNormalization(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    skip: Operand[SSAValue] = Operand("skip")
+    gamma: Operand[SSAValue] = Operand("gamma")
+    bias: Operand[SSAValue | None] = Operand("bias")
     epsilon: Accessor[float] = Accessor("epsilon")
+    output: Result[OpResult] = Result("output")
+    mean: Result[OpResult | None] = Result("mean")
+    inv_std_var: Result[OpResult | None] = Result("inv_std_var")
+    input_skip_bias_sum: Result[OpResult | None] = Result("input_skip_bias_sum")
 
 
 class Snpe(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    inputs: Operand[tuple[SSAValue, ...]] = Operand("inputs")
     dlc: Accessor[str] = Accessor("DLC")
     notes: Accessor[str | None] = Accessor("notes")
     snpe_version: Accessor[str | None] = Accessor("snpe_version")
     target_device: Accessor[str | None] = Accessor("target_device")
+    outputs: Result[tuple[OpResult, ...]] = Result("outputs")
 
 
 class SparseAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    past_key: Operand[SSAValue] = Operand("past_key")
+    past_value: Operand[SSAValue] = Operand("past_value")
+    block_row_indices: Operand[SSAValue] = Operand("block_row_indices")
+    block_col_indices: Operand[SSAValue] = Operand("block_col_indices")
+    total_sequence_length: Operand[SSAValue] = Operand("total_sequence_length")
+    key_total_sequence_lengths: Operand[SSAValue] = Operand("key_total_sequence_lengths")
+    cos_cache: Operand[SSAValue | None] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue | None] = Operand("sin_cache")
     do_rotary: Accessor[int | None] = Accessor("do_rotary")
     kv_num_heads: Accessor[int] = Accessor("kv_num_heads")
     num_heads: Accessor[int] = Accessor("num_heads")
     rotary_interleaved: Accessor[int | None] = Accessor("rotary_interleaved")
     scale: Accessor[float | None] = Accessor("scale")
     sparse_block_size: Accessor[int] = Accessor("sparse_block_size")
+    output: Result[OpResult] = Result("output")
+    present_key: Result[OpResult] = Result("present_key")
+    present_value: Result[OpResult] = Result("present_value")
 
 
 class SparseAttentionIndexer(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    query_norm_weight: Operand[SSAValue] = Operand("query_norm_weight")
+    key_norm_weight: Operand[SSAValue] = Operand("key_norm_weight")
+    cos_cache: Operand[SSAValue] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue] = Operand("sin_cache")
+    mask: Operand[SSAValue | None] = Operand("mask")
+    past_key: Operand[SSAValue] = Operand("past_key")
+    gate: Operand[SSAValue | None] = Operand("gate")
+    position_bias: Operand[SSAValue | None] = Operand("position_bias")
+    head_weights: Operand[SSAValue | None] = Operand("head_weights")
+    position_ids: Operand[SSAValue | None] = Operand("position_ids")
+    past_sequence_length: Operand[SSAValue | None] = Operand("past_sequence_length")
+    past_proj_buffer: Operand[SSAValue | None] = Operand("past_proj_buffer")
     compress_ratio: Accessor[int] = Accessor("compress_ratio")
     epsilon: Accessor[float] = Accessor("epsilon")
     head_weight_scale: Accessor[float | None] = Accessor("head_weight_scale")
@@ -1044,10 +2014,35 @@ class SparseAttentionIndexer(Custom, domain="com.microsoft"):
     policy_mode: Accessor[str] = Accessor("policy_mode")
     scale: Accessor[float | None] = Accessor("scale")
     token_budget: Accessor[int | None] = Accessor("token_budget")
+    selected_indices: Result[OpResult] = Result("selected_indices")
+    present_key: Result[OpResult] = Result("present_key")
+    present_proj_buffer: Result[OpResult | None] = Result("present_proj_buffer")
 
 
 class SparsePagedAttention(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    query: Operand[SSAValue] = Operand("query")
+    key_: Operand[SSAValue | None] = Operand("key")
+    value: Operand[SSAValue | None] = Operand("value")
+    key_cache: Operand[SSAValue] = Operand("key_cache")
+    value_cache: Operand[SSAValue] = Operand("value_cache")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    past_seqlens: Operand[SSAValue] = Operand("past_seqlens")
+    block_table: Operand[SSAValue] = Operand("block_table")
+    slot_mapping: Operand[SSAValue | None] = Operand("slot_mapping")
+    selected_indices: Operand[SSAValue] = Operand("selected_indices")
+    selected_counts: Operand[SSAValue] = Operand("selected_counts")
+    auxiliary_key: Operand[SSAValue | None] = Operand("auxiliary_key")
+    auxiliary_value: Operand[SSAValue | None] = Operand("auxiliary_value")
+    auxiliary_lengths: Operand[SSAValue | None] = Operand("auxiliary_lengths")
+    cos_cache: Operand[SSAValue | None] = Operand("cos_cache")
+    sin_cache: Operand[SSAValue | None] = Operand("sin_cache")
+    head_sink: Operand[SSAValue | None] = Operand("head_sink")
+    q_norm_weight: Operand[SSAValue | None] = Operand("q_norm_weight")
+    k_norm_weight: Operand[SSAValue | None] = Operand("k_norm_weight")
+    k_scale: Operand[SSAValue | None] = Operand("k_scale")
+    v_scale: Operand[SSAValue | None] = Operand("v_scale")
+    attention_metadata: Operand[SSAValue | None] = Operand("attention_metadata")
     attention_mode: Accessor[str] = Accessor("attention_mode")
     auxiliary_cache_layout: Accessor[str] = Accessor("auxiliary_cache_layout")
     auxiliary_kv_shared: Accessor[int] = Accessor("auxiliary_kv_shared")
@@ -1064,84 +2059,162 @@ class SparsePagedAttention(Custom, domain="com.microsoft"):
     selected_kv_source: Accessor[str] = Accessor("selected_kv_source")
     softcap: Accessor[float | None] = Accessor("softcap")
     v_quant_type: Accessor[str] = Accessor("v_quant_type")
+    output: Result[OpResult] = Result("output")
+    key_cache_out: Result[OpResult | None] = Result("key_cache_out")
+    value_cache_out: Result[OpResult | None] = Result("value_cache_out")
 
 
 class SparseToDenseMatMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     alpha: Accessor[float] = Accessor("alpha")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class SpeculativePrefixCommit(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    next_tokens: Operand[SSAValue] = Operand("next_tokens")
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    status: Operand[SSAValue] = Operand("status")
+    ctl: Operand[SSAValue] = Operand("ctl")
+    ctx_commit: Operand[SSAValue] = Operand("ctx_commit")
+    prefixes: Operand[SSAValue] = Operand("prefixes")
+    ptrs: Operand[SSAValue] = Operand("ptrs")
     head_rows: Accessor[int] = Accessor("head_rows")
+    head_c: Result[OpResult] = Result("head_c")
+    updated_ctl: Result[OpResult] = Result("updated_ctl")
+    updated_ctx_commit: Result[OpResult] = Result("updated_ctx_commit")
 
 
 class SwiGLU(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    gate: Operand[SSAValue] = Operand("gate")
+    up: Operand[SSAValue | None] = Operand("up")
     activation_alpha: Accessor[float] = Accessor("activation_alpha")
     activation_beta: Accessor[float] = Accessor("activation_beta")
     limit: Accessor[float] = Accessor("limit")
     round_activation: Accessor[int] = Accessor("round_activation")
+    output: Result[OpResult] = Result("output")
 
 
 class Tokenizer(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     mark: Accessor[int] = Accessor("mark")
     mincharnum: Accessor[int] = Accessor("mincharnum")
     pad_value: Accessor[str] = Accessor("pad_value")
     separators: Accessor[list[str] | None] = Accessor("separators")
     tokenexp: Accessor[str | None] = Accessor("tokenexp")
+    y: Result[OpResult] = Result("Y")
 
 
 class TorchEmbedding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    weight: Operand[SSAValue] = Operand("weight")
+    indices: Operand[SSAValue] = Operand("indices")
+    padding_idx: Operand[SSAValue | None] = Operand("padding_idx")
+    scale_grad_by_freq: Operand[SSAValue | None] = Operand("scale_grad_by_freq")
+    y: Result[OpResult] = Result("Y")
 
 
 class TransposeMatMul(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    a: Operand[SSAValue] = Operand("A")
+    b: Operand[SSAValue] = Operand("B")
     alpha: Accessor[float] = Accessor("alpha")
     trans_a: Accessor[int] = Accessor("transA")
     trans_b: Accessor[int] = Accessor("transB")
+    y: Result[OpResult] = Result("Y")
 
 
 class Trilu(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    k: Operand[SSAValue | None] = Operand("k")
     upper: Accessor[int] = Accessor("upper")
+    y: Result[OpResult] = Result("Y")
 
 
 class UnfoldTensor(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
     dim: Accessor[int] = Accessor("dim")
     size: Accessor[int] = Accessor("size")
     step: Accessor[int] = Accessor("step")
+    output: Result[OpResult] = Result("output")
 
 
 class Unique(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("x")
+    y: Result[OpResult] = Result("y")
+    idx: Result[OpResult] = Result("idx")
+    counts: Result[OpResult] = Result("counts")
 
 
 class VarlenCausalConvWithState(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    weight: Operand[SSAValue] = Operand("weight")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    bias: Operand[SSAValue | None] = Operand("bias")
+    initial_state: Operand[SSAValue] = Operand("initial_state")
+    capture_count: Operand[SSAValue | None] = Operand("capture_count")
+    kernel_delta: Operand[SSAValue | None] = Operand("kernel_delta")
+    previous_mask: Operand[SSAValue | None] = Operand("previous_mask")
     activation: Accessor[str] = Accessor("activation")
     delta_offset: Accessor[int] = Accessor("delta_offset")
     dilation: Accessor[int] = Accessor("dilation")
     group_size: Accessor[int] = Accessor("group_size")
     state_update_capacity: Accessor[int] = Accessor("state_update_capacity")
+    output: Result[OpResult] = Result("output")
+    final_state: Result[OpResult] = Result("final_state")
+    state_update: Result[OpResult | None] = Result("state_update")
 
 
 class VarlenNGramHashMapping(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    multipliers: Operand[SSAValue] = Operand("multipliers")
+    vocab_sizes: Operand[SSAValue] = Operand("vocab_sizes")
+    cumulative_sequence_length: Operand[SSAValue] = Operand("cumulative_sequence_length")
+    past_ids: Operand[SSAValue | None] = Operand("past_ids")
+    head_offsets: Operand[SSAValue | None] = Operand("head_offsets")
+    eos_token_id: Operand[SSAValue | None] = Operand("eos_token_id")
+    segment_ids: Operand[SSAValue | None] = Operand("segment_ids")
+    past_segment_ids: Operand[SSAValue | None] = Operand("past_segment_ids")
+    capture_count: Operand[SSAValue | None] = Operand("capture_count")
     max_ngram_size: Accessor[int] = Accessor("max_ngram_size")
     n_head_per_ngram: Accessor[int] = Accessor("n_head_per_ngram")
     pad_id: Accessor[int] = Accessor("pad_id")
     reset_on_eos: Accessor[int] = Accessor("reset_on_eos")
     state_update_capacity: Accessor[int] = Accessor("state_update_capacity")
+    hash_ids: Result[OpResult] = Result("hash_ids")
+    present_ids: Result[OpResult | None] = Result("present_ids")
+    present_segment_ids: Result[OpResult | None] = Result("present_segment_ids")
+    state_update: Result[OpResult | None] = Result("state_update")
 
 
 class WhisperBeamSearch(Custom, domain="com.microsoft"):
     traits = traits()
+    input_ids: Operand[SSAValue] = Operand("input_ids")
+    max_length: Operand[SSAValue] = Operand("max_length")
+    min_length: Operand[SSAValue | None] = Operand("min_length")
+    num_beams: Operand[SSAValue] = Operand("num_beams")
+    num_return_sequences: Operand[SSAValue] = Operand("num_return_sequences")
+    length_penalty: Operand[SSAValue | None] = Operand("length_penalty")
+    repetition_penalty: Operand[SSAValue | None] = Operand("repetition_penalty")
+    vocab_mask: Operand[SSAValue | None] = Operand("vocab_mask")
+    prefix_vocab_mask: Operand[SSAValue | None] = Operand("prefix_vocab_mask")
+    attention_mask: Operand[SSAValue | None] = Operand("attention_mask")
+    decoder_input_ids: Operand[SSAValue | None] = Operand("decoder_input_ids")
+    logits_processor: Operand[SSAValue | None] = Operand("logits_processor")
+    cross_qk_layer_head: Operand[SSAValue | None] = Operand("cross_qk_layer_head")
+    extra_decoding_ids: Operand[SSAValue | None] = Operand("extra_decoding_ids")
+    temperature: Operand[SSAValue | None] = Operand("temperature")
     beginning_timestamp_token_id: Accessor[int | None] = Accessor("beginning_timestamp_token_id")
     decoder_output_cross_qk: Accessor[int | None] = Accessor("decoder_output_cross_qk")
     decoder_start_token_id: Accessor[int] = Accessor("decoder_start_token_id")
@@ -1156,17 +2229,31 @@ class WhisperBeamSearch(Custom, domain="com.microsoft"):
     transcribe_token_id: Accessor[int | None] = Accessor("transcribe_token_id")
     translate_token_id: Accessor[int | None] = Accessor("translate_token_id")
     vocab_size: Accessor[int] = Accessor("vocab_size")
+    sequences: Result[OpResult] = Result("sequences")
+    sequences_scores: Result[OpResult | None] = Result("sequences_scores")
+    scores: Result[OpResult | None] = Result("scores")
+    cross_qk: Result[OpResult | None] = Result("cross_qk")
+    non_speech_probs: Result[OpResult | None] = Result("non_speech_probs")
 
 
 class WordConvEmbedding(Custom, domain="com.microsoft"):
     traits = traits(Pure())
+    sequence: Operand[SSAValue] = Operand("Sequence")
+    w: Operand[SSAValue] = Operand("W")
+    b: Operand[SSAValue] = Operand("B")
+    c: Operand[SSAValue] = Operand("C")
     char_embedding_size: Accessor[int | None] = Accessor("char_embedding_size")
     conv_window_size: Accessor[int | None] = Accessor("conv_window_size")
     embedding_size: Accessor[int | None] = Accessor("embedding_size")
+    y: Result[OpResult] = Result("Y")
 
 
 class SimplifiedLayerNormalization(Custom, domain=""):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    scale: Operand[SSAValue] = Operand("scale")
     axis: Accessor[int] = Accessor("axis")
     epsilon: Accessor[float] = Accessor("epsilon")
     stash_type: Accessor[int] = Accessor("stash_type")
+    y: Result[OpResult] = Result("Y")
+    inv_std_var: Result[OpResult | None] = Result("inv_std_var")

@@ -1,5 +1,5 @@
 """The operators of ai.onnx.ml."""
 
-from . import ops, result_types
-
-__all__ = ["ops", "result_types"]
+from . import ops as ops
+from . import result_types as result_types
+from .ops import *  # noqa: F403

@@ -2,59 +2,77 @@
 
 from __future__ import annotations
 
+from xdsl.ir import OpResult, SSAValue
 from xdsl.traits import Pure
 
 from ...base import traits
 from ...constants import Elements
 from ..base import Accessor
 from ..custom import Custom
+from ..fields import Operand, Result
 
 
 class ArrayFeatureExtractor(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    y: Operand[SSAValue] = Operand("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class Binarizer(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     threshold: Accessor[float] = Accessor("threshold")
+    y: Result[OpResult] = Result("Y")
 
 
 class CastMap(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     cast_to: Accessor[str] = Accessor("cast_to")
     map_form: Accessor[str] = Accessor("map_form")
     max_map: Accessor[int] = Accessor("max_map")
+    y: Result[OpResult] = Result("Y")
 
 
 class CategoryMapper(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     cats_int64s: Accessor[list[int] | None] = Accessor("cats_int64s")
     cats_strings: Accessor[list[str] | None] = Accessor("cats_strings")
     default_int64: Accessor[int] = Accessor("default_int64")
     default_string: Accessor[str] = Accessor("default_string")
+    y: Result[OpResult] = Result("Y")
 
 
 class DictVectorizer(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     int64_vocabulary: Accessor[list[int] | None] = Accessor("int64_vocabulary")
     string_vocabulary: Accessor[list[str] | None] = Accessor("string_vocabulary")
+    y: Result[OpResult] = Result("Y")
 
 
 class FeatureVectorizer(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[tuple[SSAValue, ...]] = Operand("X")
     inputdimensions: Accessor[list[int] | None] = Accessor("inputdimensions")
+    y: Result[OpResult] = Result("Y")
 
 
 class Imputer(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     imputed_value_floats: Accessor[list[float] | None] = Accessor("imputed_value_floats")
     imputed_value_int64s: Accessor[list[int] | None] = Accessor("imputed_value_int64s")
     replaced_value_float: Accessor[float] = Accessor("replaced_value_float")
     replaced_value_int64: Accessor[int] = Accessor("replaced_value_int64")
+    y: Result[OpResult] = Result("Y")
 
 
 class LabelEncoder(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     classes_strings: Accessor[list[str] | None] = Accessor("classes_strings")
     default_float: Accessor[float] = Accessor("default_float")
     default_int64: Accessor[int] = Accessor("default_int64")
@@ -68,40 +86,51 @@ class LabelEncoder(Custom, domain="ai.onnx.ml"):
     values_int64s: Accessor[list[int] | None] = Accessor("values_int64s")
     values_strings: Accessor[list[str] | None] = Accessor("values_strings")
     values_tensor: Accessor[Elements | None] = Accessor("values_tensor")
+    y: Result[OpResult] = Result("Y")
 
 
 class LinearClassifier(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     classlabels_ints: Accessor[list[int] | None] = Accessor("classlabels_ints")
     classlabels_strings: Accessor[list[str] | None] = Accessor("classlabels_strings")
     coefficients: Accessor[list[float]] = Accessor("coefficients")
     intercepts: Accessor[list[float] | None] = Accessor("intercepts")
     multi_class: Accessor[int] = Accessor("multi_class")
     post_transform: Accessor[str] = Accessor("post_transform")
+    y: Result[OpResult] = Result("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class LinearRegressor(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     coefficients: Accessor[list[float] | None] = Accessor("coefficients")
     intercepts: Accessor[list[float] | None] = Accessor("intercepts")
     post_transform: Accessor[str] = Accessor("post_transform")
     targets: Accessor[int] = Accessor("targets")
+    y: Result[OpResult] = Result("Y")
 
 
 class Normalizer(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     norm: Accessor[str] = Accessor("norm")
+    y: Result[OpResult] = Result("Y")
 
 
 class OneHotEncoder(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     cats_int64s: Accessor[list[int] | None] = Accessor("cats_int64s")
     cats_strings: Accessor[list[str] | None] = Accessor("cats_strings")
     zeros: Accessor[int] = Accessor("zeros")
+    y: Result[OpResult] = Result("Y")
 
 
 class SVMClassifier(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     classlabels_ints: Accessor[list[int] | None] = Accessor("classlabels_ints")
     classlabels_strings: Accessor[list[str] | None] = Accessor("classlabels_strings")
     coefficients: Accessor[list[float] | None] = Accessor("coefficients")
@@ -113,10 +142,13 @@ class SVMClassifier(Custom, domain="ai.onnx.ml"):
     rho: Accessor[list[float] | None] = Accessor("rho")
     support_vectors: Accessor[list[float] | None] = Accessor("support_vectors")
     vectors_per_class: Accessor[list[int] | None] = Accessor("vectors_per_class")
+    y: Result[OpResult] = Result("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class SVMRegressor(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     coefficients: Accessor[list[float] | None] = Accessor("coefficients")
     kernel_params: Accessor[list[float] | None] = Accessor("kernel_params")
     kernel_type: Accessor[str] = Accessor("kernel_type")
@@ -125,16 +157,20 @@ class SVMRegressor(Custom, domain="ai.onnx.ml"):
     post_transform: Accessor[str] = Accessor("post_transform")
     rho: Accessor[list[float] | None] = Accessor("rho")
     support_vectors: Accessor[list[float] | None] = Accessor("support_vectors")
+    y: Result[OpResult] = Result("Y")
 
 
 class Scaler(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     offset: Accessor[list[float] | None] = Accessor("offset")
     scale: Accessor[list[float] | None] = Accessor("scale")
+    y: Result[OpResult] = Result("Y")
 
 
 class TreeEnsemble(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     aggregate_function: Accessor[int] = Accessor("aggregate_function")
     leaf_targetids: Accessor[list[int]] = Accessor("leaf_targetids")
     leaf_weights: Accessor[Elements] = Accessor("leaf_weights")
@@ -153,10 +189,12 @@ class TreeEnsemble(Custom, domain="ai.onnx.ml"):
     nodes_truenodeids: Accessor[list[int]] = Accessor("nodes_truenodeids")
     post_transform: Accessor[int] = Accessor("post_transform")
     tree_roots: Accessor[list[int]] = Accessor("tree_roots")
+    y: Result[OpResult] = Result("Y")
 
 
 class TreeEnsembleClassifier(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     base_values: Accessor[list[float] | None] = Accessor("base_values")
     base_values_as_tensor: Accessor[Elements | None] = Accessor("base_values_as_tensor")
     class_ids: Accessor[list[int] | None] = Accessor("class_ids")
@@ -180,10 +218,13 @@ class TreeEnsembleClassifier(Custom, domain="ai.onnx.ml"):
     nodes_values: Accessor[list[float] | None] = Accessor("nodes_values")
     nodes_values_as_tensor: Accessor[Elements | None] = Accessor("nodes_values_as_tensor")
     post_transform: Accessor[str] = Accessor("post_transform")
+    y: Result[OpResult] = Result("Y")
+    z: Result[OpResult] = Result("Z")
 
 
 class TreeEnsembleRegressor(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     aggregate_function: Accessor[str] = Accessor("aggregate_function")
     base_values: Accessor[list[float] | None] = Accessor("base_values")
     base_values_as_tensor: Accessor[Elements | None] = Accessor("base_values_as_tensor")
@@ -207,9 +248,12 @@ class TreeEnsembleRegressor(Custom, domain="ai.onnx.ml"):
     target_treeids: Accessor[list[int] | None] = Accessor("target_treeids")
     target_weights: Accessor[list[float] | None] = Accessor("target_weights")
     target_weights_as_tensor: Accessor[Elements | None] = Accessor("target_weights_as_tensor")
+    y: Result[OpResult] = Result("Y")
 
 
 class ZipMap(Custom, domain="ai.onnx.ml"):
     traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
     classlabels_int64s: Accessor[list[int] | None] = Accessor("classlabels_int64s")
     classlabels_strings: Accessor[list[str] | None] = Accessor("classlabels_strings")
+    z: Result[OpResult] = Result("Z")

@@ -6,11 +6,13 @@
 // CHECK-NEXT: "onnx.Neg"
 // CHECK-NEXT: "onnx.Identity"{{.*}} -> tensor<*xf32>
 // CHECK-NEXT: return
-// CHECK-NOT: func.func
-// CHECK: func.func private @never_called
+// CHECK-NEXT: }
+// CHECK-NEXT: func.func private @never_called
 
 // CHECK: func.func @main
-// CHECK-NOT: func.func
+// CHECK: return
+// CHECK-NEXT: }
+// CHECK-NEXT: }
 func.func @main(%x: tensor<2x3x4xf32>) -> tensor<*xf32> {
   %0 = call @outer(%x) : (tensor<2x3x4xf32>) -> tensor<*xf32>
   return %0 : tensor<*xf32>

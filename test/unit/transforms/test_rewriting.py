@@ -183,9 +183,9 @@ def test_an_invalid_op_is_refused_and_leaves_no_use():
 def test_a_new_op_has_the_functions_opset_if_it_is_valid_there():
     module = load(opset=11)
     div = first(module, ops.Div)
-    old = make_op(ops.Unsqueeze, div.args[0], axes=[0])
-    new = make_op(ops.Squeeze, old, [0])
+    old = make_op(ops.Unsqueeze, div.args[0], [0])
+    new = make_op(ops.Squeeze, old, make_op(ops.Abs, [0]))
     replace(div, make_op(ops.Add, new, make_op(ops.Neg, iota(3))))
     verify(module)
-    assert (old.opset, new.opset) == (11, 13)
+    assert (old.opset, new.opset) == (11, 13) and old.axes == [0]
     assert xdsl_onnx.to_text(module).count("onnx.opset") == 2
