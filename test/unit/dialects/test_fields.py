@@ -88,7 +88,7 @@ def test_constructors_infer_types():
         (make.ReduceSum(x, [2, 3], keepdims=False), "?x1xf32"),
         (make.Resize(x, None, [1, 1, 2, 2]), "?x1x10x10xf32"),
         (make.ConstantOfShape([2], value=np.ones(1, np.int8)), "2xi8"),
-        (make.op(microsoft.Gelu, x), "?x1x5x5xf32"),
+        (make.op(microsoft.QLinearSigmoid, np.ones(3, np.int8), 0.5, None, 0.5), "3xi8"),
     ]:
         assert str(op.result.type) == f"tensor<{type_}>"
 
