@@ -43,6 +43,8 @@ def read_text(path: str | PathLike[str]) -> str:
         data = _standard_input() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise Error(f"cannot read the file: {error.strerror}") from error
+    if importer.is_ort_format(data):
+        raise Error(f"not an ONNX model: {importer.ORT_FORMAT}")
     if data.startswith(_BYTECODE_MAGIC):
         raise Error("this is MLIR bytecode: print it as text with the tool that wrote it")
     try:

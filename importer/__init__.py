@@ -20,6 +20,10 @@ TEXT_FORMATS = {
     **dict.fromkeys((".textproto", ".prototxt", ".pbtxt", ".txtpb"), "textproto"),
 }
 MODEL_SUFFIXES = frozenset({".onnx", ".pb", *TEXT_FORMATS})
+ORT_FORMAT = (
+    "it is in onnxruntime's own format; use the .onnx file that it was made from, or have "
+    "onnxruntime save one by giving optimized_model_filepath a name that ends in .onnx"
+)
 
 
 def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
@@ -57,13 +61,17 @@ def import_bytes(data: memoryview, path: Path | None = None) -> ModuleOp:
         raise Error(f"not an ONNX model: {_what_it_is(bytes(data[:32]))}") from None
 
 
+def is_ort_format(head: bytes) -> bool:
+    return head[4:8] == b"ORTM"
+
+
 def _what_it_is(head: bytes) -> str:
     if not head:
         return "it is empty"
     if head.startswith(b"version https://git-lfs"):
         return "it is a Git LFS pointer; `git lfs pull` fetches the model"
-    if head[4:8] == b"ORTM":
-        return "it is in onnxruntime's own format"
+    if is_ort_format(head):
+        return ORT_FORMAT
     return "it is cut short, damaged, or holds no graph"
 
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import DictionaryAttr, FunctionType, ModuleOp
+from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ..attributes import string, to_python
+from ..attributes import to_python
 from ..base import Op
-from ..diagnostics import Diagnostic, Error, Invalid, source_position, warn
+from ..diagnostics import Diagnostic, Error, Invalid, source_position
 from ..specs import TensorSpec, innermost, is_absent, spec_of, torch_type, without_shape
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
-from . import OPERATORS
-from .base import OPSET, OnnxOp, opset_at
-from .custom import Custom
+from .base import OPSET, OnnxOp
+from .lost_domains import operator_named, warn_of_foreign_domains
 from .result_types import result_specs
-from .schema import versions_of
 from .structural import Yield
 
 _OPERATOR, _TERMINATOR = "torch.operator", "torch.operator_terminator"
@@ -50,7 +48,7 @@ def adopt_torch_form(module: ModuleOp) -> None:
     for function in dict.fromkeys(op.parent_op() for op in adopted):
         if isinstance(function, FuncOp) and function.sym_visibility is None:
             _forget_sequence_ranks(function)
-            _warn_of_lost_domains(function)
+            warn_of_foreign_domains(function)
     if operators:
         verify(module)
 
@@ -75,14 +73,8 @@ def _replace(old: Operation) -> Op:
     for block in (block for region in regions for block in region.blocks):
         if (end := block.last_op) is not None and end.name == _TERMINATOR:
             _swap(end, Yield(end.operands, attributes=end.attributes))
-    kind: type[Op] | None = OPERATORS.get(op_type)
-    # The text does not say which domain an operator is from, only which the model imports.
-    domains = _other_domains(old)
-    if kind is None or (domains and versions_of(op_type)[0] > opset_at(old)):
-        kind, attributes["function_name"] = Custom, string(op_type)
-        if len(domains) == 1:
-            ((domain, attributes["domain_version"]),) = domains.items()
-            attributes["domain_name"] = string(domain)
+    kind, names = operator_named(op_type, old, attributes)
+    attributes |= names
     return _swap(old, kind(old.operands, old.result_types, attributes, regions))
 
 
@@ -91,26 +83,6 @@ def _swap(old: Operation, new: Op) -> Op:
     vars(new).update(source_position=source_position(old))
     Rewriter.replace_op(old, new)
     return new
-
-
-def _other_domains(op: Operation) -> dict[str, Attribute]:
-    holder: Operation | None = op
-    while holder is not None:
-        given = holder.attributes.get("torch.onnx_meta.opset_versions")
-        if isinstance(given, DictionaryAttr):
-            return {name: version for name, version in given.data.items() if name != "ai.onnx"}
-        holder = holder.parent_op()
-    return {}
-
-
-def _warn_of_lost_domains(function: FuncOp) -> None:
-    """ONNX's own other domains reuse no name of the default one, but anyone else's may."""
-    if domains := [name for name in _other_domains(function) if not name.startswith("ai.onnx")]:
-        message = (
-            f"imports {domains[0]!r}, but this form does not say which operators belong to it: "
-            "those with an ONNX name are taken as ONNX's"
-        )
-        warn(Diagnostic.at(function, message))
 
 
 def _forget_guessed_types(op: Op) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import onnx
 import pytest
+from microsoft_cases import Random, attention, fused
 from torch_mlir import ir
 from torch_mlir.dialects import torch as torch_dialect
 from torch_mlir.extras import onnx_importer
@@ -79,10 +80,34 @@ def test_a_sequence_of_unknown_shapes_is_not_taken_for_scalars():
     check(model, [[X[0], X], np.array(1)], X)
 
 
-def test_an_operator_of_another_domain_is_refused_by_name():
-    model = parse_model("g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }", 17)
+@pytest.mark.filterwarnings("error:.*taken as")
+@pytest.mark.parametrize("opset", [16, 23])
+@pytest.mark.parametrize(
+    "name", [*attention.CASES, "gelu", "layer_normalization", "skip_normalization"]
+)
+def test_onnxruntimes_operators_find_their_domain(name, opset):
+    """From opset 23 on, ONNX has an Attention and a RotaryEmbedding too."""
+    for seed in range(2):
+        model, inputs = (attention.CASES | fused.CASES)[name](Random(seed)).model()
+        model.opset_import[0].version = opset
+        model.opset_import.add(domain="ai.onnx.ml", version=3)
+        expected = xdsl_onnx.run(xdsl_onnx.load(model), inputs)
+        for port, y in zip(model.graph.output, expected):
+            port.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, y.shape))
+        assert_same(xdsl_onnx.run(xdsl_onnx.lower(imported(model)), inputs), expected, atol=1e-4)
+
+
+def test_a_name_that_two_domains_could_mean_is_warned_of():
+    model = parse_model("g (float[2] x) => (float[?] y) { y = Unique(x) }", 17)
     model.opset_import.add(domain="com.microsoft", version=1)
-    with pytest.raises(xdsl_onnx.Error, match="'Gelu' of domain 'com.microsoft'"):
+    with pytest.warns(UserWarning, match="Unique of ONNX or of com.microsoft"):
+        xdsl_onnx.lower(imported(model))
+
+
+def test_an_operator_with_no_rule_is_refused_by_name():
+    model = parse_model("g (float[2] x) => (float[2] y) { y = com.microsoft.Rfft(x) }", 17)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    with pytest.raises(xdsl_onnx.Error, match="'Rfft' of domain 'com.microsoft'"):
         xdsl_onnx.lower(imported(model))
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import onnxruntime
 import pytest
 from microsoft_cases import HIDDEN, Case, Random, fused
 from onnxruntime_support import on_onnxruntime
@@ -97,3 +98,12 @@ def test_onnxruntimes_normalizations_give_the_type_of_their_scale(name, types):
 def test_refusals(case, message):
     with pytest.raises(xdsl_onnx.Error, match=message):
         lowered_text(case.model()[0])
+
+
+@pytest.mark.parametrize("name", ["model.ort", "renamed.onnx"])
+def test_onnxruntimes_own_format_is_named(name, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "model.ort"), 3
+    onnxruntime.InferenceSession(Case("Gelu", [X]).model()[0].SerializeToString(), options)
+    with pytest.raises(xdsl_onnx.Error, match="onnxruntime's own format; use the .onnx file"):
+        xdsl_onnx.load((tmp_path / "model.ort").rename(tmp_path / name))
