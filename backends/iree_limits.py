@@ -62,7 +62,7 @@ def check_named_sizes(ports: Sequence[Port], arrays: Sequence[Any]) -> None:
     """Compiled code takes sizes of one name to be equal, and does not check it."""
     first_seen: dict[str, tuple[int, str]] = {}
     for port, array in zip(ports, arrays):
-        for axis, name in port.dim_names.items():
+        for axis, name in port.shared_names.items():
             if axis >= array.ndim:
                 continue
             size, place = array.shape[axis], f"axis {axis} of input {port.name!r}"

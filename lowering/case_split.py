@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ..dialects.diagnostics import Diagnostic, Invalid
+from ..dialects.diagnostics import Diagnostic, Invalid, Unsupported
 from ..dialects.onnx import OnnxOp
 from .builder import Aten, Tensor, Value
 from .builder.control import SubgraphFailed, branch
@@ -18,7 +18,7 @@ from .sizes import Size, Symbol, UnknownRank, equal
 MOST_AXES = 6
 _MOST_CASES = 150
 # ONNX's names for operands that are always vectors.
-_VECTORS = frozenset(
+VECTOR_OPERANDS = frozenset(
     (
         "axes",
         "starts",
@@ -42,7 +42,7 @@ def apply_in_cases(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Valu
     except UnknownRank:
         warned, operands = len(aten.warnings), list(operands)
         for index, (formal, x) in enumerate(zip(op.schema.inputs, operands)):
-            if formal.name in _VECTORS and isinstance(x, Tensor) and x.sizes is None:
+            if formal.name in VECTOR_OPERANDS and isinstance(x, Tensor) and x.sizes is None:
                 operands[index] = x.reshape([x.numel])
         try:
             return _split(aten, op, operands, iter(range(_MOST_CASES)))
@@ -71,9 +71,9 @@ def _split(
             results = _split(
                 aten, op, [*operands[:index], fixed(count), *operands[index + 1 :]], budget
             )
-        except (UnknownRank, SubgraphFailed):
+        except UnknownRank:
             raise
-        except Exception as error:  # Most operators are invalid for most ranks.
+        except (Invalid, Unsupported) as error:  # Most operators are invalid for most ranks.
             raise _failure(op, f"cannot take {count} axes here ({error})") from None
         present[:] = [result is not None for result in results]
         return [result for result in results if result is not None]

@@ -31,6 +31,8 @@ from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
 from .holding import check_strings, own_spec
+from .open_ranks import open_rank_warning
+from .rank_forks import RankForks
 from .rules.registry import rule_for
 from .rules.storage import held_constant
 from .sizes import Size, assume_equal
@@ -56,9 +58,12 @@ class FunctionConversion:
         self.kept: set[Operation] = set()
         """The copies of the ops that were not ONNX's."""
         self._stale: dict[Operation, Diagnostic] = {}
+        self._forks: RankForks | None = None
+        """Only for `run`. Inference needs each value's one type that holds on every path."""
 
     def run(self, keep_result_types: bool) -> Block:
         """The new body. A function that others call keeps the result types that they expect."""
+        self._forks = RankForks(self.function, self.aten, self.values, self._lower_on_one_path)
         self.lower_body()
         source, aten = self.function.body.block, self.aten
         if not self.errors and (end := source.last_op):
@@ -75,6 +80,8 @@ class FunctionConversion:
             except (Invalid, Unsupported) as error:
                 self.refuse(self.function, error)
         self.raise_errors()
+        if warning := open_rank_warning(self.function, self.values, aten.entry):
+            warn(warning)
         return aten.entry
 
     def lower_body(self) -> None:
@@ -145,7 +152,7 @@ class FunctionConversion:
 
     def _lower_ops(self, block: Block, ops: Any) -> bool:
         succeeded, values = True, self.values
-        for op in ops:
+        for op in self._forks.remaining(block, ops) if self._forks else ops:
             if op is block.last_op:
                 break
             self.aten.location = op.location
@@ -165,6 +172,14 @@ class FunctionConversion:
             else:
                 values.update(zip(op.results, results))
         return succeeded
+
+    def _lower_on_one_path(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
+        """A stored type need not hold on every path."""
+        stale, self._stale = self._stale, {}
+        try:
+            return self._lower_op(op)
+        finally:
+            self._stale = stale
 
     def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
         """Values to go on with in place of a refused op's results."""

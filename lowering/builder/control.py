@@ -38,7 +38,10 @@ class Side:
         self.aten, self.block = aten, Block()
         self.flag = aten.operand(condition)
         self.condition = condition if is_then else negation(condition)
-        self._scope: dict[Any, Any] = {(self.flag, "is"): (is_then,)}
+        self._scope: dict[Any, Any] = {
+            ("is true", self.flag): (is_then,),
+            ("is true", condition.meaning.exact): (is_then,),
+        }
 
     @contextmanager
     def entered(self) -> Generator[None]:
@@ -61,8 +64,10 @@ def decided(aten: Aten, condition: Condition) -> Condition:
     """Inside a branch, its own condition is known."""
     if isinstance(condition, bool):
         return condition
-    known = aten.recall((aten.operand(condition), "is"))
-    return known[0] if known else condition
+    for identity in (condition.meaning.exact, aten.operand(condition)):
+        if known := aten.recall(("is true", identity)):
+            return known[0]
+    return condition
 
 
 def sides_of(aten: Aten, condition: Flag) -> tuple[Side, Side]:

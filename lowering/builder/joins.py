@@ -17,7 +17,7 @@ from ...dialects.specs import (
     innermost,
     with_innermost,
 )
-from ..sizes import Size, is_static, same
+from ..sizes import Size, assume_equal, is_static, meaning_of, same
 from ..type_rules.registry import Shape
 from .aten import Aten
 from .emitter import ir_type
@@ -44,6 +44,8 @@ class Single(NamedTuple):
     """That of the innermost tensors."""
     is_empty: bool = False
     """An empty container says nothing of that shape."""
+    alike: Shape = ()
+    """A tensor's sizes if the inputs keep to their sizes' names, which spares it a stretch."""
 
     def single(self) -> Single:
         return self
@@ -61,7 +63,9 @@ class Single(NamedTuple):
             shape = tuple(a if same(a, b) else None for a, b in zip(first, second))
         outer = other.spec if isinstance(other.spec, OptionalSpec) else self.spec
         spec = with_innermost(outer, static_spec(dtype, shape))
-        return Single(spec, shape, self.is_empty and other.is_empty)
+        pairs = zip(self.alike, other.alike) if shape is not None else ()
+        alike = tuple(a if _are_alike(a, b) else None for a, b in pairs)
+        return Single(spec, shape, self.is_empty and other.is_empty, alike)
 
     def without_sizes(self, keep_rank: bool) -> Single:
         shape = (None,) * len(self.shape) if keep_rank and self.shape is not None else None
@@ -72,7 +76,7 @@ class Single(NamedTuple):
         if self.shape is None:
             return self
         shape = tuple(None if is_local(aten, size, blocks) else size for size in self.shape)
-        return Single(self.spec, shape, self.is_empty)
+        return self._replace(shape=shape)
 
     def types(self) -> list[Attribute]:
         return [ir_type(self.spec)]
@@ -83,7 +87,11 @@ class Single(NamedTuple):
     def unpack(self, aten: Aten, values: Iterator[SSAValue]) -> Value:
         ssa = next(values)
         if isinstance(self.spec, TensorSpec) and self.spec.dtype:
-            return Tensor(aten, self.spec.dtype, self.shape, ssa)
+            tensor = Tensor(aten, self.spec.dtype, self.shape, ssa)
+            for size, known, like in zip(tensor.sizes or (), self.shape or (), self.alike):
+                if known is None and like is not None:
+                    assume_equal(size, like)
+            return tensor
         value = aten.wrap(ssa, self.spec)
         if self.is_empty and isinstance(value, TensorList):
             return TensorList(value.element, items=[])
@@ -144,13 +152,23 @@ class Stack(NamedTuple):
 Joined = Single | Items | Stack
 
 
+def _tensor(value: Tensor) -> Single:
+    return Single(value.spec, value.sizes, alike=value.sizes or ())
+
+
+def _are_alike(first: Size | None, second: Size | None) -> bool:
+    if first is None or second is None:
+        return False
+    return meaning_of(first).assumed == meaning_of(second).assumed
+
+
 def known_of(value: Value) -> Joined:
     if isinstance(value, Tensor):
-        return Single(value.spec, value.sizes)
+        return _tensor(value)
     if isinstance(value, StackedList):
         return Stack(value.rows.dtype, tuple(value.rows.shape[1:]))
     if isinstance(value, TensorList) and value.items is not None:
-        return Items(value.element, tuple(Single(x.spec, x.sizes) for x in value.items))
+        return Items(value.element, tuple(map(_tensor, value.items)))
     is_empty = isinstance(value, OptionalValue) and not (value.ssa or value.content)
     return Single(value.spec, innermost(value.spec).shape, is_empty)
 

@@ -13,7 +13,7 @@ from typing import Any
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import torch_types
-from ...dialects.specs import innermost
+from ...dialects.specs import TensorSpec, innermost, spec_of
 from ...dialects.torch import structural
 from ..sizes import (
     INT64_MAX,
@@ -124,14 +124,17 @@ class LoopBuilder:
             self.discard()
             return self._initial
         operands = joins.pack(aten, self.known, self._initial)
+        is_for_loop = trips is not None and not _has_dynamic_region(block)
+        if trips is not None:
+            self.trips, self.start, self.go_on = trips, True, True
         with aten.inside(block, self._scope):
             yielded = joins.pack(aten, self.known, self._next)
-            go_on, counter = (True, []) if trips is not None else self._counted_condition()
+            go_on, counter = (True, []) if is_for_loop else self._counted_condition()
             aten.append(structural.LoopCondition([aten.operand(go_on), *yielded, *counter]))
         if counter:
             block.args[0].replace_all_uses_with(block.insert_arg(torch_types.INT, len(block.args)))
             operands.append(aten.operand(0))
-        bounds = (trips, True) if trips is not None else (self.trips, self._computed_start())
+        bounds = self.trips, True if is_for_loop else self._computed_start()
         operands = [*map(aten.operand, bounds), *operands]
         op = aten.append(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
         return joins.unpack(aten, self.known, op.results)
@@ -151,6 +154,12 @@ class LoopBuilder:
         if isinstance(start, Flag) and start.key == "Bool.Tensor":
             return start
         return Flag("Bool.Tensor", self.aten.from_condition(start))
+
+
+def _has_dynamic_region(block: Block) -> bool:
+    """Inside a for loop, IREE loses the run-time sizes of what a branch or another loop gives."""
+    specs = (spec_of(type_) for op in block.walk() if op.regions for type_ in op.result_types)
+    return any(isinstance(spec, TensorSpec) and None in (spec.shape or ()) for spec in specs)
 
 
 def _dependents(
