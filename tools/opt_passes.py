@@ -25,6 +25,7 @@ _ITEM = re.compile(
 _ANCHORS = ("builtin.module", "func.func", "any")
 _BARE_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"|(?<=[=,])(?![-+]?\d)([\w-]*+[./:][\w./:-]*+)')
 _DRIVER_PASSES = {
+    "canonicalize": "transforms.canonicalize:Canonicalize",
     "inline": "transforms.inlining:Inline",
     "symbol-dce": "transforms.symbols:SymbolDce",
     "strip-debuginfo": "transforms.symbols:StripDebuginfo",
@@ -34,7 +35,6 @@ _DRIVER_PASSES = {
 }
 """Their names are general, so they are not claimed in other xDSL tools."""
 _GENERAL_PASSES = {
-    "canonicalize": "Apply the canonicalization patterns of every op, and drop dead ops.",
     "cse": "Merge ops that compute the same value.",
     "dce": "Drop ops whose results are not used.",
 }

@@ -17,7 +17,7 @@ from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import Spec, TensorSpec, innermost, is_absent, onnx_type, spec_of
 from ..lowering.passes import called_functions
 from .dead_code import erase_unused
-from .facts import true_values
+from .facts import facts_of
 
 
 def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None:
@@ -39,7 +39,7 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
     if outputs:
         _return(function, {name: _find(name, values, function) for name in outputs})
     inner = [value for value in starts if value not in ports]
-    specs = {x: new.spec for x, new in true_values(function).items()} if inner else {}
+    specs = facts_of(function).specs() if inner else {}
     for value in inner:
         type_ = _input_type(value, starts[value], specs)
         argument = block.insert_arg(type_, len(block.args))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -122,27 +122,31 @@ def _drop_hints(function: FuncOp, end: Operation) -> None:
 def infer_shapes(module: ModuleOp) -> None:
     called = called_functions(module)
     for function in onnx_functions(module):
-        block = function.body.block
-        assert block.last_op is not None
-        fixed = set(block.last_op.operands if function.sym_name.data in called else ())
-        for value, spec in inferred_specs(function).items():
-            owner = value.owner
-            holder = owner if isinstance(owner, Operation) else owner.parent_op()
-            declared = None if value.type.name.startswith("torch.") else spec_of(value.type)
-            users = (use.operation.name for use in value.uses)
-            if (
-                declared
-                and isinstance(holder, OnnxOp)
-                and value not in fixed
-                and "func.call" not in users
-            ):
-                tensor = refined(innermost(declared), innermost(spec))
-                set_type(value, onnx_type(with_innermost(declared, tensor)))
-        _drop_hints(function, block.last_op)
-        if not fixed:
-            function.function_type = FunctionType.from_lists(
-                block.arg_types, block.last_op.operand_types
-            )
+        set_inferred_types(function, inferred_specs(function), function.sym_name.data in called)
+
+
+def set_inferred_types(function: FuncOp, specs: Mapping[SSAValue, Spec], is_called: bool) -> None:
+    block = function.body.block
+    assert block.last_op is not None
+    fixed = set(block.last_op.operands if is_called else ())
+    for value, spec in specs.items():
+        owner = value.owner
+        holder = owner if isinstance(owner, Operation) else owner.parent_op()
+        declared = None if value.type.name.startswith("torch.") else spec_of(value.type)
+        users = (use.operation.name for use in value.uses)
+        if (
+            declared
+            and isinstance(holder, OnnxOp)
+            and value not in fixed
+            and "func.call" not in users
+        ):
+            tensor = refined(innermost(declared), innermost(spec))
+            set_type(value, onnx_type(with_innermost(declared, tensor)))
+    _drop_hints(function, block.last_op)
+    if not fixed:
+        function.function_type = FunctionType.from_lists(
+            block.arg_types, block.last_op.operand_types
+        )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ PASSES = {
     "convert-torch-onnx-to-torch": _lazy(".pipelines", "ConvertTorchOnnxToTorch"),
     "convert-onnx-to-torch": _lazy("..lowering.passes", "ConvertOnnxToTorch"),
     "onnx-infer-shapes": _lazy(".infer_shapes", "InferShapes"),
+    "onnx-simplify": _lazy(".canonicalize", "Simplify"),
     "onnx-resolve-auto-pad": _lazy(".resolve_auto_pad", "ResolveAutoPad"),
     "torch-simplify-pads": _lazy(".simplify_pads", "SimplifyPads"),
 }

@@ -1,0 +1,142 @@
+"""A constant scale and shift of each channel, taken into the weights of the layer before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ...dialects.dtypes import F16, F32, F64
+from ...dialects.onnx import OnnxOp, ops
+from ...interpreter.values import Array
+from ..facts import Facts
+from ..rewriting import Operand, array_of, producer
+from .operands import element_type, has_one_result, operand, rebuilt, with_constant
+
+_Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div
+
+
+class _Layer(NamedTuple):
+    """An op whose result is linear in its second operand, and has its third added."""
+
+    channels: tuple[int, ...]
+    """The shape of a value for each channel, as it broadcasts against the result."""
+    spread: Callable[[Array], Array]
+    """Such values, as they broadcast against the weights."""
+
+
+def arithmetic_after_layer(op: _Arithmetic, facts: Facts) -> OnnxOp | None:
+    if (operands := with_constant(op)) is None or element_type(op.result) not in (F16, F32, F64):
+        return None
+    x, given = operands
+    if (layer := producer(x, OnnxOp, single_use=True)) is None or not _layer_of(layer, facts):
+        return None
+    number = given.astype(np.float64)
+    if isinstance(op, ops.Add | ops.Sub):
+        return _absorbed(layer, np.ones(()), number if isinstance(op, ops.Add) else -number, facts)
+    with np.errstate(all="ignore"):
+        return _absorbed(layer, number if isinstance(op, ops.Mul) else 1 / number, None, facts)
+
+
+def batch_norm_after_layer(op: ops.BatchNormalization, facts: Facts) -> OnnxOp | None:
+    layer, rank = producer(op.args[0], OnnxOp, single_use=True), facts.rank(op.args[0])
+    arrays = [array for array in map(array_of, op.args[1:]) if array is not None]
+    if layer is None or rank is None or len(arrays) < 4 or not _is_inference(op):
+        return None
+    if len({array.shape for array in arrays}) > 1 or arrays[0].ndim != 1 or rank < 2:
+        return None
+    weight, bias, mean, variance = (
+        x.astype(np.float64).reshape(-1, *[1] * (rank - 2)) for x in arrays
+    )
+    with np.errstate(all="ignore"):
+        scale = weight / np.sqrt(variance + op.epsilon)
+        return _absorbed(layer, scale, bias - mean * scale, facts)
+
+
+def _is_inference(op: ops.BatchNormalization) -> bool:
+    return has_one_result(op) and not op.training_mode and op.spatial != 0
+
+
+def _layer_of(op: OnnxOp, facts: Facts) -> _Layer | None:
+    weights, rank = array_of(operand(op, 1)), facts.rank(op.result)
+    if weights is None or not weights.size or not rank or not has_one_result(op):
+        return None
+    spatial = (1,) * (rank - 2)
+    match op:
+        case ops.Conv():
+            return _Layer((len(weights), *spatial), lambda v: v.reshape(-1, 1, *spatial))
+        case ops.ConvTranspose():
+            groups, each = op.group, weights.shape[1]
+            return _Layer(
+                (groups * each, *spatial),
+                lambda v: v.reshape(groups, each, *spatial).repeat(len(weights) // groups, 0),
+            )
+        case ops.Gemm() if op.trans_b:
+            return _Layer(weights.shape[:1], lambda v: v[:, None])
+        case ops.Gemm() | ops.MatMul() if weights.ndim == 2:
+            return _Layer(weights.shape[1:], lambda v: v)
+        case ops.BatchNormalization() if _is_inference(op) and weights.ndim == 1 < rank:
+            return _Layer((len(weights), *spatial), np.ravel)
+        case ops.LayerNormalization() if weights.ndim == rank - op.axis % rank:
+            return _Layer(weights.shape, lambda v: v)
+        case _:
+            return None
+
+
+def _absorbed(op: OnnxOp, scale: Array, shift: Array | None, facts: Facts) -> OnnxOp | None:
+    """`op * scale + shift` as one op."""
+    layer, weights, rank = _layer_of(op, facts), array_of(operand(op, 1)), facts.rank(op.result)
+    if layer is None or weights is None or rank is None:
+        return None
+    scales, shifts = (
+        _per_channel(x, layer, rank) for x in (scale, np.zeros(()) if shift is None else shift)
+    )
+    if scales is None or shifts is None or (shift is not None and isinstance(op, ops.MatMul)):
+        return None
+    old_bias = operand(op, 2)
+    bias = np.zeros(()) if old_bias is None else array_of(old_bias)
+    if bias is None:
+        return None
+    changed: dict[str, Any] = {}
+    if isinstance(op, ops.Gemm):
+        if op.beta == 0 and old_bias is not None:  # Runtimes then skip the bias, NaN or not.
+            return None
+        bias, changed = bias.astype(np.float64) * op.beta, {"beta": None}
+    is_trailing = isinstance(op, ops.Gemm | ops.MatMul | ops.LayerNormalization)
+    if not is_trailing and bias.shape not in ((), (scales.size,)):
+        return None
+    operands: list[Operand | None] = [op.args[0], op.args[1]]
+    with np.errstate(all="ignore"):
+        if np.any(scales != 1):
+            operands[1] = _rounded(weights * layer.spread(scales), weights.dtype)
+        if old_bias is not None or shift is not None:
+            terms = (scales, shifts) if is_trailing else (scales.ravel(), shifts.ravel())
+            operands.append(_rounded(bias * terms[0] + terms[1], weights.dtype))
+    fitting = [each for each in operands if each is not None]
+    if len(fitting) < len(operands):
+        return None
+    rest: tuple[SSAValue, ...] = tuple(op.args[3:])
+    return rebuilt(op, [*fitting, *rest], **changed)
+
+
+def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
+    """None if they vary along another axis, or would stretch the result."""
+    full = (1,) * (rank - len(layer.channels)) + layer.channels
+    if values.ndim > rank or any(n not in (1, m) for n, m in zip(values.shape[::-1], full[::-1])):
+        return None
+    return np.broadcast_to(values, full).reshape(layer.channels)
+
+
+def _rounded(exact: Array, dtype: np.dtype[Any]) -> Array | None:
+    """None if the element type's range, and not only its precision, would change the values."""
+    if dtype not in (np.float16, np.float32, np.float64):
+        return None
+    rounded, limits = exact.astype(dtype), np.finfo(dtype)
+    peak = np.abs(exact).max(initial=0)
+    is_in_range = peak == 0 or limits.smallest_normal / limits.eps**0.5 <= peak <= limits.max
+    return rounded if is_in_range else None
+
+
+PATTERNS = (arithmetic_after_layer, batch_norm_after_layer)

@@ -1,0 +1,106 @@
+"""Apply the patterns, and learn more of the values, in turn until neither finds anything new."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, get_type_hints
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from ...dialects.onnx import Custom, OnnxOp, ops
+from ...dialects.onnx.base import ConstantBase
+from ...lowering.passes import called_functions
+from ..dead_code import erase_unused
+from ..facts import Facts, facts_of
+from ..infer_shapes import onnx_functions, set_inferred_types
+from ..pattern_passes import apply_patterns
+from ..rewriting import replace
+from . import (
+    activations,
+    affine,
+    casts,
+    identities,
+    matrices,
+    normalization,
+    pads,
+    reshapes,
+    sequences,
+    slices,
+    transposes,
+)
+from .branches import InlineConstantBranch
+from .folding import Folder, FoldingLimits
+from .operands import must_stay
+from .sharing import share_values
+
+Pattern = Callable[[Any, Facts], Any]
+
+_EXACT: list[Pattern] = [
+    *identities.PATTERNS,
+    *casts.PATTERNS,
+    *reshapes.PATTERNS,
+    *transposes.PATTERNS,
+    *slices.PATTERNS,
+    *pads.PATTERNS,
+    *sequences.PATTERNS,
+]
+_FUSIONS: list[Pattern] = [
+    *activations.PATTERNS,
+    *normalization.PATTERNS,
+    *matrices.PATTERNS,
+    *affine.PATTERNS,
+]
+_FIRST_OPSET = 7
+"""Before it, operators broadcast by other rules, so they are only folded."""
+_MOST_ROUNDS = 20
+
+
+class _Patterns(RewritePattern):
+    def __init__(self, folder: Folder, patterns: Sequence[Pattern]) -> None:
+        self.facts = Facts({})
+        self._folder = folder
+        self._patterns = [(get_type_hints(pattern)["op"], pattern) for pattern in patterns]
+        self._by_class: dict[type[OnnxOp], list[Pattern]] = {}
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not isinstance(op, OnnxOp) or isinstance(op, ConstantBase | Custom):
+            return
+        if must_stay(op, self.facts) or (new := self._replacement(op)) is None:
+            return
+        rewriter.operation_replacement_handler.append(self.facts.pass_on)
+        replace(op, new, rewriter)
+        rewriter.operation_replacement_handler.pop()
+
+    def _replacement(self, op: OnnxOp) -> Any:
+        if isinstance(op, ops.Identity):
+            return op.args[0]
+        if (folded := self._folder.folded(op, self.facts)) is not None:
+            return folded
+        if type(op) not in self._by_class:
+            self._by_class[type(op)] = [x for kind, x in self._patterns if isinstance(op, kind)]
+        patterns = self._by_class[type(op)]
+        for pattern in patterns if patterns and op.opset >= _FIRST_OPSET else ():
+            if (new := pattern(op, self.facts)) is not None:
+                return new
+        return None
+
+
+def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
+    functions = [f for f in onnx_functions(module) if len(f.body.blocks) == 1]
+    called = called_functions(module)
+    patterns = _Patterns(Folder(limits), _EXACT + _FUSIONS if fuse else _EXACT)
+    for function in functions:
+        erase_unused(function.body.block)
+    for _ in range(_MOST_ROUNDS):
+        facts = patterns.facts = Facts({})
+        for function in functions:
+            facts.known.update((own := facts_of(function)).known)
+            set_inferred_types(function, own.specs(), function.sym_name.data in called)
+        changed = apply_patterns(module, InlineConstantBranch(), patterns)
+        for function in functions:
+            changed |= share_values(function.body.block, facts)
+            changed |= erase_unused(function.body.block)
+        if not changed:
+            return
