@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -63,11 +63,17 @@ def load(
     return module
 
 
-def lower(module: ModuleOp) -> ModuleOp:
-    """A new module in the torch dialect. `module` is left as it was."""
-    from .transforms.pipelines import lower_module
-
+def lower(module: ModuleOp, *, to: Literal["torch", "linalg"] = "torch") -> ModuleOp:
+    """A new module in the torch dialect, or in linalg on tensors. `module` is left as it was."""
+    if to not in ("torch", "linalg"):
+        raise Error(f"a module is lowered to 'torch' or 'linalg', not {to!r}")
     with collector_paused():
+        if to == "linalg":
+            from .transforms.linalg_pipeline import lower_to_linalg
+
+            return lower_to_linalg(module)
+        from .transforms.pipelines import lower_module
+
         return lower_module(module)
 
 

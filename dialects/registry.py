@@ -15,3 +15,7 @@ _MODULES = {"onnx": "onnx", "torch": "torch", "torch_c": "iree", "util": "iree",
 DIALECTS: dict[str, Callable[[], Dialect]] = {
     name: partial(_load, module, name) for name, module in _MODULES.items()
 }
+EXTENDED: dict[str, Callable[[], Dialect]] = {
+    name: partial(_load, "upstream", name) for name in ("arith", "linalg", "tensor")
+}
+"""xDSL's own, with more of upstream's ops. Only our tools have them: no plugin may replace one."""

@@ -1,6 +1,6 @@
 """Evaluate the onnx and torch dialects with NumPy."""
 
+from .captures import captured_values
 from .machine import Step, evaluate, run, trace
-from .planning import captured_values
 
 __all__ = ["Step", "captured_values", "evaluate", "run", "trace"]

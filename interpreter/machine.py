@@ -23,7 +23,7 @@ from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources
 from .values import Inputs, arrays_in, describe, fresh, has_type, owner_of
 
 _T = TypeVar("_T")
-_LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop")
+_LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop", "scf.for", "scf.while")
 
 
 class Step(NamedTuple):
@@ -79,7 +79,9 @@ def evaluate(
         raise Error(Diagnostic.at(op, str(error))) from None
     # One SSA value may be given twice with different arrays, so operands go by position.
     slots = tuple(range(len(operands)))
-    plan = Plan(slots, [task._replace(operands=slots)], task.results, [])
+    plan = Plan(
+        slots, [task._replace(operands=slots + task.operands[len(slots) :])], task.results, []
+    )
     machine.values.update((id(value), given) for value, given in (captured or {}).items())
     return _finish(machine.run_plan(plan, operands, plan.tasks))
 

@@ -24,7 +24,7 @@ _VIEWS = _names(
     "alias broadcast_to detach dim expand expand_as full narrow numel ones permute select.int size"
     " size.int slice.Tensor squeeze squeeze.dim t transpose.int unsqueeze zeros _shape_as_tensor",
     "derefine prim.If prim.Loop prim.unchecked_cast tensor_static_info_cast vtensor.literal",
-)
+) | {"linalg.fill", "tensor.cast", "tensor.dim", "tensor.empty", "tensor.extract_slice"}
 # These do too if the operand is a splat. Otherwise they may copy it.
 _RESHAPES = _names("Flatten Reshape", "flatten.using_ints reshape unflatten.int view")
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation
 
 from ..dialects.base import Op
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.specs import Spec, spec_of
 from . import torch_ops
+from .captures import captured_values
 from .onnx import registry
+
+_LINALG_STAGE = ("linalg.", "tensor.", "arith.", "math.", "scf.", "cf.")
 
 
 class Task(NamedTuple):
@@ -35,20 +38,20 @@ class Plan(NamedTuple):
     """The block's own values that outlive its last task."""
 
 
-def captured_values(op: Operation) -> list[SSAValue]:
-    """The values from outside `op` that its regions use."""
-    defined: set[int] = set()
-    used: dict[int, SSAValue] = {}
-    for region in op.regions:
-        for block in region.blocks:
-            defined.update(map(id, block.args))
-            for inner in block.ops:
-                defined.update(map(id, inner.results))
-                used.update((id(v), v) for v in (*inner.operands, *captured_values(inner)))
-    return [value for key, value in used.items() if key not in defined]
+def _plan_linalg_op(op: Operation) -> Task:
+    """The body of a linalg op is its kernel's business, which is given what that captures too."""
+    from .linalg import function_for
+
+    is_control = op.name.startswith("scf.")
+    operands = [*op.operands, *([] if is_control else captured_values(op))]
+    specs = tuple([spec_of(result.type) for result in op.results])
+    keys = tuple(map(id, operands)), tuple(map(id, op.results))
+    return Task(op, function_for(op), is_control, *keys, specs, [])
 
 
 def plan_op(op: Operation) -> Task:
+    if op.name.startswith(_LINALG_STAGE):
+        return _plan_linalg_op(op)
     is_onnx = op.name.startswith("onnx.")
     return Task(
         op,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -18,6 +19,7 @@ from ..dialects.onnx.base import OPSET
 from ..dialects.onnx.metadata import METADATA
 from ..dialects.onnx.torch_form import adopt_torch_form
 from .builder import Tensor, Value
+from .builder.aten import Form
 from .conversion import FunctionConversion, converted_type
 from .dead_code import remove_unused
 from .forms import FORMS
@@ -43,7 +45,9 @@ def holds_onnx(function: FuncOp) -> bool:
     )
 
 
-def converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
+def converted_module(
+    module: ModuleOp, origins: Origins | None, forms: Mapping[str, Form] = FORMS
+) -> ModuleOp:
     ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
     if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
         entry = entry_function(module)
@@ -55,9 +59,11 @@ def converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
     for op in ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(converted_module(op, origins))
+                converted.append(converted_module(op, origins, forms))
             elif isinstance(op, FuncOp) and holds_onnx(op):
-                converted.append(_converted_function(op, op.sym_name.data in called, origins))
+                converted.append(
+                    _converted_function(op, op.sym_name.data in called, origins, forms)
+                )
             elif any(inner.name.startswith("onnx.") for inner in op.walk()):
                 raise Error(Diagnostic.at(op, "must be inside a func.func to be lowered"))
             else:
@@ -72,13 +78,15 @@ def converted_module(module: ModuleOp, origins: Origins | None) -> ModuleOp:
     return result
 
 
-def _converted_function(function: FuncOp, is_called: bool, origins: Origins | None) -> FuncOp:
+def _converted_function(
+    function: FuncOp, is_called: bool, origins: Origins | None, forms: Mapping[str, Form]
+) -> FuncOp:
     inputs = [converted_type(type_) for type_ in function.function_type.inputs]
     outputs = [converted_type(type_) for type_ in function.function_type.outputs]
     body = Region()
     strings: dict[str, int] = {}
     if not function.is_declaration:
-        conversion = FunctionConversion(function, FORMS)
+        conversion = FunctionConversion(function, forms)
         body.add_block(block := conversion.run(keep_result_types=is_called))
         remove_unused(block, conversion.kept)
         assert block.last_op is not None

@@ -11,7 +11,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from ..dialects.diagnostics import Error
-from ..dialects.registry import DIALECTS
+from ..dialects.registry import DIALECTS, EXTENDED
 
 if TYPE_CHECKING:
     from xdsl.universe import Universe
@@ -59,7 +59,7 @@ class _LazyContext(Context):
 
 def new_context(allow_unregistered: bool = False) -> Context:
     context = _LazyContext(allow_unregistered)
-    for name, factory in (get_all_dialects() | DIALECTS).items():
+    for name, factory in (get_all_dialects() | DIALECTS | EXTENDED).items():
         context.register_dialect(name, factory)
     return context
 

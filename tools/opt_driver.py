@@ -31,7 +31,12 @@ from .reporting import Reporter
 from .specializing import specialize_as_asked
 
 _SEPARATOR = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
-_PASSES_THAT_INFER = ("onnx-to-torch", "convert-torch-onnx-to-torch", "onnx-infer-shapes")
+_PASSES_THAT_INFER = (
+    "onnx-to-torch",
+    "onnx-to-linalg",
+    "convert-torch-onnx-to-torch",
+    "onnx-infer-shapes",
+)
 
 
 class _Part(NamedTuple):

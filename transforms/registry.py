@@ -14,6 +14,8 @@ PASSES = {
     "onnx-to-torch": _lazy(".pipelines", "OnnxToTorch"),
     "convert-torch-onnx-to-torch": _lazy(".pipelines", "ConvertTorchOnnxToTorch"),
     "convert-onnx-to-torch": _lazy("..lowering.passes", "ConvertOnnxToTorch"),
+    "onnx-to-linalg": _lazy(".linalg_pipeline", "OnnxToLinalg"),
+    "convert-torch-to-linalg": _lazy("..lowering.linalg.passes", "ConvertTorchToLinalg"),
     "onnx-infer-shapes": _lazy(".infer_shapes", "InferShapes"),
     "onnx-simplify": _lazy(".canonicalize", "Simplify"),
     "onnx-resolve-auto-pad": _lazy(".resolve_auto_pad", "ResolveAutoPad"),

@@ -1,0 +1,90 @@
+"""The lowering of a whole module to linalg, as a function and as a pass."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
+from xdsl.passes import ModulePass
+
+from ...dialects.diagnostics import Diagnostic, Error, Unsupported
+from ..dead_code import remove_unused
+from ..passes import called_functions
+from .conversion import FunctionConversion
+from .signatures import builtin_type
+
+_EARLIER_STAGES = ("torch.", "onnx.")
+
+
+def _needs_lowering(function: FuncOp) -> bool:
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return any(type_.name.startswith(_EARLIER_STAGES) for type_ in types) or any(
+        op.name.startswith(_EARLIER_STAGES) for op in function.walk()
+    )
+
+
+def converted_module(module: ModuleOp, stretched: Container[str] = ()) -> ModuleOp:
+    """A new module. See `FunctionConversion` for `stretched`."""
+    called, converted, errors = called_functions(module), list[Operation](), list[Error]()
+    for op in module.body.ops:
+        try:
+            if isinstance(op, ModuleOp):
+                converted.append(converted_module(op, stretched))
+            elif isinstance(op, FuncOp) and _needs_lowering(op):
+                converted.append(_converted_function(op, op.sym_name.data in called, stretched))
+            elif op.name.startswith(_EARLIER_STAGES):
+                raise Error(Diagnostic.at(op, "is not lowered to linalg"))
+            else:
+                converted.append(op.clone())
+        except Error as error:
+            errors.append(error)
+    if errors:
+        raise Error(*(d for error in errors for d in error.diagnostics)) from errors[0].__cause__
+    result = ModuleOp(converted, dict(module.attributes), module.sym_name)
+    result.location = module.location
+    return result
+
+
+def _converted_function(function: FuncOp, is_called: bool, stretched: Container[str]) -> FuncOp:
+    if function.is_declaration:
+        try:
+            inputs = [builtin_type(type_) for type_ in function.function_type.inputs]
+            outputs = [builtin_type(type_) for type_ in function.function_type.outputs]
+        except Unsupported as error:
+            raise Error(Diagnostic.at(function, str(error))) from None
+        body = Region()
+    else:
+        body = Region(block := FunctionConversion(function, stretched).run(is_called))
+        remove_unused(block)
+        assert block.last_op is not None
+        inputs, outputs = block.arg_types, block.last_op.operand_types
+    result = FuncOp(
+        function.sym_name.data,
+        (inputs, outputs),
+        body,
+        function.sym_visibility,
+        arg_attrs=function.arg_attrs,
+        res_attrs=function.res_attrs,
+    )
+    result.attributes, result.location = dict(function.attributes), function.location
+    return result
+
+
+@dataclass(frozen=True)
+class ConvertTorchToLinalg(ModulePass):
+    """Replace each torch op with linalg, tensor, arith, math and scf ops on builtin tensors."""
+
+    name = "convert-torch-to-linalg"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        converted = self.converted(op)
+        op.body.detach_block(0)
+        converted.body.move_blocks(op.body)
+        op.attributes = converted.attributes
+
+    def converted(self, module: ModuleOp) -> ModuleOp:
+        return converted_module(module)
