@@ -105,6 +105,13 @@ def huge(scratch: Path) -> Iterator[str]:
     yield f"{we.wall:.1f} s wall, {we.megabytes:.0f} MB; cp {peer.wall:.1f} s; {ratio:.2f}x"
 
 
+def language_model(scratch: Path) -> Iterator[str]:
+    model, weights = output_of(script("decoder.py")).splitlines()[-1], scratch / "q4.safetensors"
+    (cost,) = in_turns(3, ours(model, scratch, "--weights", weights))
+    given, written = (path.stat().st_size / 1e6 for path in (Path(f"{model}.data"), weights))
+    yield f"{cost}; {given:.0f} MB of weights in, {written:.0f} MB out"
+
+
 def _inference(*engines: str) -> Iterator[str]:
     ratios = []
     for name in INFERENCE_MODELS:
@@ -160,7 +167,7 @@ def size(scratch: Path) -> Iterator[str]:
 
 ROWS = {
     row.__name__: row
-    for row in (lowering, startup, text, growth, huge, interpreter, check, fx, size)
+    for row in (lowering, startup, text, growth, huge, language_model, interpreter, check, fx, size)
 }
 
 if __name__ == "__main__":

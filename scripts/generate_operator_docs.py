@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+import textwrap
 import warnings
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,8 +15,11 @@ from onnx.backend.test import BackendTest
 from onnx.backend.test.loader import load_model_tests
 
 from xdsl_onnx import Error, backend
+from xdsl_onnx.dialects.diagnostics import Unsupported
 from xdsl_onnx.dialects.onnx import OPERATORS
-from xdsl_onnx.dialects.onnx.schema import versions_of
+from xdsl_onnx.dialects.onnx.schema import FOLDERS, versions_of
+from xdsl_onnx.interpreter.onnx.registry import function_for
+from xdsl_onnx.lowering.rules.registry import rule_for
 
 ROOT = Path(__file__).parent.parent
 KNOWN_FAILURES = ROOT / "test/unit/onnx_backend_failures.json"
@@ -112,6 +117,34 @@ def _cell(text):
     return text.replace("|", "\\|").replace("<", "&lt;")
 
 
+def _has(find, kind):
+    try:
+        return bool(find(kind()))
+    except Unsupported:
+        return False
+
+
+def _domain_section(domain):
+    """From the tables of kernels and rules, since ONNX has few tests or none for these."""
+    classes = vars(import_module(f"xdsl_onnx.dialects.onnx.{FOLDERS[domain]}.ops")).values()
+    lines = ["", f"## {domain}", "", "[Other domains](domains.md) lists the limits.", ""]
+    lines += ["| Operator | Versions | Interpreted | Lowered |", "| --- | --- | --- | --- |"]
+    missing = []
+    for kind in (each for each in classes if getattr(each, "has_schema", False)):
+        has = [_has(find, kind) for find in (function_for, rule_for)]
+        name = kind.op_type + ("" if kind.domain else " (in the default domain)")
+        versions = ", ".join(map(str, versions_of(kind.op_type, kind.domain)))
+        if any(has):
+            lines.append(
+                f"| {name} | {versions} | {' | '.join('yes' if x else 'no' for x in has)} |"
+            )
+        else:
+            missing.append(name)
+    if missing:
+        lines += ["", *textwrap.wrap(f"With a schema only: {', '.join(missing)}.", 100)]
+    return lines
+
+
 def page(failed):
     rows = {name: [] for name in (*sorted(OPERATORS), "Several operators", "Other domains")}
     for name, (_, model) in suite().items():
@@ -137,6 +170,7 @@ def page(failed):
         passed = [sum(name not in failed[dialect] for name in names) for dialect in DIALECTS]
         counts = [str(count) if names else "-" for count in (len(names), *passed)]
         lines.append(f"| {row} | {versions} | {' | '.join(counts)} |")
+    lines += [line for domain in FOLDERS for line in _domain_section(domain)]
     for dialect, title in zip(DIALECTS, ("interpreted", "lowered")):
         lines += ["", f"## Why tests fail when {title}", ""]
         lines += ["| Reason | Tests | Under |", "| --- | ---: | --- |"]

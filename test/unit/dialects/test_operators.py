@@ -1,7 +1,9 @@
 """One model of an operator, whatever its domain."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,9 +11,17 @@ import pytest
 
 import xdsl_onnx
 from support import node_model, run_both
+from xdsl_onnx.dialects.dtypes import I64
 from xdsl_onnx.dialects.onnx.microsoft import ops as microsoft
-from xdsl_onnx.dialects.specs import TensorSpec
-from xdsl_onnx.extension import Accessor, Custom, define_schema, kernel, lowers, type_rule
+from xdsl_onnx.dialects.onnx.result_types import tensor_of
+from xdsl_onnx.extension import (
+    Accessor,
+    Custom,
+    define_schema,
+    kernel,
+    lowers,
+    type_rule,
+)
 from xdsl_onnx.text import parse_module
 
 X = np.float32([[1, -2, 3]])
@@ -30,7 +40,7 @@ class Scale(Custom, domain="test.operators", schemas=[SCHEMA]):
 
 @type_rule(Scale)
 def _signs(op, operands):
-    return [None, TensorSpec(xdsl_onnx.dialects.dtypes.I64)]
+    return [None, tensor_of("int64")]
 
 
 @kernel(Scale)
@@ -40,7 +50,7 @@ def _evaluate(op, x, bias=None):
 
 @lowers(Scale)
 def _lower(aten, op, x, bias):
-    return x * op.by**op.times, aten.sign(x).to(xdsl_onnx.dialects.dtypes.I64)
+    return x * op.by**op.times, aten.sign(x).to(I64)
 
 
 def load(graph):
@@ -105,3 +115,12 @@ def test_other_domains_are_imported_only_when_used(tmp_path):
         "sys.exit(any('.microsoft' in m or '.onnx.ml' in m for m in sys.modules))"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "m.onnx"], check=True)
+
+
+def test_the_manuals_operator():
+    page = (Path(__file__).parents[3] / "docs/adding-an-operator.md").read_text("utf-8")
+    blocks = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    exec("\n".join(blocks[:3]), {"__name__": "manual"})
+    module = parse_module(blocks[3])
+    for stage in module, xdsl_onnx.lower(module):
+        assert xdsl_onnx.run(stage, [np.float32([[1.5], [-0.5]])])[0].tolist() == [[0.75], [-0.5]]
