@@ -27,14 +27,15 @@ class ExternalData:
         self._model_path = model_path
         self._files: dict[str, memoryview] = {}
 
-    def read(self, entries: Mapping[str, str]) -> memoryview:
+    def read(self, entries: Mapping[str, str], needed: int) -> memoryview:
+        """A tensor's bytes. With no length given, it has as many as it needs."""
         location = entries.get("location", "")
         if location not in self._files:
             self._files[location] = self._open(location)
         data = self._files[location]
         try:
             offset = int(entries.get("offset") or 0)
-            length = int(entries.get("length") or len(data) - offset)
+            length = int(entries.get("length") or needed)
         except ValueError:
             raise Invalid("has an external offset or length that is no number") from None
         if min(offset, length) < 0 or offset + length > len(data):

@@ -51,7 +51,8 @@ def read_tensor(tensor: Message, external: ExternalData) -> Elements:
         return Elements(dtype, shape, strings)
     bits = dtype.stored_bits
     if tensor.integer(DATA_LOCATION):
-        data = external.read({e.string(1): e.string(2) for e in tensor.messages(EXTERNAL_DATA)})
+        entries = {entry.string(1): entry.string(2) for entry in tensor.messages(EXTERNAL_DATA)}
+        data = external.read(entries, (count * bits + 7) // 8)
     elif RAW_DATA in tensor and len(tensor.views(RAW_DATA)[-1]):
         data = tensor.views(RAW_DATA)[-1]
     elif dtype in _FIXED_WIDTH_FIELD:

@@ -22,6 +22,16 @@ def test_mapped_and_folded_weights_keep_their_places_in_the_file(tmp_path, monke
     np.testing.assert_equal(load_file(tmp_path / "w.safetensors"), weights | {"b": -weights["b"]})
 
 
+def test_external_data_without_a_length_ends_where_its_tensor_does(tmp_path):
+    np.arange(9, dtype=np.float32).tofile(tmp_path / "all.data")
+    model = parse_model("g () => (float[2] y) { y = Neg(w) }", 21)
+    weight = model.graph.initializer.add(name="w", data_type=1, dims=[2], data_location=1)
+    weight.external_data.add(key="location", value="all.data")
+    weight.external_data.add(key="offset", value="12")
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert xdsl_onnx.run(xdsl_onnx.load(tmp_path / "model.onnx"), [])[0].tolist() == [-3, -4]
+
+
 def test_a_file_for_each_weight_costs_no_descriptors(tmp_path, monkeypatch):
     monkeypatch.setattr(external_data, "MAP_FROM_BYTES", 0)
     weights = {f"w{i}": np.full(128, i, np.float32) for i in range(20)}
