@@ -15,16 +15,17 @@ if TYPE_CHECKING:
 __all__ = ["from_exported_program", "to_fx"]
 
 
-def to_fx(lowered: ModuleOp) -> GraphModule:
+def to_fx(lowered: ModuleOp, *, layers: bool = False) -> GraphModule:
     """A PyTorch module that computes what `lowered` does, with its own copy of the weights.
 
-    It takes its inputs in order, and returns one value or a tuple.
+    It takes its inputs in order, and returns one value or a tuple. With `layers`, each product with
+    a weight is an `nn.Linear`, and weights that the exporter left nameless sit in their layers.
     """
     require_torch()
     require_ir(lowered, "to_fx")
     from .fx_graph import build_module
 
-    return build_module(lowered)
+    return build_module(lowered, layers)
 
 
 def from_exported_program(program: ExportedProgram) -> ModuleOp:

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch.fx import Graph, Node
+from torch.fx import Graph, Node, map_arg
 
 from ..dialects import dtypes
 from ..dialects.diagnostics import Unsupported
@@ -26,8 +26,8 @@ _FUNCTIONS: dict[str, Any] = {
     **_INTEGER_ARITHMETIC,
     **{f"{n}.int": getattr(operator, n) for n in ("floordiv", "eq", "ne", "lt", "le", "gt", "ge")},
     "remainder.int": operator.mod,
-    "prim.max.int": _TORCH.sym_max,
-    "prim.min.int": _TORCH.sym_min,
+    "prim.max.int": fx_runtime.maximum,
+    "prim.min.int": fx_runtime.minimum,
     "Float.Scalar": _TORCH.sym_float,
     "Bool.Tensor": bool,
     "size": fx_runtime.sizes,
@@ -72,7 +72,7 @@ def call_aten(
             call(fx_runtime.as_int64, (node,)) if key in _INTEGER_ARITHMETIC and is_huge else node
         )
     if key == "Int.bool":
-        return call(_TORCH.sym_ite, (operands[0], 1, 0))
+        return call(fx_runtime.as_integer, (operands[0],))
     if key == "item":
         return _item(graph, op, operands[0])
     if key == "_shape_as_tensor":
@@ -82,10 +82,30 @@ def call_aten(
         spec = spec_of(op.result.type)
         dtype = torch_dtype(spec.dtype) if isinstance(spec, TensorSpec) and spec.dtype else None
         return call(torch.full, ((), operands[0]), {"dtype": dtype, "device": device()})
+    if key == "slice.Tensor" and (index := _traceable_index(*operands[1:])):
+        return call(operator.getitem, (operands[0], index))
+    if key not in _METHODS and _function(key) is overload(key):
+        kinds = [kind for _, kind in SIGNATURES[key][0]]
+        operands = [_untraced(graph, kind, x) for kind, x in zip(kinds, operands)]
     args, kwargs = _arguments(key, operands, device)
     if key in _METHODS:
         return graph.call_method(key.partition(".")[0], args, kwargs)
     return call(_function(key), args, kwargs)
+
+
+def _traceable_index(axis: Any, *bounds: Any) -> tuple[Any, ...] | None:
+    """`torch.jit.trace` follows sizes into `x[:, a:b]`, but not into `torch.ops.aten.slice`."""
+    if not isinstance(axis, int) or not any(isinstance(bound, Node) for bound in bounds):
+        return None
+    if axis < 0:
+        return ..., slice(*bounds), *[slice(None)] * (-1 - axis)
+    return *[slice(None)] * axis, slice(*bounds)
+
+
+def _untraced(graph: Graph, kind: str, operand: Any) -> Any:
+    if not kind.startswith(("int", "Scalar", "bool")):
+        return operand
+    return map_arg(operand, lambda node: graph.call_function(fx_runtime.untraced, (node,)))
 
 
 def _item(graph: Graph, op: TorchOp, x: Node) -> Node:

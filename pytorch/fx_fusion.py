@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -129,14 +129,14 @@ def _is_constant(given: object, wanted: float | None, dtype: object) -> bool:
     return math.isclose(given, wanted, rel_tol=2**-25 if dtype is F32 else 0)
 
 
-def _fusion_at(op: AtenOp) -> tuple[Fusion, frozenset[Operation]] | None:
+def _fusion_at(op: Operation) -> tuple[Fusion, frozenset[Operation]] | None:
     """Half types are left alone, since each op rounds them."""
-    spec = spec_of(op.result.type)
+    spec = spec_of(op.results[0].type)
     if not isinstance(spec, TensorSpec) or spec.dtype not in (F32, F64):
         return None
-    start: _Match = {"result": op.result}, frozenset()
+    start: _Match = {"result": op.results[0]}, frozenset()
     for rule in _RULES:
-        for bound, covered in _matches(rule.pattern, op.result, start, spec.dtype):
+        for bound, covered in _matches(rule.pattern, op.results[0], start, spec.dtype):
             inner = covered - {op}
             users = {use.operation for each in inner for use in each.results[0].uses}
             is_private = users <= covered and all(each.parent is op.parent for each in inner)
@@ -147,11 +147,12 @@ def _fusion_at(op: AtenOp) -> tuple[Fusion, frozenset[Operation]] | None:
     return None
 
 
-def fusions_in(block: Block) -> dict[Operation, Fusion | None]:
+def fusions_in(block: Block, taken: Collection[Operation]) -> dict[Operation, Fusion | None]:
     """The last op of each group has its fusion, and the others None."""
     fusions: dict[Operation, Fusion | None] = {}
     for op in reversed(block.ops):
-        if isinstance(op, AtenOp) and op not in fusions and (found := _fusion_at(op)):
+        is_free = isinstance(op, AtenOp) and op not in fusions and op not in taken
+        if is_free and (found := _fusion_at(op)) and found[1].isdisjoint(taken):
             fusions[op] = found[0]
             fusions.update(dict.fromkeys(found[1]))
     return fusions

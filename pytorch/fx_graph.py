@@ -14,7 +14,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.traits import SymbolTable
 
-from ..dialects.diagnostics import Diagnostic, Error, Unsupported
+from ..dialects.diagnostics import Diagnostic, Error, Unsupported, node_name
 from ..dialects.functions import entry_function, inputs_of
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
@@ -24,18 +24,24 @@ from ..dialects.torch.operator import Operator
 from ..interpreter import captured_values
 from . import fx_runtime
 from .fx_calls import call_aten
-from .fx_fusion import fusions_in
-from .fx_weights import attach, attach_literal, identifier
+from .fx_fusion import Fusion, fusions_in
+from .fx_layers import Linear, is_written_in_code, linear_layers, name_in_layer
+from .fx_module import ORIGIN, LoweredModule
+from .fx_precision import Precisions, Source, read_within_range
+from .fx_weights import LinearLayers, attach, identifier, tensor_of, trainable_literals
 
-ORIGIN = "xdsl_onnx_origin"
-"""The key in a node's `meta` of how a message about its op begins."""
 _DEVICE = object()
 """Stands among the SSA values for the module's device."""
 
 
-def build_module(lowered: ModuleOp) -> GraphModule:
+def build_module(lowered: ModuleOp, as_layers: bool) -> GraphModule:
     function = entry_function(lowered)
     block, scope = function.body.block, _Scope(None)
+    scope.trainable, scope.as_layers = trainable_literals(lowered), as_layers
+    if as_layers:
+        scope.trainable = {op for op in scope.trainable if not is_written_in_code(op)}
+        scope.layers = linear_layers(block, scope.trainable)
+    scope.precisions.sources.update(dict.fromkeys(block.args, Source.WEIGHT_OR_INPUT))
     for port, argument in zip(inputs_of(function), block.args):
         scope.values[argument] = scope.add_input(port.name)
     outputs = scope.add_ops(block)
@@ -50,6 +56,11 @@ class _Scope:
         self.values: dict[Any, Any] = {}
         self.weights: dict[Operation, Node] = {}
         self.callers: list[FuncOp] = [*outer.callers] if outer else []
+        self.precisions: Precisions = outer.precisions if outer else Precisions()
+        self.trainable: set[TensorLiteral] = set()
+        self.as_layers = False
+        self.layers: dict[Operation, Linear | None] = {}
+        self._linear_layers = LinearLayers(self.owner)
 
     def add_input(self, name: str) -> Node:
         name = identifier(name)
@@ -62,7 +73,7 @@ class _Scope:
         for node in self.graph.find_nodes(op="call_function", target=getattr):
             if not node.users:
                 self.graph.erase_node(node)
-        return GraphModule(self.owner, self.graph).eval()
+        return LoweredModule(self.owner, self.graph).eval()
 
     def device(self) -> Node:
         """That of a tensor input, or else of a buffer that is there only to be moved."""
@@ -81,18 +92,24 @@ class _Scope:
 
     def weight(self, op: TensorLiteral) -> Node:
         if op not in self.weights:
-            self.weights[op] = self._read(attach_literal(self.owner, op))
+            trains = op in self.trainable
+            name = name_in_layer(op) if trains and self.as_layers else node_name(op)
+            value = tensor_of(op, trains)
+            node = self._read(attach(self.owner, name or "constant", value, self.as_layers))
+            self.weights[op] = read_within_range(self.graph, op, node)
+            self.precisions.sources[op.result] = Source.WEIGHT_OR_INPUT if trains else Source.BUFFER
         return self.weights[op]
 
     def add_ops(self, block: Block) -> list[Any]:
         """Returns the terminator's operands."""
         *ops, end = block.ops
-        fusions = fusions_in(block)
+        groups = {**fusions_in(block, self.layers), **self.layers}
         for op in ops:
-            if op in fusions:
-                if fusion := fusions[op]:
-                    operands = {name: self.values[x] for name, x in fusion.operands.items()}
-                    self.values[op.results[0]] = _from(op, fusion.emit(self.graph, operands))
+            if op in groups:
+                if (group := groups[op]) is not None:
+                    self.values[op.results[0]] = _from(op, self._call_group(op, group))
+                continue
+            if isinstance(op, TensorLiteral) and self._is_held_by_layers(op):
                 continue
             try:
                 results = self._add(op, [self.values[operand] for operand in op.operands])
@@ -100,6 +117,23 @@ class _Scope:
                 raise Error(Diagnostic.at(op, str(error))) from None
             self.values.update(zip(op.results, results))
         return [self.values[operand] for operand in end.operands]
+
+    def _is_held_by_layers(self, op: TensorLiteral) -> bool:
+        uses = list(op.result.uses)
+        is_input = any(layer and layer.x is op.result for layer in self.layers.values())
+        return bool(uses) and not is_input and all(use.operation in self.layers for use in uses)
+
+    def _call_group(self, last: Operation, group: Fusion | Linear) -> Node:
+        if isinstance(group, Fusion):
+            values = list(group.operands.values())
+            operands = [self.values[value] for value in values]
+            operands = self.precisions.agreed(self.graph, last, values, operands)
+            return group.emit(self.graph, dict(zip(group.operands, operands)))
+        path, x = self._linear_layers.path_of(group), self.values[group.x]
+        if self.precisions.source(group.x) is not Source.WEIGHT_OR_INPUT:
+            x = self.graph.call_function(fx_runtime.typed_like, (x, self._read(f"{path}.weight")))
+        self.precisions.sources[last.results[0]] = Source.WEIGHT_OR_INPUT
+        return self.graph.create_node("call_module", path, (x,))
 
     def _add(self, op: Operation, operands: list[Any]) -> Sequence[Any]:
         if isinstance(op, ScalarConstant):
@@ -118,7 +152,10 @@ class _Scope:
         return [self.graph.call_function(operator.getitem, (node, r.index)) for r in op.results]
 
     def _call(self, op: Operation, operands: list[Any]) -> Node:
+        if isinstance(op, AtenOp | Operator):
+            operands = self.precisions.agreed(self.graph, op, op.args, operands)
         if isinstance(op, AtenOp):
+            operands = self.precisions.with_numbers_in_range(self.graph, op, operands)
             return call_aten(self.graph, op.key, op, operands, self.device)
         if isinstance(op, Operator):
             key = op.operator_name.removeprefix("torch.").removeprefix("aten.")

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
+_TORCH: Any = torch
+
 
 class If(nn.Module):
     """Both branches take the values that either uses from outside."""
@@ -34,7 +36,9 @@ class Loop(nn.Module):
         return carried
 
 
-def check(condition: bool, message: str) -> None:
+def check(condition: Any, message: str) -> None:
+    if isinstance(condition, torch.Tensor):  # A size under torch.jit.trace, which keeps no check.
+        return
     torch._check(condition, lambda: message)  # pyright: ignore[reportPrivateUsage, reportUnknownMemberType]
 
 
@@ -47,6 +51,47 @@ def unpack(items: list[Any], count: int) -> list[Any]:
 def as_int64(number: Any) -> Any:
     """Python's integers do not wrap around. A traced size is left alone, as it is small."""
     return (number + 2**63) % 2**64 - 2**63 if isinstance(number, int) else number
+
+
+def maximum(first: Any, second: Any) -> Any:
+    """Under `torch.jit.trace`, a size is a tensor."""
+    if isinstance(first, torch.Tensor):
+        return first.clamp(min=second)
+    if isinstance(second, torch.Tensor):
+        return second.clamp(min=first)
+    return _TORCH.sym_max(first, second)
+
+
+def minimum(first: Any, second: Any) -> Any:
+    if isinstance(first, torch.Tensor):
+        return first.clamp(max=second)
+    if isinstance(second, torch.Tensor):
+        return second.clamp(max=first)
+    return _TORCH.sym_min(first, second)
+
+
+def as_integer(flag: Any) -> Any:
+    return flag.long() if isinstance(flag, torch.Tensor) else _TORCH.sym_ite(flag, 1, 0)
+
+
+def untraced(number: Any) -> Any:
+    """Has `torch.jit.trace` warn of a size that an op from `torch.ops` would fix in silence."""
+    return int(number) if isinstance(number, torch.Tensor) else number
+
+
+def typed_like(x: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+    """What is finite stays so."""
+    if x.dtype == other.dtype:
+        return x
+    converted = x.to(other.dtype)
+    return torch.where(x.isfinite(), converted.nan_to_num(), converted)
+
+
+def in_range_of(number: float, x: torch.Tensor) -> float:
+    if x.dtype not in (torch.float16, torch.bfloat16):
+        return number
+    largest = 65504.0 if x.dtype == torch.float16 else 3.3895313892515355e38
+    return max(-largest, min(number, largest))
 
 
 def slice_list(items: list[Any], start: int | None, end: int | None, step: int) -> list[Any]:

@@ -8,10 +8,13 @@ import re
 import torch
 from torch import nn
 from torch.fx import Graph, GraphModule
+from xdsl.ir import Operation
 
 from ..dialects.diagnostics import node_name
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import TensorLiteral
+from .fx_layers import Linear
+from .fx_tables import fixed_tables
 from .tensors import to_tensor
 
 _RESERVED = frozenset([*dir(GraphModule(nn.Module(), Graph())), "self"])
@@ -23,12 +26,16 @@ def identifier(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED else name
 
 
-def attach(root: nn.Module, name: str, value: torch.Tensor | nn.Module) -> str:
+def attach(
+    root: nn.Module, name: str, value: torch.Tensor | nn.Module, keeps_self: bool = False
+) -> str:
     """Put `value` under a free path like `name`, and return that path.
 
     Dots lead to submodules, so that a model from PyTorch gets its `state_dict` keys back.
+    A part named `self`, as BERT has, becomes `self_` unless `keeps_self`.
     """
-    *folders, leaf = [identifier(part) for part in name.split(".", 16)]
+    parts = name.split(".", 16)
+    *folders, leaf = [x if keeps_self and x == "self" else identifier(x) for x in parts]
     path: list[str] = []
     for folder in folders:
         while hasattr(root, folder) and type(getattr(root, folder)) is not nn.Module:
@@ -48,19 +55,51 @@ def attach(root: nn.Module, name: str, value: torch.Tensor | nn.Module) -> str:
     return ".".join([*path, leaf])
 
 
-def attach_literal(root: nn.Module, op: TensorLiteral) -> str:
-    tensor = to_tensor(op.elements.to_array())
-    value = nn.Parameter(tensor) if _is_trainable(op) else tensor
-    return attach(root, node_name(op) or "constant", value)
+def trainable_literals(module: Operation) -> set[TensorLiteral]:
+    literals = [op for op in module.walk() if isinstance(op, TensorLiteral)]
+    candidates = [op for op in literals if _may_be_trained(op)]
+    return set(candidates) - fixed_tables(candidates)
 
 
-def _is_trainable(op: TensorLiteral) -> bool:
-    """Scalars, statistics and the nameless tables that the lowering makes are not."""
+def _may_be_trained(op: TensorLiteral) -> bool:
+    """Scalars, statistics and the nameless tables that the lowering makes may not."""
     dtype = op.elements.dtype
     if not dtype.is_float or dtype.bits < 16 or not op.elements.shape or node_name(op) is None:
         return False
-    return not any(
+    return op.elements.data is not None and not any(
         isinstance(user := use.operation, AtenOp)
         and user.parameters[use.index][0] in ("running_mean", "running_var")
         for use in op.result.uses
     )
+
+
+def tensor_of(op: TensorLiteral, trains: bool) -> torch.Tensor:
+    tensor = to_tensor(op.elements.to_array())
+    return nn.Parameter(tensor) if trains else tensor
+
+
+class LinearLayers:
+    """Layers that have the same weight and bias are one module. Others share only the weight."""
+
+    def __init__(self, root: nn.Module) -> None:
+        self._root = root
+        self._weights: dict[TensorLiteral, nn.Parameter] = {}
+        self._paths: dict[tuple[TensorLiteral, TensorLiteral | None], str] = {}
+
+    def path_of(self, layer: Linear) -> str:
+        key = layer.weight, layer.bias
+        if key not in self._paths:
+            self._paths[key] = attach(self._root, layer.path, self._module(layer), True)
+        return self._paths[key]
+
+    def _module(self, layer: Linear) -> nn.Linear:
+        if layer.weight not in self._weights:
+            array = layer.weight.elements.to_array()
+            tensor = to_tensor(array.T if layer.is_transposed else array)
+            self._weights[layer.weight] = nn.Parameter(tensor)
+        outputs, inputs = self._weights[layer.weight].shape
+        module = nn.Linear(inputs, outputs, layer.bias is not None, device="meta")
+        module.weight = self._weights[layer.weight]
+        if layer.bias is not None:
+            module.bias = nn.Parameter(to_tensor(layer.bias.elements.to_array()))
+        return module

@@ -20,7 +20,7 @@ def run_on_torch(
     module = to_fx(lowered)
     import torch
 
-    from .fx_graph import ORIGIN
+    from .fx_module import ORIGIN
     from .tensors import to_numpy, to_torch
 
     class Interpreter(torch.fx.Interpreter):
