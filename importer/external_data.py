@@ -35,7 +35,7 @@ class ExternalData:
         data = self._files[location]
         try:
             offset = int(entries.get("offset") or 0)
-            length = int(entries.get("length") or needed)
+            length = int(entries.get("length") or min(needed, len(data) - offset))
         except ValueError:
             raise Invalid("has an external offset or length that is no number") from None
         if min(offset, length) < 0 or offset + length > len(data):
