@@ -159,9 +159,12 @@ def as_tensor_attr(attribute: Attribute | None) -> TensorAttr:
         return attribute
     if isinstance(attribute, DenseIntOrFPElementsAttr):
         dense = cast("DenseIntOrFPElementsAttr[Any]", attribute)
+        if (known := vars(dense).get("exact")) is not None:  # Weights go by their bytes' identity.
+            return known
         spec, data = spec_of(dense.type), dense.data.data
         if isinstance(spec, TensorSpec) and spec.dtype:
             if spec.dtype.bits < 8:  # xDSL extends the sign: `true` is 0xFF.
                 data = data.translate(bytes(byte % (1 << spec.dtype.bits) for byte in range(256)))
-            return TensorAttr.of(Elements(spec.dtype, dense.get_shape(), data), dense.type)
+            exact = TensorAttr.of(Elements(spec.dtype, dense.get_shape(), data), dense.type)
+            return vars(dense).setdefault("exact", exact)
     raise Invalid("needs a dense tensor of an ONNX element type as its value")

@@ -23,7 +23,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def
 from xdsl.traits import Pure
 
 from .attributes import unchecked
-from .constants import Elements
+from .constants import Elements, TensorAttr
 from .diagnostics import Unsupported
 from .dtypes import BOOL
 from .specs import TensorSpec, onnx_type
@@ -38,7 +38,8 @@ def dense(elements: Elements) -> Attribute:
         data = bytes(data).replace(b"\x01", b"\xff")
     stock: Any = DenseIntOrFPElementsAttr
     type_ = onnx_type(TensorSpec(elements.dtype, elements.shape))
-    return unchecked(stock, type=type_, data=unchecked(BytesAttr, data=data))
+    exact = TensorAttr.of(elements, type_)
+    return unchecked(stock, type=type_, data=unchecked(BytesAttr, data=data), exact=exact)
 
 
 @irdl_op_definition

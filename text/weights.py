@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 
 from ..dialects.attributes import name_location, to_python
-from ..dialects.constants import Elements, TensorAttr
+from ..dialects.constants import Elements, TensorAttr, as_tensor_attr
 from ..dialects.diagnostics import Diagnostic, Error, node_name
 from ..dialects.dtypes import F64
 from ..dialects.functions import entry_function
@@ -79,9 +79,10 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
         if load.symbol not in declared or declared[load.symbol].type != load.result.type:
             raise Error(Diagnostic.at(load, f"needs a global {load.symbol!r} of its own type"))
         _check_signs(load, weights[declared[load.symbol].key], path)
+    is_linalg = _is_linalg(module)
     for load in loads:
         key = declared[load.symbol].key
-        _inline(load, key, weights[key])
+        _inline(load, key, weights[key], is_linalg)
     for op in declared.values():
         Rewriter.erase_op(op)
     return weights
@@ -97,7 +98,12 @@ def _check_signs(load: GlobalLoad, elements: Elements, path: Path) -> None:
             raise Error(Diagnostic.at(user, message))
 
 
-def _inline(load: GlobalLoad, name: str, elements: Elements) -> None:
+def _is_linalg(module: ModuleOp) -> bool:
+    dialects = {op.name.partition(".")[0] for op in module.walk()}
+    return "onnx" not in dialects and not dialects.isdisjoint(("arith", "linalg", "tensor"))
+
+
+def _inline(load: GlobalLoad, name: str, elements: Elements, is_linalg: bool) -> None:
     location = name_location(name)
     signed = onnx_type(TensorSpec(elements.dtype, elements.shape), signed=True)
     for use in list(load.result.uses):
@@ -106,6 +112,13 @@ def _inline(load: GlobalLoad, name: str, elements: Elements) -> None:
             Rewriter.replace_op(user, TensorLiteral((), user.result_types, value, (), location))
     if load.result.first_use is None:
         Rewriter.erase_op(load)
+    elif is_linalg:
+        from ..dialects.upstream import OPS, dense
+
+        constant = OPS["arith.constant"].create(
+            result_types=load.result_types, properties={"value": dense(elements)}, location=location
+        )
+        Rewriter.replace_op(load, constant)
     else:
         value = {"value": TensorAttr.of(elements)}
         Rewriter.replace_op(load, Constant((), load.result_types, value, (), location))
@@ -125,11 +138,18 @@ def _constants(module: ModuleOp) -> Iterator[tuple[Operation, Elements]]:
     """Those that may be in the file."""
     float64_is_safe = _signature_has_float64(module)
     for op in module.walk():
-        value = op.attributes.get("value")
-        if not isinstance(op, TensorLiteral | Constant) or not isinstance(value, TensorAttr):
+        value = op.attributes.get("value") if isinstance(op, TensorLiteral | Constant) else None
+        if op.name == "arith.constant" and _is_plain_tensor(op.results[0].type):
+            value = as_tensor_attr(op.properties["value"])
+        if not isinstance(value, TensorAttr):
             continue
         if value.elements.dtype is not F64 or float64_is_safe or isinstance(op, Constant):
             yield op, value.elements
+
+
+def _is_plain_tensor(type_: Attribute) -> bool:
+    spec = spec_of(type_)
+    return isinstance(spec, TensorSpec) and spec.dtype in CODES and spec == signless(spec)
 
 
 def _signature_has_float64(module: ModuleOp) -> bool:
