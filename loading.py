@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 from os import PathLike, fspath
@@ -51,7 +52,8 @@ def read_text(path: str | PathLike[str]) -> str:
         return TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Error(f"line {line} is not UTF-8 text (a model's name must end in .onnx)") from None
+        advice = "save MLIR text as UTF-8, and name a binary model *.onnx"
+        raise Error(f"line {line} is not UTF-8 text ({advice})") from None
 
 
 def _standard_input() -> bytes:
@@ -62,22 +64,24 @@ def _standard_input() -> bytes:
     return sys.stdin.buffer.read()
 
 
-def read_model(source: str | PathLike[str] | ModelProto) -> ModuleOp:
+def read_model(source: str | PathLike[str] | ModelProto, bound: Collection[str] = ()) -> ModuleOp:
     with collector_paused():
-        module = importer.import_model(source)
+        module = importer.import_model(source, bound)
         verify(module)
     return module
 
 
-def read_module(path: str | PathLike[str], *, weights: Path | None = None) -> ModuleOp:
+def read_module(
+    path: str | PathLike[str], *, weights: Path | None = None, bound: Collection[str] = ()
+) -> ModuleOp:
     """A model, a `.pt2` archive, or text with the file that holds its `weights`.
 
-    A model's shapes are not inferred.
+    A model's shapes are not inferred, and its inputs in `bound` lose their default values.
     """
     if weights is not None:
         note_input(weights, Kind.WEIGHTS)
     if is_model(path):
-        return read_model(path)
+        return read_model(path, bound)
     if not is_text(path):
         from .pytorch.archives import load_pt2
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +27,17 @@ ORT_FORMAT = (
 )
 
 
-def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
-    """The model in the onnx dialect, not yet verified, and with no shapes but its inputs'."""
+def import_model(
+    source: str | os.PathLike[str] | ModelProto, bound: Collection[str] = ()
+) -> ModuleOp:
+    """The model in the onnx dialect, not yet verified, and with no shapes but its inputs'.
+
+    An input that has an initializer is a constant, unless `bound` names it.
+    """
     from .external_data import file_bytes
 
     if not isinstance(source, str | os.PathLike):
-        return import_bytes(memoryview(_serialized(source)))
+        return import_bytes(memoryview(_serialized(source)), None, bound)
     path = Path(source)
     try:
         data = file_bytes(path, Kind.MODEL)
@@ -39,10 +45,12 @@ def import_model(source: str | os.PathLike[str] | ModelProto) -> ModuleOp:
         raise Error(f"cannot read the file: {error.strerror}") from None
     if text_format := TEXT_FORMATS.get(path.suffix.lower()):
         data = memoryview(_serialized(_parse_text(data, text_format)))
-    return import_bytes(data, path)
+    return import_bytes(data, path, bound)
 
 
-def import_bytes(data: memoryview, path: Path | None = None) -> ModuleOp:
+def import_bytes(
+    data: memoryview, path: Path | None = None, bound: Collection[str] = ()
+) -> ModuleOp:
     """A serialized ModelProto. Its external data is found from the `path` that it came from."""
     from ..dialects.functions import entry_function
     from ..dialects.onnx.metadata import METADATA
@@ -53,8 +61,9 @@ def import_bytes(data: memoryview, path: Path | None = None) -> ModuleOp:
     from .wire import Malformed, Message
 
     try:
-        model = Model(Message(data))
-        module = ModelImporter(model, ExternalData(path)).build()
+        model, external = Model(Message(data)), ExternalData(path)
+        model.graph.drop_defaults(bound, external)
+        module = ModelImporter(model, external).build()
         module.attributes[METADATA] = read_metadata(model, entry_function(module)).as_attribute()
         return module
     except Malformed:
@@ -76,6 +85,8 @@ def _what_it_is(head: bytes) -> str:
 
 
 def _serialized(model: ModelProto) -> bytes:
+    if not hasattr(model, "SerializeToString"):
+        raise Error(f"expected a path or an onnx.ModelProto, not {type(model).__name__}")
     try:
         return model.SerializeToString()
     except Exception as error:

@@ -25,10 +25,11 @@ from ..text.printer import print_module
 from ..transforms.registry import PASSES
 from . import cli
 from .check_flags import checks_passes
+from .opt_flags import SPLIT_MARKER
 from .output import replacing, replacing_text
 from .plugins import blaming_its_author
 from .reporting import Reporter
-from .specializing import specialize_as_asked
+from .specializing import bound_names, specialize_as_asked
 
 _SEPARATOR = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _PASSES_THAT_INFER = (
@@ -79,7 +80,7 @@ class Driver:
         )
         for index, part in enumerate(self._parts()):
             if index and stream:
-                stream.write("\n// -----\n")
+                stream.write(f"\n{SPLIT_MARKER}\n")
             module, went_well = self._process(part)
             failed |= not went_well
             if module is not None and (went_well or args.output == "-"):
@@ -92,15 +93,16 @@ class Driver:
         if self.text is None or not self.args.split_input_file:
             yield _Part(self.text)
             return
-        line = 1
-        for text in _SEPARATOR.split(self.text):
+        marker, line = self.args.split_input_file, 1
+        texts = _SEPARATOR.split(self.text) if marker == SPLIT_MARKER else self.text.split(marker)
+        for text in texts:
             yield _Part(text, line)
             line += text.count("\n")
 
     def _process(self, part: _Part) -> tuple[ModuleOp | None, bool]:
         """The part after the passes unless there was an error, and whether that was as expected."""
         reporter = Reporter(self.filename, self.text)
-        is_checked: bool = self.args.verify_diagnostics
+        is_checked = self.args.verify_diagnostics is not None
         module, diagnostics = None, list[Diagnostic]()
         try:
             with handling_warnings(diagnostics.append if is_checked else reporter.warn):
@@ -119,10 +121,11 @@ class Driver:
 
         text = part.text
         if text is None:
-            is_binary = Path(self.filename).suffix in (".onnx", ".pb", ".pt2")
+            is_binary = Path(self.filename).suffix.lower() in (".onnx", ".pb", ".pt2")
             text = "" if is_binary else loading.read_text(self.filename)
         try:
-            return mismatches(reported, text, self.filename, part.first_line)
+            only_expected = self.args.verify_diagnostics == "only-expected"
+            return mismatches(reported, text, self.filename, part.first_line, only_expected)
         except Error as error:
             return error.diagnostics
 
@@ -151,7 +154,7 @@ class Driver:
 
     def _read(self, part: _Part) -> ModuleOp:
         if part.text is None:
-            return loading.read_module(self.filename)
+            return loading.read_module(self.filename, bound=bound_names(self.args))
         module = parse_module(
             part.text, self.filename, context=self.context, first_line=part.first_line
         )

@@ -15,6 +15,21 @@ _DESIGNATOR = re.compile(
     r"\{\{(.*)\}\}"
 )
 _ATTEMPT = re.compile(r"(?://|#)\s*+expected-(?:error|warning|note|remark)\b")
+_COMMENT = re.compile(r"//|#")
+_POSIX_CLASSES = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\s",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
 
 
 class _Expectation(NamedTuple):
@@ -27,7 +42,7 @@ class _Expectation(NamedTuple):
 
 
 def mismatches(
-    reported: Sequence[Diagnostic], text: str, filename: str, first_line: int
+    reported: Sequence[Diagnostic], text: str, filename: str, first_line: int, only_expected: bool
 ) -> list[Diagnostic]:
     """An error for each diagnostic that was not expected, and each that was but did not come."""
     expected = list(_expectations(text, filename, first_line))
@@ -37,7 +52,7 @@ def mismatches(
         place = file_position(diagnostic.location)
         key = (diagnostic.severity, place.line.data if place else None)
         fitting = [e for e in expected if e[:2] == key and e.pattern.search(diagnostic.message)]
-        if not fitting:
+        if not fitting and not only_expected:
             message = f"unexpected {diagnostic.severity}: {diagnostic.message}"
             errors.append(Diagnostic(message, diagnostic.location))
         elif met := next((e for e in fitting if e in unmet), None):
@@ -50,7 +65,7 @@ def mismatches(
 
 def _expectations(text: str, filename: str, first_line: int) -> Iterator[_Expectation]:
     lines = text.split("\n")
-    found = {i: _DESIGNATOR.search(line) for i, line in enumerate(lines) if _ATTEMPT.search(line)}
+    found = {i: _DESIGNATOR.search(line) for i, line in enumerate(lines) if _expects(line)}
     for index, match in found.items():
         column = match.start() if match else lines[index].index("expected-")
         place = FileLineColLoc(
@@ -73,7 +88,19 @@ def _expectations(text: str, filename: str, first_line: int) -> Iterator[_Expect
         yield _Expectation(severity, line, wanted, pattern, place)
 
 
+def _expects(line: str) -> bool:
+    """Whether its comment starts as an expectation, or holds a whole one after other words."""
+    comment = _COMMENT.search(line)
+    return bool(comment and (_ATTEMPT.search(line) or _DESIGNATOR.search(line, comment.end())))
+
+
+def _from_posix(pattern: str) -> str:
+    return re.sub(r"\[:(\w+):\]", lambda name: _POSIX_CLASSES.get(name[1], name[0]), pattern)
+
+
 def _with_regexes(text: str) -> str:
     """Under `-re`, what stands in further `{{...}}` is a regular expression."""
     parts = re.split(r"\{\{(.*?)\}\}", text)
-    return "".join(f"(?:{part})" if i % 2 else re.escape(part) for i, part in enumerate(parts))
+    return "".join(
+        f"(?:{_from_posix(part)})" if i % 2 else re.escape(part) for i, part in enumerate(parts)
+    )

@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from . import check_flags, cli, plugins, specializing
 from .opt_passes import describe_passes, find_pass, own_passes, parse_pipeline
 
+SPLIT_MARKER = "// -----"
 _LONG_FLAG = re.compile(r"--?([a-zA-Z][\w-]*)(?:=(.*))?", re.DOTALL)
 
 
@@ -94,9 +95,22 @@ class OptParser(ArgumentParser):
 
     def _add_testing(self) -> None:
         add = self.add_argument_group("reading text").add_argument
+        add(
+            "--split-input-file",
+            nargs="?",
+            const=SPLIT_MARKER,
+            metavar="=MARKER",
+            help=f"treat the parts between '{SPLIT_MARKER}' lines, or MARKERs, separately",
+        )
+        add(
+            "--verify-diagnostics",
+            nargs="?",
+            const="all",
+            choices=("all", "only-expected"),
+            metavar="=only-expected",
+            help="match diagnostics against 'expected-error {{...}}' comments",
+        )
         for flag, purpose in (
-            ("--split-input-file", "treat the parts between '// -----' lines separately"),
-            ("--verify-diagnostics", "match diagnostics against 'expected-error {{...}}' comments"),
             ("--allow-unregistered-dialect", "accept ops, types and attributes of any dialect"),
             # Common in RUN lines, and always true of this driver.
             ("--mlir-disable-threading", SUPPRESS),
@@ -146,6 +160,9 @@ class OptParser(ArgumentParser):
     def _respell(self, name: str, value: str | None) -> list[str]:
         flag = f"--{name}" if len(name) > 1 else f"-{name}"
         if action := self._option_string_actions.get(flag):
+            if action.nargs == "?" and value in (None, "", "true", "1", "false", "0"):
+                # Its value comes only after `=`: the next word is the input.
+                return [] if value in ("false", "0") else [f"{flag}={action.const}"]
             if action.nargs == 0 and value in ("true", "1", "false", "0"):
                 return [flag] if value in ("true", "1") else []
             return [flag if value is None else f"{flag}={value}"]

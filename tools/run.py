@@ -31,7 +31,7 @@ def _parser() -> ArgumentParser:
         "-o",
         "--output",
         metavar="FILE.npz",
-        help="save the outputs by name, or the only one as FILE.npy, instead of printing them",
+        help="save the outputs by name, or the only one as FILE.npy or FILE.pb",
     )
     parser.add_argument(
         "--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names"
@@ -59,7 +59,7 @@ def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> l
 def _run(parser: ArgumentParser, args: Namespace) -> int:
     if args.device and args.backend != "torch":
         parser.error("--device needs --backend torch")
-    module = read_module(args.input, weights=args.weights)
+    module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
     function = entry_function(module)
     inputs = read_inputs(args.inputs, inputs_of(function))

@@ -45,7 +45,7 @@ def contents():
 @pytest.mark.parametrize(
     "line",
     [
-        "opt e.onnx -o e.onnx",
+        "opt e.onnx --emit mlir -o e.onnx",
         "opt e.onnx -o e.data",
         "opt e.onnx -o soft",
         "opt e.onnx -o hard",
