@@ -63,10 +63,21 @@ def load(
     return module
 
 
-def lower(module: ModuleOp, *, to: Literal["torch", "linalg"] = "torch") -> ModuleOp:
-    """A new module in the torch dialect, or in linalg on tensors. `module` is left as it was."""
+def lower(
+    module: ModuleOp,
+    *,
+    to: Literal["torch", "linalg"] = "torch",
+    legal_ops: Sequence[str] = (),
+    partial: bool = False,
+) -> ModuleOp:
+    """A new module in the torch dialect, or in linalg on tensors. `module` is left as it was.
+
+    The operators in `legal_ops` stay, and with `partial` so do those that cannot be lowered.
+    """
     if to not in ("torch", "linalg"):
         raise Error(f"a module is lowered to 'torch' or 'linalg', not {to!r}")
+    if to == "linalg" and (legal_ops or partial):
+        raise Error("only a lowering to 'torch' can leave operators as they are")
     with collector_paused():
         if to == "linalg":
             from .transforms.linalg_pipeline import lower_to_linalg
@@ -74,7 +85,7 @@ def lower(module: ModuleOp, *, to: Literal["torch", "linalg"] = "torch") -> Modu
             return lower_to_linalg(module)
         from .transforms.pipelines import lower_module
 
-        return lower_module(module)
+        return lower_module(module, legal_ops=legal_ops, partial=partial)
 
 
 def to_onnx(module: ModuleOp) -> ModelProto:

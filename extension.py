@@ -1,27 +1,34 @@
-"""What another package needs to give meaning to operators of its own domain.
+"""What another package needs to add operators, replace rules and add aten ops.
 
-See docs/extending.md. A pass needs nothing from here: it is an ordinary xDSL pass.
+See docs/extending.md. What a pass needs is in `rewrite` and `make`.
 """
 
 from .dialects.diagnostics import Unsupported
 from .dialects.onnx import Custom
 from .dialects.onnx.base import Accessor
 from .dialects.onnx.defining import define_schema
-from .dialects.onnx.result_types import type_rule
+from .dialects.onnx.result_types import tensor_of, type_rule
+from .interpreter.aten import aten_kernel
 from .interpreter.onnx.registry import custom_kernel, kernel
+from .lowering.aten_definitions import aten_type_rule
 from .lowering.builder import Aten, Tensor
 from .lowering.rules.registry import lowers, lowers_custom
+from .transforms.pipelines import OnnxToTorch
 
 __all__ = [
     "Accessor",
     "Aten",
     "Custom",
+    "OnnxToTorch",
     "Tensor",
     "Unsupported",
+    "aten_kernel",
+    "aten_type_rule",
     "custom_kernel",
     "define_schema",
     "kernel",
     "lowers",
     "lowers_custom",
+    "tensor_of",
     "type_rule",
 ]

@@ -82,7 +82,7 @@ def _findings(
         return
     try:
         verify(module)
-        after = _runnable(module)
+        after, origins = _runnable(module, origins)
         adopt_torch_form(before)
     except Error:  # The driver reports IR that a pass left invalid.
         return
@@ -101,10 +101,14 @@ def _is_unchanged(before: ModuleOp, after: ModuleOp) -> bool:
     return before.is_structurally_equivalent(after) and next(types) == next(types)
 
 
-def _runnable(module: ModuleOp) -> ModuleOp:
-    if has_torch_form(module):
-        adopt_torch_form(module := module.clone())
-    return module
+def _runnable(module: ModuleOp, origins: Origins | None) -> tuple[ModuleOp, Origins | None]:
+    """With the operators that a partial conversion left as onnx ops again."""
+    if not has_torch_form(module):
+        return module, origins
+    copies: dict[Any, SSAValue] = {}
+    adopted = adopt_torch_form(module := module.clone(copies))
+    copies = {old: adopted.get(copy, copy) for old, copy in copies.items()}
+    return module, origins and {source: copies.get(x, x) for source, x in origins.items()}
 
 
 def _check_function(

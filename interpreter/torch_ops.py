@@ -14,26 +14,26 @@ from xdsl.traits import SymbolTable
 from ..dialects.diagnostics import Invalid, Unsupported
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
-from ..dialects.torch.aten import ATEN_OPS, AtenOp
+from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLiteral
+from ..dialects.torch.opaque import OpaqueOp
 from ..dialects.torch.operator import Operator
-from .aten import kernel_for
+from .aten import has_kernel, kernel_for
 from .resources import CURRENT
 from .values import SCALAR_TYPES, Array, RegionRun
 
 
 def function_for(op: Operation) -> Callable[..., Any]:
     """What computes `op` from its operands: one value, or a tuple of them."""
-    if isinstance(op, AtenOp):
-        return _aten_function(op, op.key)
+    if isinstance(op, AtenOp | OpaqueOp) and has_kernel(key := _key_of(op.name)):
+        return _aten_function(op, key)
     if isinstance(op, ScalarConstant | TensorLiteral):
         value = op.value if isinstance(op, ScalarConstant) else op.elements.to_array()
         return lambda: value
     if isinstance(op, structural.Cast):
         return _same
     if isinstance(op, Operator):
-        key = op.operator_name.removeprefix("torch.").removeprefix("aten.")
-        if key in ATEN_OPS:
+        if has_kernel(key := _key_of(op.operator_name)):
             return _aten_function(op, key)
         raise Unsupported(f"cannot be run: there is no kernel for {op.operator_name!r}")
     if op.name == "util.global.load":
@@ -41,6 +41,10 @@ def function_for(op: Operation) -> Callable[..., Any]:
     if (function := _STRUCTURAL.get(type(op))) is None:
         raise Unsupported("cannot be run: there is no kernel for it")
     return partial(function, op)
+
+
+def _key_of(name: str) -> str:
+    return name.removeprefix("torch.").removeprefix("aten.")
 
 
 def _aten_function(op: Operation, key: str) -> Callable[..., Any]:

@@ -20,6 +20,7 @@ from ..dialects.specs import (
     held_spec,
     innermost,
     is_absent,
+    onnx_type,
     spec_of,
 )
 from ..dialects.torch import literals
@@ -118,10 +119,13 @@ class FunctionConversion:
         reason = str(error) if known else f"cannot be lowered ({type(error).__name__}: {error})"
         self.errors.setdefault(Diagnostic.at(op, reason[:400]), error)
 
+    def argument_type(self, type_: Attribute) -> Attribute:
+        return converted_type(type_)
+
     def _bind_arguments(self, source: Block, target: Block) -> None:
         for argument in source.args:
             ssa = target.insert_arg(
-                converted_type(argument.type), argument.index, argument.location
+                self.argument_type(argument.type), argument.index, argument.location
             )
             ssa.name_hint = argument.name_hint
             try:
@@ -220,7 +224,7 @@ class FunctionConversion:
             raise Unsupported("has a result that its rule does not give")
         if not isinstance(declared, OptionalSpec):
             value = content_of(self.aten, value)
-        spec = own_spec(value.spec, result.type)
+        spec = own_spec(value.spec, onnx_type(declared))
         if innermost(declared).dtype not in (None, innermost(spec).dtype):
             raise Invalid(f"gives {spec}, but its result is declared as {declared}")
         if (stored := stored_spec(result)) and not compatible(spec, stored):

@@ -48,13 +48,21 @@ def record_held_types(
     source: FuncOp, lowered: FuncOp, strings: Iterable[str], is_called: bool
 ) -> None:
     """Note what the held inputs and outputs stand for, so that a runner can convert them."""
-    inputs, outputs = source.function_type.inputs.data, source.function_type.outputs.data
+    inputs = _held_types(source.function_type.inputs.data, lowered.function_type.inputs.data)
+    outputs = _held_types(source.function_type.outputs.data, lowered.function_type.outputs.data)
     lowered.arg_attrs = _marked(inputs, lowered.arg_attrs)
     lowered.res_attrs = _marked(outputs, lowered.res_attrs)
     if STRING in map(stands_for, (*inputs, *outputs)):
         if is_called:  # Its caller has another table.
             raise Error(Diagnostic.at(source, "passes strings, which only the entry function can"))
         lowered.attributes[STRINGS] = array(map(string, strings))
+
+
+def _held_types(own: Sequence[Attribute], lowered: Sequence[Attribute]) -> list[Attribute]:
+    """`own`, but where a partial conversion has kept the element type."""
+    specs = [spec_of(type_) for type_ in lowered]
+    kept = [spec and innermost(spec).dtype is stands_for(old) for old, spec in zip(own, specs)]
+    return [new if is_kept else old for old, new, is_kept in zip(own, lowered, kept)]
 
 
 def _marked(

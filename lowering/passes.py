@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -11,19 +12,24 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
+from ..dialects.attributes import integer
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.functions import entry_function
+from ..dialects.names import pass_on_name
 from ..dialects.onnx import EntryPoint
-from ..dialects.onnx.base import OPSET
+from ..dialects.onnx.base import OPSET, TORCH_FUNCTION_OPSET, opset_at
 from ..dialects.onnx.metadata import METADATA
-from ..dialects.onnx.torch_form import adopt_torch_form
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from .builder import Tensor, Value
 from .builder.aten import Form
 from .conversion import FunctionConversion, converted_type
 from .dead_code import remove_unused
 from .forms import FORMS
 from .holding import record_held_types, stands_for
+
+if TYPE_CHECKING:
+    from .partial import Target
 
 Origins = dict[SSAValue, SSAValue | Elements]
 """For values of the onnx dialect, the torch value or the constant that each became."""
@@ -45,8 +51,22 @@ def holds_onnx(function: FuncOp) -> bool:
     )
 
 
+def conversion_target(module: ModuleOp, legal_ops: Iterable[str], partial: bool) -> Target | None:
+    """None if nothing may stay."""
+    if not legal_ops and not partial:
+        return None
+    from .partial import Target
+
+    target = Target((legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops), partial)
+    target.warn_of_unknown_names(module)
+    return target
+
+
 def converted_module(
-    module: ModuleOp, origins: Origins | None, forms: Mapping[str, Form] = FORMS
+    module: ModuleOp,
+    origins: Origins | None,
+    forms: Mapping[str, Form] = FORMS,
+    target: Target | None = None,
 ) -> ModuleOp:
     ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
     if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
@@ -59,11 +79,10 @@ def converted_module(
     for op in ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(converted_module(op, origins, forms))
+                converted.append(converted_module(op, origins, forms, target))
             elif isinstance(op, FuncOp) and holds_onnx(op):
-                converted.append(
-                    _converted_function(op, op.sym_name.data in called, origins, forms)
-                )
+                is_called = op.sym_name.data in called
+                converted.append(_converted_function(op, is_called, origins, forms, target))
             elif any(inner.name.startswith("onnx.") for inner in op.walk()):
                 raise Error(Diagnostic.at(op, "must be inside a func.func to be lowered"))
             else:
@@ -79,18 +98,26 @@ def converted_module(
 
 
 def _converted_function(
-    function: FuncOp, is_called: bool, origins: Origins | None, forms: Mapping[str, Form]
+    function: FuncOp,
+    is_called: bool,
+    origins: Origins | None,
+    forms: Mapping[str, Form],
+    target: Target | None,
 ) -> FuncOp:
     inputs = [converted_type(type_) for type_ in function.function_type.inputs]
     outputs = [converted_type(type_) for type_ in function.function_type.outputs]
     body = Region()
     strings: dict[str, int] = {}
     if not function.is_declaration:
-        conversion = FunctionConversion(function, forms)
+        conversion = _conversion(function, forms, target)
         body.add_block(block := conversion.run(keep_result_types=is_called))
         remove_unused(block, conversion.kept)
         assert block.last_op is not None
-        outputs, strings = block.last_op.operand_types, conversion.aten.strings
+        inputs, outputs = block.arg_types, block.last_op.operand_types
+        strings = conversion.aten.strings
+        for source, value in conversion.values.items():
+            if isinstance(value, Value) and value.ssa is not None:
+                pass_on_name(source, value.ssa)
         if origins is not None:
             origins.update(_origins(conversion))
     result = FuncOp(
@@ -104,7 +131,19 @@ def _converted_function(
     result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}
     result.location = function.location
     record_held_types(function, result, strings, is_called)
+    if target and has_torch_form(result):
+        result.attributes[TORCH_FUNCTION_OPSET] = integer(opset_at(function), signed=True)
     return result
+
+
+def _conversion(
+    function: FuncOp, forms: Mapping[str, Form], target: Target | None
+) -> FunctionConversion:
+    if target is None:
+        return FunctionConversion(function, forms)
+    from .partial import PartialConversion
+
+    return PartialConversion(function, forms, target)
 
 
 def _origins(conversion: FunctionConversion) -> Origins:
@@ -123,16 +162,20 @@ def _origins(conversion: FunctionConversion) -> Origins:
 
 @dataclass(frozen=True)
 class ConvertOnnxToTorch(ModulePass):
-    """Replace each ONNX op with torch ops, folding constants and shape arithmetic."""
+    """Replace each ONNX op with torch ops, folding constants and shape arithmetic. Options:
+    legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered."""
 
     name = "convert-onnx-to-torch"
+    legal_ops: tuple[str, ...] = ()
+    partial: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self.convert(op, None)
 
     def convert(self, module: ModuleOp, origins: Origins | None) -> None:
         adopt_torch_form(module)
-        converted = converted_module(module, origins)
+        target = conversion_target(module, self.legal_ops, self.partial)
+        converted = converted_module(module, origins, target=target)
         module.body.detach_block(0)
         converted.body.move_blocks(module.body)
         module.attributes = converted.attributes

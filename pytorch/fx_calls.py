@@ -15,8 +15,8 @@ from torch.fx import Graph, Node, map_arg
 from ..dialects import dtypes
 from ..dialects.diagnostics import Unsupported
 from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.torch.aten import ATEN_OPS
 from ..dialects.torch.base import TorchOp
-from ..dialects.torch.signatures import SIGNATURES
 from . import fx_runtime
 from .tensors import torch_dtype
 
@@ -53,7 +53,7 @@ def overload(key: str) -> Any:
 def _function(key: str) -> Any:
     """The function that Python users call, which costs microseconds less than its overload."""
     name = key.partition(".")[0]
-    if all(kind != "Tensor?[]" for _, kind in SIGNATURES[key][0]):
+    if all(kind != "Tensor?[]" for _, kind in ATEN_OPS[key].parameters):
         for space in (_TORCH._C._VariableFunctions, _TORCH._C._nn, _TORCH._C._linalg):
             if hasattr(space, name):
                 return getattr(space, name)
@@ -122,7 +122,7 @@ def _arguments(
     """As a person would pass them: what has a default goes by name, or not at all."""
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
-    parameters = SIGNATURES[key][0]
+    parameters = ATEN_OPS[key].parameters
     for (name, kind), declared, value in zip(parameters, overload(key)._schema.arguments, operands):
         if kind.startswith("ScalarType") and value is not None:
             if not isinstance(value, int) or value not in dtypes.BY_TORCH_CODE:

@@ -20,12 +20,13 @@ from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ..dialects.functions import port_attributes
 from ..dialects.specs import TensorSpec, torch_type
-from ..dialects.torch.signatures import SIGNATURES
+from ..dialects.torch.aten import ATEN_OPS
 from ..lowering.builder import Aten, Tensor, control
 from ..lowering.dead_code import remove_unused
 from ..lowering.sizes import Symbol
 from ..lowering.type_rules import TYPE_RULES
 from ..lowering.type_rules.registry import promoted
+from ..support.extensions import load_extensions
 from ..transforms.simplify_pads import simplify_pads
 from . import index_translations, window_translations
 from .availability import first_line, quiet
@@ -45,6 +46,7 @@ _ALSO_DECOMPOSED = """native_dropout upsample_bicubic2d upsample_linear1d
 def import_program(program: ExportedProgram) -> ModuleOp:
     if not isinstance(program, ExportedProgram):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise Error(f"expected what torch.export.export gives, not {type(program).__name__}")
+    load_extensions()
     program = _decomposed(program)
     _check_effects(program)
     if missing := _missing_ops(program.graph_module):
@@ -75,7 +77,7 @@ def _decomposed(program: ExportedProgram) -> ExportedProgram:
     table = _TORCH.export.default_decompositions()
     extra = [getattr(torch.ops.aten, name) for name in _ALSO_DECOMPOSED.split()]
     table.update(_TORCH._decomp.get_decompositions(extra))
-    for key in filter(_has_translation, [*SIGNATURES, *TRANSLATIONS]):
+    for key in filter(_has_translation, [*ATEN_OPS, *TRANSLATIONS]):
         if not key.startswith("prim.") and overload(key) in table:
             table.pop(overload(key))
     try:
@@ -198,7 +200,7 @@ class _Importer:
 
     def _call_own(self, key: str, operands: list[Any], example: Any) -> Any:
         """PyTorch takes a number for a tensor, and a boolean for a number. The dialect does not."""
-        for index, ((_, kind), given) in enumerate(zip(SIGNATURES[key][0], operands)):
+        for index, ((_, kind), given) in enumerate(zip(ATEN_OPS[key].parameters, operands)):
             if kind == "ScalarType?" and not isinstance(operands[0], Tensor):
                 operands[index] = our_dtype(example.dtype)
             elif kind == "Tensor" and not isinstance(given, Tensor):
@@ -207,7 +209,7 @@ class _Importer:
                     index == 1
                     and for_number != key
                     and type(given) is not bool
-                    and for_number in SIGNATURES
+                    and for_number in ATEN_OPS
                 ):
                     key = for_number
                 else:

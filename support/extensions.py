@@ -2,16 +2,28 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
+from typing import TypeVar
 
+_K = TypeVar("_K")
+_V = TypeVar("_V")
 ENTRY_POINT_GROUP = "xdsl_onnx.extensions"
 
 plugins_in_use: list[ModuleType] = []
 """Those that the running command has loaded."""
-retired_plugins: set[str] = set()
-"""The module names of those whose command has ended. What they registered counts no more."""
+undoings: dict[str, list[Callable[[], object]]] = {}
+"""By the module name of a plugin file, what takes back each thing that it has registered."""
+
+
+def register(table: dict[_K, _V], key: _K, entry: _V, module: str) -> None:
+    """Put in a table what `module` defines. What a plugin file puts there ends with its command."""
+    if module in undoings:
+        put_back = key in table and partial(table.__setitem__, key, table[key])
+        undoings[module].append(put_back or partial(table.pop, key))
+    table[key] = entry
 
 
 @cache

@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from ..dialects.diagnostics import Error
 from ..dialects.registry import DIALECTS, EXTENDED
+from ..support.extensions import load_extensions
 
 if TYPE_CHECKING:
     from xdsl.universe import Universe
@@ -39,9 +40,12 @@ class _LazyContext(Context):
         if "." in name:
             self._find_dialect_of(name)
         if name.startswith("torch.") and self._get_known_op(name) is None:
+            from ..dialects.torch.aten import ATEN_OPS
             from ..dialects.torch.opaque import opaque_op
 
-            return opaque_op(name)
+            load_extensions()
+            added = ATEN_OPS.get(name.removeprefix("torch.aten."))
+            return added or opaque_op(name)
         return super().get_optional_op(name, dialect_stack=dialect_stack)
 
     def get_optional_type(self, name: str) -> type[TypeAttribute] | None:

@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
 from ..dialects.diagnostics import Error
-from ..support.extensions import plugins_in_use, retired_plugins
+from ..support.extensions import plugins_in_use, undoings
 from ..support.files import Kind, open_input
 from . import TRACEBACK_SWITCH
 
@@ -41,9 +41,10 @@ def loading_plugins(arguments: Sequence[str]) -> Generator[None]:
             _load(source)
         yield
     finally:
-        for module in plugins_in_use[before:]:
-            if module.__spec__ is None:
-                retired_plugins.add(module.__name__)
+        for module in reversed(plugins_in_use[before:]):
+            if module.__name__ in undoings:
+                for undo in reversed(undoings.pop(module.__name__)):
+                    undo()
                 del sys.modules[module.__name__]
         del plugins_in_use[before:]
 
@@ -64,9 +65,9 @@ def _load(source: str) -> None:
             return
         with open_input(source, Kind.PLUGIN) as file:
             code = compile(file.read(), source, "exec", dont_inherit=True)
-        module = ModuleType(f"_xdsl_onnx_plugin_{len(retired_plugins) + len(plugins_in_use)}")
+        module = ModuleType(f"_xdsl_onnx_plugin_{len(plugins_in_use)}")
         module.__file__ = source
-        sys.modules[module.__name__] = module
+        sys.modules[module.__name__], undoings[module.__name__] = module, []
         plugins_in_use.append(module)
         exec(code, vars(module))
     except Exception as error:

@@ -16,11 +16,10 @@ from ..dialects.attributes import array
 from ..dialects.diagnostics import Invalid
 from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import STORED_TYPES
-from ..dialects.onnx.hints import hinted_types, stored_spec
+from ..dialects.onnx.hints import hinted_types, stored_spec, unlowered_spec
 from ..dialects.specs import (
     Spec,
     TensorSpec,
-    compatible,
     held_spec,
     innermost,
     is_absent,
@@ -28,17 +27,21 @@ from ..dialects.specs import (
     refined,
     spec_of,
     with_innermost,
-    without_shape,
 )
 from ..lowering.builder import Value
 from ..lowering.builder.emitter import ir_type
 from ..lowering.conversion import FunctionConversion
 from ..lowering.holding import own_spec
 from ..lowering.passes import called_functions, holds_onnx
+from ..lowering.rules.registry import preferring_own_rules
 
 
 class Inference(FunctionConversion):
     """An op that is valid but cannot be lowered has the results that the file gives it."""
+
+    def lower_body(self) -> None:
+        with preferring_own_rules():
+            super().lower_body()
 
     def refuse(self, op: Operation, error: Exception) -> None:
         is_misspelled = isinstance(op, Custom) and not op.domain and not op.has_schema
@@ -62,18 +65,7 @@ class Inference(FunctionConversion):
         return self.aten.wrap(entry.insert_arg(ir_type(spec), len(entry.args)), spec)
 
     def kept_spec(self, result: SSAValue) -> Spec | None:
-        return _kept_spec(result)
-
-
-def _kept_spec(result: SSAValue) -> Spec | None:
-    """The element type that the schema gives, else the file's, and the file's shape."""
-    declared, stored = spec_of(result.type), stored_spec(result)
-    if declared is None:
-        return None
-    spec = without_shape(declared)
-    if isinstance(spec, TensorSpec) and isinstance(stored, TensorSpec) and compatible(spec, stored):
-        spec = TensorSpec(spec.dtype or stored.dtype, stored.shape)
-    return spec if innermost(spec).dtype else None
+        return unlowered_spec(result)
 
 
 def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:

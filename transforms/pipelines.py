@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
-from ..lowering.passes import ConvertOnnxToTorch, Origins, converted_module
+from ..lowering.passes import ConvertOnnxToTorch, Origins, conversion_target, converted_module
 from .simplify_pads import simplify_pads
 
 
-def lower_module(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
+def lower_module(
+    module: ModuleOp,
+    origins: Origins | None = None,
+    *,
+    legal_ops: Iterable[str] = (),
+    partial: bool = False,
+) -> ModuleOp:
     """A new module, as `onnx-to-torch` makes it."""
     if has_torch_form(module):
         adopt_torch_form(module := module.clone())
-    lowered = converted_module(module, origins)
+    lowered = converted_module(
+        module, origins, target=conversion_target(module, legal_ops, partial)
+    )
     simplify_pads(lowered)
     return lowered
 
 
 @dataclass(frozen=True)
 class OnnxToTorch(ConvertOnnxToTorch):
-    """The whole lowering: convert-onnx-to-torch, and then torch-simplify-pads."""
+    """The whole lowering: convert-onnx-to-torch, with its options, and then torch-simplify-pads."""
 
     name = "onnx-to-torch"
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 OPSET = "onnx.opset"
 """On an op, or on the function or module around it. Without one, the opset is the newest."""
 
+TORCH_FUNCTION_OPSET = "torch.onnx_meta.opset_version"
+
 STORED_TYPES = "onnx.stored_types"
 """The result types that a model file gave. They may be stale, so they are only hints."""
 
@@ -169,7 +171,7 @@ def declared_opset(op: Operation) -> int | None:
     holder: Operation | None = op
     while holder is not None:
         given = holder.attributes
-        if (opset := given.get(OPSET, given.get("torch.onnx_meta.opset_version"))) is not None:
+        if (opset := given.get(OPSET, given.get(TORCH_FUNCTION_OPSET))) is not None:
             if not isinstance(number := attrs.to_python(opset), int):
                 raise Invalid(f"has opset {opset}, which is no integer")
             return number

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, cast
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import Attribute, Region, SSAValue
 
-from ...support.extensions import load_extensions
+from ...support.extensions import load_extensions, register
 from ..attributes import string, to_python
 from ..base import traits
 from ..diagnostics import Invalid
@@ -47,7 +47,7 @@ class Custom(OnnxOp):
     def __init_subclass__(cls, domain: str | None = None, schemas: Sequence[Schema] = ()) -> None:
         if domain is not None:
             cls.domain, cls.op_type, cls.has_schema = domain, cls.__name__, True
-            _CLASSES[domain, cls.op_type] = cls
+            register(_CLASSES, (domain, cls.op_type), cls, cls.__module__)
             if schemas:
                 declare_schemas((domain, cls.op_type), schemas)
                 for name, field in fields_of(sorted(schemas, key=lambda x: x.since)).items():

@@ -7,7 +7,16 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from ..attributes import array, to_python
-from ..specs import Spec, TensorSpec, innermost, onnx_type, refined, spec_of
+from ..specs import (
+    Spec,
+    TensorSpec,
+    compatible,
+    innermost,
+    onnx_type,
+    refined,
+    spec_of,
+    without_shape,
+)
 from .base import STORED_TYPES
 
 
@@ -20,6 +29,17 @@ def stored_spec(value: SSAValue) -> Spec | None:
     # torch-mlir's importer writes an unknown shape as [].
     is_doubtful = value.type.name == "torch.vtensor" and spec and innermost(spec).shape == ()
     return None if is_doubtful else spec
+
+
+def unlowered_spec(result: SSAValue) -> Spec | None:
+    """The element type that the schema gives, else the file's, and the file's shape."""
+    declared, stored = spec_of(result.type), stored_spec(result)
+    if declared is None:
+        return None
+    spec = without_shape(declared)
+    if isinstance(spec, TensorSpec) and isinstance(stored, TensorSpec) and compatible(spec, stored):
+        spec = TensorSpec(spec.dtype or stored.dtype, stored.shape)
+    return spec if innermost(spec).dtype else None
 
 
 def hinted_types(end: Operation) -> list[Attribute]:

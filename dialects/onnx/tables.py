@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TypeVar
 
-from ...support.extensions import load_extensions
+from ...support.extensions import load_extensions, register
 from .base import OnnxOp
 from .custom import Custom
 from .schema import Key, folder_of
@@ -17,25 +18,28 @@ _T = TypeVar("_T")
 class OperatorTable(dict[Key, _T]):
     """Filled by the modules of `package`, and of its folder for a domain once that is used.
 
-    Outside ONNX's default set, what an extension adds takes the place of ours.
+    What an extension adds goes before ours.
     """
 
     def __init__(self, package: str, but: str = "") -> None:
         super().__init__()
         self._package, self._but = package, but
         self._loaded: set[str] = set()
-        self._extensions: dict[Key, _T] = {}
+        self._extensions: dict[Key, list[_T]] = {}
 
     def add(self, key: Key, entry: _T, module: str) -> None:
         """`module` is where the entry is defined."""
-        if key[0] and not module.startswith(self._package.partition(".")[0] + "."):
-            self.add_extension(key, entry)
+        if not (module or "").startswith(self._package.partition(".")[0] + "."):
+            self.add_extension(key, entry, module)
         else:
             assert key not in self, f"{key} is in the table twice"
             self[key] = entry
 
-    def add_extension(self, key: Key, entry: _T) -> None:
-        self._extensions[key] = entry
+    def add_extension(self, key: Key, entry: _T, module: str) -> None:
+        key = ("" if key[0] == "ai.onnx" else key[0], key[1])
+        if key == ("", "Constant"):
+            raise ValueError("a Constant is its value: it has no rule or kernel to replace")
+        register(self._extensions, key, [entry, *self._extensions.get(key, ())], module)
 
     def load(self, folder: str | None = None) -> None:
         package = f"{self._package}.{folder}" if folder else self._package
@@ -45,12 +49,19 @@ class OperatorTable(dict[Key, _T]):
                     import_module(f"{package}.{module.name}")
             self._loaded.add(package)
 
-    def find(self, op: OnnxOp) -> _T | None:
+    def of_extensions(self, op: OnnxOp) -> Sequence[_T]:
+        """The last to be registered is first."""
+        load_extensions()
+        return self._extensions.get(op.key, ()) if self._extensions else ()
+
+    def built_in(self, op: OnnxOp) -> _T | None:
         if not isinstance(op, Custom):
             self.load()
-            return self.get(op.key)
-        load_extensions()
-        if op.key in self._extensions or not op.has_schema:
-            return self._extensions.get(op.key)
-        self.load(folder_of(op.domain))
+        elif op.has_schema:
+            self.load(folder_of(op.domain))
+        else:
+            return None
         return self.get(op.key)
+
+    def find(self, op: OnnxOp) -> _T | None:
+        return next(iter(self.of_extensions(op)), None) or self.built_in(op)

@@ -7,13 +7,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ..attributes import to_python
+from ..attributes import string, to_python
 from ..base import Op
 from ..diagnostics import Diagnostic, Error, Invalid, source_position
+from ..names import pass_on_name
 from ..specs import TensorSpec, innermost, is_absent, spec_of, torch_type, without_shape
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
 from .base import OPSET, OnnxOp
+from .custom import Custom
 from .lost_domains import operator_named, warn_of_foreign_domains
 from .result_types import result_specs
 from .structural import Yield
@@ -21,7 +23,9 @@ from .structural import Yield
 _OPERATOR, _TERMINATOR = "torch.operator", "torch.operator_terminator"
 TORCH_OPSET = "torch.onnx_meta.version"
 """On an operator whose opset is not its function's."""
-_RENAMED = {TORCH_OPSET: OPSET}
+TORCH_DOMAIN, TORCH_DOMAIN_VERSION = "torch.onnx_meta.domain", "torch.onnx_meta.domain_version"
+"""A partial conversion writes these, which torch-mlir's importer does not."""
+_RENAMED = {TORCH_OPSET: OPSET, TORCH_DOMAIN: "domain_name", TORCH_DOMAIN_VERSION: "domain_version"}
 
 
 def has_torch_form(module: Operation) -> bool:
@@ -34,8 +38,11 @@ def has_torch_form(module: Operation) -> bool:
     )
 
 
-def adopt_torch_form(module: ModuleOp) -> None:
-    """Turn each such operator into a verified onnx op that keeps its `!torch.vtensor` types."""
+def adopt_torch_form(module: ModuleOp) -> dict[SSAValue, SSAValue]:
+    """Turn each such operator into a verified onnx op that keeps its `!torch.vtensor` types.
+
+    Gives the value that took the place of each old one.
+    """
     operators = [op for op in module.walk(region_first=True) if operator_of(op)]
     adopted: list[Op] = []
     for op in operators:
@@ -51,6 +58,7 @@ def adopt_torch_form(module: ModuleOp) -> None:
             warn_of_foreign_domains(function)
     if operators:
         verify(module)
+    return {x: y for old, new in zip(operators, adopted) for x, y in zip(old.results, new.results)}
 
 
 def operator_of(op: Operation) -> str | None:
@@ -73,7 +81,11 @@ def _replace(old: Operation) -> Op:
     for block in (block for region in regions for block in region.blocks):
         if (end := block.last_op) is not None and end.name == _TERMINATOR:
             _swap(end, Yield(end.operands, attributes=end.attributes))
-    kind, names = operator_named(op_type, old, attributes)
+    if (domain := old.attributes.get(TORCH_DOMAIN)) is not None:
+        name = string(op_type.removeprefix(f"{to_python(domain)}."))
+        kind, names = Custom, {"function_name": name}
+    else:
+        kind, names = operator_named(op_type, old, attributes)
     attributes |= names
     return _swap(old, kind(old.operands, old.result_types, attributes, regions))
 
@@ -81,6 +93,8 @@ def _replace(old: Operation) -> Op:
 def _swap(old: Operation, new: Op) -> Op:
     new.location = old.location
     vars(new).update(source_position=source_position(old))
+    for before, after in zip(old.results, new.results):
+        pass_on_name(before, after)
     Rewriter.replace_op(old, new)
     return new
 

@@ -36,6 +36,9 @@ _TYPES_OF_KIND = {
 }
 
 
+KINDS = frozenset(_TYPES_OF_KIND)
+
+
 def _is_of_kind(type_: Attribute, kind: str) -> bool:
     if kind[-1] == "?":
         content = type_.data if isinstance(type_, torch_types.OptionalType) else type_

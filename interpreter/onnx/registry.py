@@ -37,7 +37,7 @@ def custom_kernel(domain: str, op_type: str) -> Callable[[_K], _K]:
     """Register `function(op: Custom, *arrays)` for an operator by name. It needs no schema."""
 
     def register(function: _K) -> _K:
-        _KERNELS.add_extension((domain, op_type), function)
+        _KERNELS.add_extension((domain, op_type), function, function.__module__)
         return function
 
     return register

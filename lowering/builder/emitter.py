@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
@@ -80,6 +81,18 @@ class Emitter:
     def remember(self, key: Any, value: Any) -> Any:
         self._scopes[-1][key] = value
         return value
+
+    def mark(self) -> tuple[Operation | None, int]:
+        return self.block.last_op, len(self._scopes[-1])
+
+    def abandon(self, mark: tuple[Operation | None, int]) -> None:
+        """Take back the assertions made since `mark`. The other ops go once nothing uses them."""
+        last, remembered = mark
+        while len(self._scopes[-1]) > remembered:
+            self._scopes[-1].popitem()
+        for op in takewhile(lambda op: op is not last, reversed(self.block.ops)):
+            if not op.results:
+                self.block.erase_op(op)
 
     def append(self, op: _O) -> _O:
         op.location = self.location

@@ -91,7 +91,9 @@ def folded(key: str, operands: Sequence[Any]) -> Any:
         arguments = [kernel_argument(operand, lambda x: x.constant) for operand in operands]
     except NotKnown:
         return None
-    return run_kernel(key, arguments)
+    from ...interpreter.aten import has_kernel
+
+    return run_kernel(key, arguments) if has_kernel(key) else None
 
 
 def weight_location(operands: Sequence[Any]) -> LocationAttr:

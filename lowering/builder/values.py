@@ -65,6 +65,13 @@ class Tensor(Typed):
             ]
         )
 
+    def adopt_sizes(self, other: Tensor) -> None:
+        """What is known of the sizes of an equal tensor, without coming to need that."""
+        self.sizes = other.sizes and tuple(
+            size if isinstance(size, int) else self._asked_size(axis, size)
+            for axis, size in enumerate(other.sizes)
+        )
+
     def _asked_size(self, axis: int, known: Symbol | None) -> Symbol:
         if known is None:
             return Symbol("size.int", self, axis, low=0, high=MAX_SIZE)

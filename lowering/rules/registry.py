@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 from ...dialects.base import Op
@@ -26,6 +28,7 @@ class Rule(NamedTuple):
 
 _RULES = OperatorTable[Rule](__name__.rpartition(".")[0])
 _ONE_PROCESSOR_DOMAINS = ("com.microsoft.nchwc", "com.ms.internal.nhwc")
+_REPLACING = ContextVar("replacing", default=True)
 _UPGRADES: dict[Key, list[tuple[int, Rule]]] = {}
 
 
@@ -33,6 +36,7 @@ def lowers(*operators: type[OnnxOp], compute: Compute = Compute.WIDE) -> Callabl
     """Register `rule(aten, op, *operands)` for the newest version of some operators.
 
     An operand that is left out is None. The rule gives one value, or one for each result.
+    An extension's goes before ours, and returns NotImplemented to leave a node to the next.
     """
 
     def register(function: _F) -> _F:
@@ -61,18 +65,31 @@ def lowers_custom(domain: str, op_type: str) -> Callable[[_F], _F]:
     """Register `rule(aten, op, *operands)` for an operator by name. It needs no schema."""
 
     def register(function: _F) -> _F:
-        _RULES.add_extension((domain, op_type), Rule(function, Compute.STORED))
+        _RULES.add_extension((domain, op_type), Rule(function, Compute.STORED), function.__module__)
         return function
 
     return register
 
 
+@contextmanager
+def preferring_own_rules() -> Generator[None]:
+    """Where rules only tell what an op means, which no replacement for one of ours may change."""
+    token = _REPLACING.set(False)
+    try:
+        yield
+    finally:
+        _REPLACING.reset(token)
+
+
+def _upgrade_for(op: OnnxOp) -> Rule | None:
+    upgrades = () if type(op) is Custom else _UPGRADES.get(op.key, ())
+    return next((upgrade for before, upgrade in upgrades if op.opset < before), None)
+
+
 def rule_for(op: OnnxOp) -> Rule:
-    rule = _RULES.find(op)
-    for before, upgrade in () if type(op) is Custom else _UPGRADES.get(op.key, ()):
-        if op.opset < before:
-            return upgrade
-    if rule is None:
+    """Ours if there is one, or else an extension's."""
+    rule = _RULES.built_in(op)
+    if (rule := _upgrade_for(op) or rule or _RULES.find(op)) is None:
         raise Unsupported(_why_no_rule(op))
     return rule
 
@@ -92,13 +109,31 @@ def _why_no_rule(op: OnnxOp) -> str:
 
 
 def apply_rule(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:
-    function, compute = rule_for(op)
+    own, rules = rule_for(op), _RULES.of_extensions(op)
+    if rules and own not in rules:  # An old version reaches them once it has been upgraded.
+        rules = [*rules, own] if _REPLACING.get() and not _upgrade_for(op) else ()
+    for rule in rules or [own]:
+        mark = aten.mark()
+        if (results := _applied(rule, aten, op, operands)) is not None:
+            return results
+        aten.abandon(mark)
+    raise Unsupported("was declined by each rule for it")
+
+
+def _applied(
+    rule: Rule, aten: Aten, op: OnnxOp, operands: Sequence[Any]
+) -> list[Value | None] | None:
+    function, compute = rule
     given = list(operands)
     while given and given[-1] is None:
         given.pop()
     given += [None] * (function.__code__.co_argcount - 2 - len(given))
     wide = widened(given, compute)
     returned = function(aten, op, *(wide or given))
+    if returned is NotImplemented:
+        return None
+    if returned is None:
+        raise Unsupported("got no value from its rule, which returns NotImplemented to decline")
     results: list[Value | None] = [returned] if isinstance(returned, Value) else list(returned)
     return narrowed(results, op.result_types, compute) if wide else results
 
