@@ -85,7 +85,7 @@ def call_aten(
     if key == "slice.Tensor" and (index := _traceable_index(*operands[1:])):
         return call(operator.getitem, (operands[0], index))
     if key not in _METHODS and _function(key) is overload(key):
-        kinds = [kind for _, kind in SIGNATURES[key][0]]
+        kinds = [kind for _, kind in ATEN_OPS[key].parameters]
         operands = [_untraced(graph, kind, x) for kind, x in zip(kinds, operands)]
     args, kwargs = _arguments(key, operands, device)
     if key in _METHODS:

@@ -29,6 +29,7 @@ _FORMATS = {
     "torch.copy.to_vtensor": " %{} : R",
     "torch.overwrite.tensor.contents": " % overwrites %{} : T",
     "torch.tensor.literal": "($value){} : R",
+    "torch.aten.format": "(*){} : T -> R",
     "torch.prim.Print": "(*){} : T",
     "torch.prim.GetAttr": " %[$name]{} : T -> R",
     "torch.prim.SetAttr": " %[$name] = %{} : T",
