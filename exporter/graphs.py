@@ -63,12 +63,12 @@ class GraphWriter:
     def _name_results(self, block: Block, wishes: Sequence[str | None]) -> list[str]:
         """The graph's outputs. A value takes its output's name unless it must keep another."""
         names: list[str] = []
+        # onnxruntime's Scan gives garbage for an output that is one of its body's inputs.
+        direct = set[SSAValue](block.args if isinstance(block.parent_op(), ops.Loop) else ())
         for value, wish in zip(_end_of(block).operands, wishes):
             own = self._names.get(value)
-            is_passed_on = isinstance(value, BlockArgument) and value.block is block
-            if own is not None and (
-                own == wish or (is_passed_on and not wish and own not in names)
-            ):
+            if own is not None and (own == wish or value in direct):
+                direct.discard(value)
                 names.append(own)
                 continue
             names.append(self._value_names.take(wish or (None if own else _wished_name(value))))

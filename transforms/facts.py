@@ -7,12 +7,13 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..dialects.onnx.base import ConstantBase
-from ..dialects.specs import Spec, TensorSpec, innermost, spec_of, with_innermost, without_shape
+from ..dialects.specs import Spec, TensorSpec, innermost, without_shape
 from ..lowering.builder import Tensor, Value
 from ..lowering.builder.tracking import MAX_TRACKED_ELEMENTS, TRACKED_TYPES
+from ..lowering.holding import own_spec
 from ..lowering.sizes import MAX_SIZE, Size, Symbol, same
 from .infer_shapes import Inference
 
@@ -103,20 +104,17 @@ class _TrueInference(Inference):
     def record(self, block: Block) -> None:
         """A body may be lowered several times, each for some of its trips."""
         for value in chain(block.args, *(op.results for op in block.ops)):
-            fact = _fact_of(self.values.get(value), spec_of(value.type))
+            fact = _fact_of(self.values.get(value), value.type)
             self.facts[value] = _common(self.facts[value], fact) if value in self.facts else fact
 
 
-def _fact_of(value: object, declared: Spec | None) -> Fact | None:
-    if not isinstance(value, Value) or declared is None:
+def _fact_of(value: object, declared: Attribute) -> Fact | None:
+    if not isinstance(value, Value):
         return None
-    # The builder holds some element types, such as strings, as others.
-    built = innermost(value.spec)
-    dtype = innermost(declared).dtype or built.dtype
-    spec = with_innermost(value.spec, built._replace(dtype=dtype))
+    spec = own_spec(value.spec, declared)
     if not isinstance(value, Tensor):
         return Fact(spec)
-    if dtype not in TRACKED_TYPES:
+    if innermost(spec).dtype not in TRACKED_TYPES:
         return Fact(spec, value.sizes)
     is_small = value.literal is not None and value.literal.count <= MAX_TRACKED_ELEMENTS
     is_number = is_small and value.constant is not None
