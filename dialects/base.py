@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, DenseIntOrFPElementsAttr, LocationAttr
 from xdsl.ir import (
@@ -15,12 +15,12 @@ from xdsl.ir import (
     Region,
     SSAValue,
     SSAValues,
-    Use,
 )
 from xdsl.traits import OpTrait
 
 from .constants import as_tensor_attr
 from .names import pass_on_name
+from .xdsl_internals import give_first_operands, operands_of
 
 
 def traits(*given: OpTrait) -> OpTraits:
@@ -45,11 +45,7 @@ class Op(Operation):
         regions: Sequence[Region] = (),
         location: LocationAttr = UNKNOWN_LOC,
     ) -> None:
-        uses = [Use(self, index) for index in range(len(operands))]
-        for operand, use in zip(operands, uses):
-            operand.add_use(use)
-        self._operands = SSAValues(operands)
-        self._operand_uses = tuple(uses)
+        give_first_operands(self, operands)
         self.declare_results(result_types)
         self.properties = {}
         self.attributes = dict(attributes) if attributes else {}
@@ -87,10 +83,8 @@ class Op(Operation):
         """Give a new op its results, for when their types are worked out from the op itself."""
         self.results = SSAValues([OpResult(t, self, i) for i, t in enumerate(types)])
 
-    @property
-    def args(self) -> tuple[SSAValue, ...]:
-        """The operands, without the view that `operands` builds on each call."""
-        return self._operands
+    args = cast("tuple[SSAValue, ...]", property(operands_of))
+    """The operands, as a plain tuple."""
 
     @property
     def result(self) -> OpResult:

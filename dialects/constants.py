@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, BuiltinAttribute, Data
 from . import dtypes
 from .attributes import unchecked
 from .bit_packing import pack_bits, unpack_bits
+from .dense_printing import print_dense
 from .diagnostics import Invalid, Unsupported
 from .dtypes import DType
 from .specs import TensorSpec, onnx_type, spec_of
@@ -141,8 +142,6 @@ class TensorAttr(Data[tuple[Elements, Attribute]], BuiltinAttribute):
         return self.data[1]
 
     def print_builtin(self, printer: Printer) -> None:
-        from .dense_syntax import print_dense
-
         print_dense(printer, self)
 
     @classmethod

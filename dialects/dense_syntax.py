@@ -1,12 +1,9 @@
-"""`dense<...> : type`, read and written exactly, under our parser and printer or xDSL's own."""
-
-# pyright: reportPrivateUsage=false
+"""`dense<...> : type`, read exactly, under our parser or xDSL's own."""
 
 from __future__ import annotations
 
 import binascii
 import re
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
 from xdsl.dialects.builtin import MemRefType, TensorType, VectorType
@@ -15,18 +12,15 @@ from xdsl.ir import Attribute
 from . import dtypes, element_text
 from .bit_packing import unpack_bits
 from .constants import CHUNK_BYTES, Elements, TensorAttr
-from .quoting import STRING, quote, unquote
+from .dense_printing import nested
+from .quoting import STRING, unquote
 from .resources import KEY, resource_section
 from .specs import TensorSpec, dtype_of, spec_of
+from .xdsl_internals import resume_from
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
-    from xdsl.printer import Printer
 
-ELIDED = "dense_resource<__elided__>"
-_MOST_CAPITALIZED = 4096  # MLIR writes capitals, but making them doubles the time of printing.
-_MOST_LISTED = 100
-"""Larger constants print as a hexadecimal blob, as in MLIR."""
 _ALIGNMENT_DIGITS = 8
 """A resource starts with its alignment."""
 
@@ -52,11 +46,11 @@ def parse_optional_dense(parser: AttrParser) -> TensorAttr | None:
             end = body.end()
         else:
             parser.raise_error("expected '>' to end this constant", start)
-    parser._resume_from(end)
+    resume_from(parser, end)
     parser.parse_punctuation(":", " and the constant's type")
     type_: Attribute = parser.parse_type()
     if (spec := shaped_spec(type_)) is None or spec.dtype is None:
-        parser._resume_from(start)
+        resume_from(parser, start)
         return None
     if spec.shape is None or None in spec.shape:
         parser.raise_error("a constant needs a static shape", start)
@@ -133,7 +127,7 @@ def _listed(body: str, blank: Elements, element: Attribute) -> bytes | tuple[byt
         if len(words) != blank.count * mark.count("#"):
             given = len(words) // mark.count("#")
             raise ValueError(f"the constant has {given} elements, but its type needs {blank.count}")
-        if nesting != "".join(_nested([mark] * blank.count, blank.shape, ",")):
+        if nesting != "".join(nested([mark] * blank.count, blank.shape, ",")):
             raise ValueError(f"the constant's brackets do not match its shape {list(blank.shape)}")
     if nesting.count("#") != len(words):
         raise ValueError("unexpected '#' among the constant's elements")
@@ -143,50 +137,3 @@ def _listed(body: str, blank: Elements, element: Attribute) -> bytes | tuple[byt
     if not all(word.startswith('"') for word in words):
         raise ValueError("expected strings as the constant's elements")
     return tuple(map(unquote, words[: blank.count]))
-
-
-def _nested(words: Sequence[str], shape: Sequence[int], comma: str = ", ") -> Iterator[str]:
-    """`words` in brackets, a row at a time."""
-    if len(shape) < 2:
-        yield f"[{comma.join(words)}]" if shape else words[0]
-        return
-    step = len(words) // shape[0]
-    for start in range(0, len(words), step):
-        yield comma if start else "["
-        yield from _nested(words[start : start + step], shape[1:], comma)
-    yield "]"
-
-
-def print_dense(printer: Printer, attribute: TensorAttr) -> None:
-    if attribute.elements.data is None:
-        printer.print_string(ELIDED)
-    else:
-        printer.print_string("dense<")
-        for piece in _spelling(attribute.elements):
-            printer.print_string(piece)
-        printer.print_string(">")
-    printer.print_string(" : ")
-    printer.print_attribute(attribute.type)
-
-
-def _spelling(elements: Elements) -> Iterator[str]:
-    """Decimal where that is short and exact: xDSL misreads MLIR's `0xFF800000` for -inf."""
-    data, dtype = elements.data, elements.dtype
-    if data is None or not elements.count:
-        return
-    words = None
-    if isinstance(data, tuple):
-        words = [quote(item) for item in data]
-    elif dtype is dtypes.BOOL:  # Versions of MLIR disagree on the layout of an i1 blob.
-        words = ["true" if byte else "false" for byte in bytes(data)]
-    elif elements.is_splat or elements.count <= _MOST_LISTED:
-        words = element_text.decode(bytes(data), dtype)
-    if words is None:
-        yield '"0x'
-        for chunk in elements.chunks():
-            yield chunk.hex().upper() if len(data) <= _MOST_CAPITALIZED else chunk.hex()
-        yield '"'
-    elif words.count(words[0]) == len(words):
-        yield words[0]
-    else:
-        yield from _nested(words, elements.shape)

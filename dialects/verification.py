@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from .base import Op
 from .diagnostics import Diagnostic, Error, Invalid, source_position
+from .xdsl_internals import operands_of
 
 _MOST_ERRORS = 1000
 
@@ -87,7 +88,7 @@ class _Verifier:
         valid: set[Hashable] = set()
         op = block.first_op
         while op is not None and len(self.errors) < _MOST_ERRORS:
-            operands = op._operands  # pyright: ignore[reportPrivateUsage]
+            operands = operands_of(op)
             if not visible.issuperset(operands):
                 self.errors.append(_use_before_definition(op, visible))
             elif op.regions:

@@ -1,7 +1,5 @@
 """Types, attributes and locations: memoised, exact and of bounded depth."""
 
-# pyright: reportPrivateUsage=false
-
 from __future__ import annotations
 
 import math
@@ -23,7 +21,7 @@ from xdsl.dialects.builtin import (
     ShapedType,
 )
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.parser import AttrParser, Parser, ParserState
+from xdsl.parser import AttrParser, ParserState
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
 
@@ -33,6 +31,7 @@ from ..dialects.constants import TensorAttr
 from ..dialects.dense_syntax import parse_optional_dense
 from ..dialects.quoting import unquote
 from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.xdsl_internals import OpenParser
 from ..support.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
 from .known_types import TYPE, KnownTypes
 from .lexer import SUFFIX, LazyToken, Lexer
@@ -46,9 +45,10 @@ _TOO_PRECISE = ("f80", "f128")
 _WIDEST_INTEGER = 1 << 16
 
 
-class AttributeParser(Parser):
+class AttributeParser(OpenParser):
     def __init__(self, context: Context, text: str, filename: str) -> None:
-        AttrParser.__init__(self, ParserState(Lexer(Input(text, filename))), context)
+        self.state = ParserState(Lexer(Input(text, filename)))
+        AttrParser.__init__(self, self.state, context)
         self.blocks, self.forward_block_references = {}, defaultdict(list)
         self.ssa_values, self.forward_ssa_references = {}, {}
         self.text = text
@@ -63,14 +63,14 @@ class AttributeParser(Parser):
 
     @property
     def token(self) -> LazyToken:
-        return cast(LazyToken, self._parser_state.current_token)
+        return cast(LazyToken, self.state.current_token)
 
     @property
     def pos(self) -> int:
         return self.token.start
 
     def parse_optional_characters(self, text: str) -> str | None:
-        state = self._parser_state
+        state = self.state
         if state.current_token.text != text:
             return None
         state.current_token = state.lexer.lex()
@@ -93,7 +93,7 @@ class AttributeParser(Parser):
         return punctuation
 
     def parse_optional_str_literal(self) -> str | None:
-        if (token := self._parse_optional_token(MLIRTokenKind.STRING_LIT)) is None:
+        if (token := self.parse_optional_token(MLIRTokenKind.STRING_LIT)) is None:
             return None
         return unquote(token.text).decode() if "\\" in token.text else token.text[1:-1]
 
@@ -112,7 +112,7 @@ class AttributeParser(Parser):
         start = self.pos
         match = TYPE.match(self.text, start)
         if match and (known := self._types.find(match[0])):
-            self._resume_from(match.end())
+            self.resume_from(match.end())
             return known
         type_ = self._nested(super().parse_optional_type)
         if type_ and isinstance(spec := spec_of(type_), TensorSpec) and spec.shape:
@@ -127,14 +127,14 @@ class AttributeParser(Parser):
     def parse_optional_function_type(self) -> FunctionType | None:
         if (known := self._types.signature_at(self.text, self.pos)) is None:
             return super().parse_optional_function_type()
-        self._resume_from(known[1])
+        self.resume_from(known[1])
         return known[0]
 
-    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
-        width = self._builtin_integer_type_regex.match(self.token.text)
+    def parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        width = self.builtin_integer_type_regex.match(self.token.text)
         if width and int(width[1]) > _WIDEST_INTEGER:
             self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits")
-        return super()._parse_optional_integer_or_float_type()
+        return super().parse_optional_integer_or_float_type()
 
     def parse_dimension_list(self) -> list[int]:
         """xDSL's loses the last `x` if a space follows it."""
@@ -143,9 +143,9 @@ class AttributeParser(Parser):
         while self.token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
             sizes.append(self.parse_shape_dimension())
             end = self.pos
-            if not self._parse_optional_shape_delimiter():
+            if not self.parse_optional_shape_delimiter():
                 break
-        self._resume_from(end)
+        self.resume_from(end)
         return sizes
 
     def parse_optional_builtin_int_or_float_attr(self) -> Any:
@@ -160,10 +160,10 @@ class AttributeParser(Parser):
         if type_ is None or type_.name in _TOO_PRECISE:
             self.raise_error("xDSL cannot hold values of type f80 or f128", position)
 
-    def _parse_builtin_densearray_attr(self) -> Any:
+    def parse_builtin_densearray_attr(self) -> Any:
         """xDSL's takes no floats in hexadecimal, the only way to write infinity and NaN."""
         if not _FLOAT_ARRAY.match(self.text, start := self.pos):
-            return super()._parse_builtin_densearray_attr()
+            return super().parse_builtin_densearray_attr()
         with self.in_angle_brackets():
             type_: Any = self.parse_type()
             self._check_holds_values(type_, start)
@@ -184,18 +184,18 @@ class AttributeParser(Parser):
     def parse_optional_attribute(self) -> Attribute | None:
         start = self.pos
         if number := _INTEGER.match(self.text, start):
-            self._resume_from(number.end())
+            self.resume_from(number.end())
             return integer(int(number[1]), signed=number[2] == "si64")
         if self.token.text.startswith("dense") and (dense := parse_optional_dense(self)):
             return self._stock_dense(dense, start) if self.wants_stock_dense else dense
         return self._nested(super().parse_optional_attribute)
 
-    def _parse_attribute_entry(self) -> tuple[str, Attribute]:
+    def parse_attribute_entry(self) -> tuple[str, Attribute]:
         match = _ENTRY.match(self.text, self.pos)
         if match and (known := self._entries.get(match[0])):
-            self._resume_from(match.end())
+            self.resume_from(match.end())
             return known
-        entry = super()._parse_attribute_entry()
+        entry = super().parse_attribute_entry()
         if match and self.pos == match.end():
             self._entries[match[0]] = entry
         return entry
@@ -212,8 +212,8 @@ class AttributeParser(Parser):
         stock = cast("type[Attribute]", DenseIntOrFPElementsAttr)
         return unchecked(stock, type=dense.type, data=BytesAttr(data))
 
-    def _parse_dense_literal_type(self) -> Any:
-        start, type_ = self.pos, super()._parse_dense_literal_type()
+    def parse_dense_literal_type(self) -> Any:
+        start, type_ = self.pos, super().parse_dense_literal_type()
         self._check_holds_values(cast(Any, type_).get_element_type(), start)
         self._check_expansion(math.prod(cast(ShapedType, type_).get_shape()), start)
         return type_
@@ -222,7 +222,7 @@ class AttributeParser(Parser):
         if count > max(MAX_EXPANDED_ELEMENTS, len(self.text)):
             self.raise_error(f"xDSL would expand this constant to {count} elements", position)
 
-    def _parse_location(self) -> LocationAttr:
+    def parse_location(self) -> LocationAttr:
         return self._nested(self._parse_one_location)
 
     def _parse_one_location(self) -> LocationAttr:
@@ -231,9 +231,9 @@ class AttributeParser(Parser):
             if self.parse_optional_punctuation("<"):
                 metadata = self.parse_attribute()
                 self.parse_punctuation(">")
-            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self.parse_location)
             return FusedLoc(tuple(parts), metadata)
-        location = super()._parse_location()
+        location = super().parse_location()
         if self.parse_optional_keyword("to"):  # Of a range, `1:2 to 3:4` or `1:2 to :4`, the start.
             self.parse_optional_integer()
             self.parse_punctuation(":")
@@ -244,24 +244,24 @@ class AttributeParser(Parser):
     def _location_aliases(self) -> dict[str, int]:
         return {match[1]: match.start(1) for match in _LOCATION_ALIAS.finditer(self.text)}
 
-    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
+    def parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         alias = ("!" if is_type else "#") + attr_or_dialect_name
         if "." not in alias and self.token.text != "<":
             if alias not in self.attribute_aliases and alias in self._location_aliases:
                 # MLIR writes location aliases after their uses.
                 resume = self.pos
-                self._resume_from(self._location_aliases[alias])
-                self._parse_alias_def()
-                self._resume_from(resume)
+                self.resume_from(self._location_aliases[alias])
+                self.parse_alias_def()
+                self.resume_from(resume)
             self._expanded += self._alias_sizes.get(alias, 0)
-        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        return super().parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
 
-    def _parse_alias_def(self) -> None:
+    def parse_alias_def(self) -> None:
         alias, start, before = self.token.text, self.pos, self._expanded
         if alias in self._alias_spans and self._alias_spans[alias][0] == start:
-            self._resume_from(self._alias_spans[alias][1])
+            self.resume_from(self._alias_spans[alias][1])
             return
-        super()._parse_alias_def()
+        super().parse_alias_def()
         self._alias_spans[alias] = (start, self.pos)
         self._alias_sizes[alias] = self.pos - start + self._expanded - before
         self._expanded = before

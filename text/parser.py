@@ -1,7 +1,5 @@
 """Read MLIR text into a module in which every op knows its file, line and column."""
 
-# pyright: reportPrivateUsage=false
-
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
@@ -20,6 +18,7 @@ from ..dialects.attributes import string, unchecked
 from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.resources import resource_section
 from ..dialects.verification import verify
+from ..dialects.xdsl_internals import set_exact_name
 from ..support.collector import collector_paused
 from ..support.limits import MAX_NESTING
 from ..support.progress import track
@@ -97,11 +96,11 @@ class _ModuleParser(AttributeParser):
         ops: list[Operation] = []
         while (kind := self.token.kind) is not MLIRTokenKind.EOF:
             if kind in _ALIAS_TOKENS:
-                self._parse_alias_def()
+                self.parse_alias_def()
             elif kind is MLIRTokenKind.FILE_METADATA_BEGIN:
                 if (section := resource_section(self)).start != self.pos:
                     self.raise_error("a file has one '{-#' section, on a line of its own")
-                self._resume_from(section.end)
+                self.resume_from(section.end)
             else:
                 ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
         for name in self.forward_ssa_references:
@@ -127,9 +126,9 @@ class _ModuleParser(AttributeParser):
             self.ssa_values.popitem()
         return region
 
-    def _parse_block_body(self, block: Block) -> None:
+    def parse_block_body(self, block: Block) -> None:
         ops = self._parse_operations()
-        is_function = self._parser_state.dialect_stack[-1] == "func"
+        is_function = self.state.dialect_stack[-1] == "func"
         for op in track(ops, "parsing") if is_function else ops:
             block.add_op(op)
 
@@ -140,26 +139,26 @@ class _ModuleParser(AttributeParser):
                 if (op := self._templates.build(line)) is None:
                     break
                 if line.location_start is not None:
-                    self._resume_from(line.location_start)
+                    self.resume_from(line.location_start)
                     op.location = self.parse_optional_location() or op.location
                 self._place(op, self._positions.at(start + len(f"%{line.result} = ")))
                 self._define(line.result, op.results)
                 yield op
                 start = line.end
             if start != self.pos:
-                self._resume_from(start)
+                self.resume_from(start)
             op = self.parse_operation()
             if line and self.pos == line.end:
                 self._templates.learn(line, op)
             yield op
 
     def parse_operation(self) -> Operation:
-        names = self._parse_op_result_list()
+        names = self.parse_op_result_list()
         start, outer_dense = self.pos, self.wants_stock_dense
         position = self._positions.at(start)
         custom_name = self.parse_optional_identifier()
         name = custom_name or self.expect(self.parse_optional_str_literal, "expected an op's name")
-        dialects = self._parser_state.dialect_stack
+        dialects = self.state.dialect_stack
         kind = self.ctx.get_optional_op(name, dialect_stack=dialects if custom_name else ())
         if kind is None:
             self.raise_error(self._unknown_op(name), start)
@@ -167,7 +166,7 @@ class _ModuleParser(AttributeParser):
         is_foreign = dialect not in ("builtin", "func")
         self.wants_stock_dense = is_foreign and issubclass(kind, IRDLOperation)
         if custom_name is None:
-            op = self._parse_generic_operation(kind)
+            op = self.parse_generic_operation(kind)
         elif kind.parse.__func__ is Operation.parse.__func__:
             self.raise_error(f'this op has only the generic form, "{name}"(...)', start)
         else:
@@ -197,23 +196,23 @@ class _ModuleParser(AttributeParser):
             self.raise_error(f"the op has {len(op.results)} results, but {bound} are named", start)
         first = 0
         for span, count in names:
-            self._register_ssa_definition(span.text[1:], op.results[first : first + count], span)
+            self.register_ssa_definition(span.text[1:], op.results[first : first + count], span)
             first += count
 
     def _is_new(self, name: str) -> bool:
         return name not in self.ssa_values and name not in self.forward_ssa_references
 
-    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+    def register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         if name in self.ssa_values:
             self.raise_error(f"redefinition of SSA value '%{name}'", span)
         if name in self.forward_ssa_references:
-            super()._register_ssa_definition(name, values, span)
+            super().register_ssa_definition(name, values, span)
         self._define(name, values)
 
     def _define(self, name: str, values: Sequence[SSAValue]) -> None:
         self.ssa_values[name] = group = tuple(values)
         if len(group) == 1 and not name[0].isdigit():
-            group[0]._name = name  # `name_hint` would make `x` of both `x_1` and `x_2`.
+            set_exact_name(group[0], name)
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Any) -> SSAValue[Any]:
         name = operand.operand_name

@@ -17,15 +17,16 @@ from xdsl.dialects.builtin import (
     UnregisteredOp,
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
-from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 
 from ..dialects.attributes import to_python, unchecked
 from ..dialects.constants import TensorAttr, as_tensor_attr
-from ..dialects.dense_syntax import ELIDED, print_dense, shaped_spec
+from ..dialects.dense_printing import ELIDED, print_dense
+from ..dialects.dense_syntax import shaped_spec
 from ..dialects.diagnostics import require_ir
 from ..dialects.quoting import quote
 from ..dialects.specs import onnx_type
+from ..dialects.xdsl_internals import OpenPrinter, operands_of
 from ..support.progress import track
 from .value_names import ValueNames
 
@@ -69,7 +70,7 @@ def _is_isolated(kind: type[Operation]) -> bool:
     return kind.has_trait(IsolatedFromAbove, value_if_unregistered=False)
 
 
-class _ModulePrinter(Printer):
+class _ModulePrinter(OpenPrinter):
     def __init__(
         self,
         stream: IO[str],
@@ -89,7 +90,7 @@ class _ModulePrinter(Printer):
         self.stream.write("".join(self._pieces))
         self._pieces.clear()
 
-    def _write(self, content: str) -> None:
+    def write(self, content: str) -> None:
         self._pieces.append(content)
 
     def print_string(self, text: str, *, indent: int | None = None) -> None:
@@ -174,14 +175,14 @@ class _ModulePrinter(Printer):
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         self._pieces.append("{")
-        self.print_list(sorted(attr_dict.items()), self._print_attr_string)
+        self.print_list(sorted(attr_dict.items()), self.print_attr_string)
         self._pieces.append("}")
 
     def print_block(
         self, block: Block, print_block_args: bool = True, print_block_terminator: bool = True
     ) -> None:
         if print_block_args:
-            self._print_new_line()
+            self.print_new_line()
             self.print_block_name(block)
             if block.args:
                 with self.in_parens():
@@ -190,7 +191,7 @@ class _ModulePrinter(Printer):
         owner = block.parent_op()
         is_function = owner is not None and owner.name == "func.func"
         with self.indented():
-            new_line = "\n" + " " * (self._indent * self.indent_num_spaces)
+            new_line = "\n" + self.indentation
             ops = track(block.ops, "printing", block.ops.__len__) if is_function else block.ops
             for op in ops:
                 if print_block_terminator or not op.has_trait(
@@ -224,10 +225,10 @@ class _ModulePrinter(Printer):
             attributes = dict(attributes)
             name = to_python(attributes.pop("op_name__"))
         self._pieces.append(quote(name))
-        operands = op._operands  # pyright: ignore[reportPrivateUsage]
+        operands = operands_of(op)
         self.print_operands(operands)
         self.print_successors(op.successors)
-        self._print_op_properties(op.properties)
+        self.print_op_properties(op.properties)
         self.print_regions(op.regions)
         self.print_op_attributes(attributes)
         self._pieces.append(" : ")

@@ -1,0 +1,92 @@
+"""Every use of a private name of xDSL. A new release of xDSL can break only this module."""
+
+# pyright: reportPrivateUsage=false
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from xdsl.context import Context
+from xdsl.ir import Attribute, Dialect, Operation, SSAValue, SSAValues, Use
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+
+
+def set_type(value: SSAValue, type_: Attribute) -> None:
+    """In place. xDSL's rewriter makes a new value, which takes time for each of its uses."""
+    value._type = type_
+
+
+def set_exact_name(value: SSAValue, name: str) -> None:
+    """`name_hint` would make `x` of both `x_1` and `x_2`."""
+    value._name = name
+
+
+def operands_of(op: Operation) -> tuple[SSAValue, ...]:
+    """Without the view that `operands` builds on each call."""
+    return op._operands
+
+
+def give_first_operands(op: Operation, operands: Sequence[SSAValue]) -> None:
+    """For an op that `Operation.__init__`, which is slow, has not seen."""
+    uses = [Use(op, index) for index in range(len(operands))]
+    for operand, use in zip(operands, uses):
+        operand.add_use(use)
+    op._operands = SSAValues(operands)
+    op._operand_uses = tuple(uses)
+
+
+def resume_from(parser: AttrParser, position: int) -> None:
+    parser._resume_from(position)
+
+
+class _Opened:
+    """A base that gives private methods of xDSL a name without the underscore.
+
+    Where a subclass overrides that name, xDSL's own code calls the override too.
+    """
+
+    def __init_subclass__(cls) -> None:
+        opened = [base for base in cls.__mro__[1:] if _Opened in base.__bases__]
+        for name in (name for base in opened for name in vars(base) if name[0] != "_"):
+            if name in vars(cls):
+                setattr(cls, f"_{name}", vars(cls)[name])
+
+
+class OpenParser(_Opened, Parser):
+    builtin_integer_type_regex = Parser._builtin_integer_type_regex
+    parse_alias_def = Parser._parse_alias_def
+    parse_attribute_entry = Parser._parse_attribute_entry
+    parse_block_body = Parser._parse_block_body
+    parse_builtin_densearray_attr = Parser._parse_builtin_densearray_attr
+    parse_dense_literal_type = Parser._parse_dense_literal_type
+    parse_extended_type_or_attribute = Parser._parse_extended_type_or_attribute
+    parse_generic_operation = Parser._parse_generic_operation
+    parse_location = Parser._parse_location
+    parse_op_result_list = Parser._parse_op_result_list
+    parse_optional_integer_or_float_type = Parser._parse_optional_integer_or_float_type
+    parse_optional_shape_delimiter = Parser._parse_optional_shape_delimiter
+    parse_optional_token = Parser._parse_optional_token
+    register_ssa_definition = Parser._register_ssa_definition
+    resume_from = Parser._resume_from
+
+
+class OpenPrinter(_Opened, Printer):
+    print_attr_string = Printer._print_attr_string
+    print_new_line = Printer._print_new_line
+    print_op_properties = Printer._print_op_properties
+    write = Printer._write
+
+    @property
+    def indentation(self) -> str:
+        return " " * (self._indent * self.indent_num_spaces)
+
+
+class OpenContext(_Opened, Context):
+    get_known_op = Context._get_known_op
+
+    def has_dialect(self, name: str) -> bool:
+        return name in self._registered_dialects
+
+    def add_missing_dialects(self, dialects: Mapping[str, Callable[[], Dialect]]) -> None:
+        self._registered_dialects = {**dialects, **self._registered_dialects}
