@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from ..dialects.diagnostics import Error
 from ..dialects.registry import DIALECTS, EXTENDED
+from ..dialects.xdsl_internals import OpenContext
 from ..support.extensions import load_extensions
 
 if TYPE_CHECKING:
@@ -29,17 +30,17 @@ def plugins() -> Universe:
         raise Error(f"an installed xDSL plugin cannot be loaded: {error}") from error
 
 
-class _LazyContext(Context):
+class _LazyContext(OpenContext):
     def _find_dialect_of(self, name: str) -> None:
-        if name.partition(".")[0] not in self._registered_dialects:
-            self._registered_dialects = plugins().all_dialects | self._registered_dialects
+        if not self.has_dialect(name.partition(".")[0]):
+            self.add_missing_dialects(plugins().all_dialects)
 
     def get_optional_op(
         self, name: str, *, dialect_stack: Sequence[str] = ()
     ) -> type[Operation] | None:
         if "." in name:
             self._find_dialect_of(name)
-        if name.startswith("torch.") and self._get_known_op(name) is None:
+        if name.startswith("torch.") and self.get_known_op(name) is None:
             from ..dialects.torch.aten import ATEN_OPS
             from ..dialects.torch.opaque import opaque_op
 

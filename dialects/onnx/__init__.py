@@ -11,6 +11,9 @@ from .base import OnnxOp
 from .custom import Custom
 from .ops import *  # noqa: F403
 from .structural import EntryPoint, NoValue, Return, Yield
+from .verifier import verify_operator
+
+OnnxOp.checks = (verify_operator,)
 
 OPERATORS: dict[str, type[OnnxOp]] = {
     name: op for name, op in vars(ops).items() if getattr(op, "op_type", None) == name

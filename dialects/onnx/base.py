@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from xdsl.dialects.builtin import BytesAttr
@@ -55,6 +55,8 @@ class OnnxOp(Op):
     """The operator's name in ONNX, which onnx-mlir's other spellings of it inherit."""
     fixed_opset: ClassVar[int | None] = None
     """The opset that a name such as `onnx.SoftmaxV11` gives."""
+    checks: ClassVar[tuple[Callable[[OnnxOp], None], ...]] = ()
+    """The verifier. It needs the op classes, so the dialect sets it once they exist."""
 
     def __init_subclass__(cls) -> None:
         if "name" in cls.__dict__ and "op_type" not in dir(cls):
@@ -105,9 +107,8 @@ class OnnxOp(Op):
             raise Error(Diagnostic.at(self, str(error))) from None
 
     def verify_(self) -> None:
-        from .verifier import verify_operator
-
-        verify_operator(self)
+        for check in self.checks:
+            check(self)
 
 
 class RandomOp(OnnxOp):

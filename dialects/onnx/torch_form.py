@@ -14,6 +14,7 @@ from ..names import pass_on_name
 from ..specs import TensorSpec, innermost, is_absent, spec_of, torch_type, without_shape
 from ..torch_types import ANY_TENSOR
 from ..verification import verify
+from ..xdsl_internals import set_type
 from .base import OPSET, OnnxOp
 from .custom import Custom
 from .lost_domains import operator_named, warn_of_foreign_domains
@@ -137,7 +138,7 @@ def _result_type(op: Op, value: SSAValue) -> Attribute:
 
 
 def _retype(value: SSAValue, type_: Attribute) -> None:
-    value._type = type_  # pyright: ignore[reportPrivateUsage]
+    set_type(value, type_)
     for use in value.uses:
         function = use.operation.parent_op()
         if use.operation.name == "func.return" and isinstance(function, FuncOp):
