@@ -30,6 +30,7 @@ from ...sizes import (
     same,
     select,
 )
+from .isolation import isolated
 from .structured import Linalg
 from .types import INDEX_TYPE
 from .values import Tensor
@@ -121,8 +122,8 @@ class _Form:
         if self.kind is Tensor:
             x, rank = value if isinstance(value, Unranked) else (value, value.rank)
             x = x.reshape([1] * (len(self.shape) - x.rank) + list(x.shape))
-            is_ranked = self.bounds[0] == self.bounds[1]
-            return [x.typed(self.shape)] if is_ranked else [x.typed(self.shape), b.index(rank)]
+            ssa = isolated(b, x, self.shape)
+            return [ssa] if self.bounds[0] == self.bounds[1] else [ssa, b.index(rank)]
         if self.kind is float and self.dtype:
             return [b.full([], value, self.dtype).ssa]
         if self.kind is int and not isinstance(self.shape[0], int):

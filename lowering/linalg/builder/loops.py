@@ -9,6 +9,7 @@ from xdsl.ir import Block
 from ....dialects.dtypes import I64
 from ...sizes import MAX_SIZE, Size, Symbol, high, less
 from .elements import Element, where
+from .isolation import isolated
 from .structured import Linalg
 from .types import INDEX, INDEX_TYPE, scalar_type
 from .values import Position, Tensor
@@ -48,7 +49,7 @@ def search(
 
 
 def doubling(b: Linalg, limit: Size, x: Tensor, step: Callable[[Size, Tensor], Tensor]) -> Tensor:
-    """Apply `step`, which keeps the shape, for each width 1, 2, 4, ... below `limit`."""
+    """Apply `step`, one op that keeps the shape, for each width 1, 2, 4, ... below `limit`."""
     if high(limit) <= 2 or x.is_empty:
         return step(1, x) if high(limit) == 2 and not x.is_empty else x
     types = [INDEX_TYPE, x.ssa.type]
@@ -61,5 +62,7 @@ def doubling(b: Linalg, limit: Size, x: Tensor, step: Callable[[Size, Tensor], T
         width = Symbol("", after.args[0], low=1, high=MAX_SIZE)
         stepped = step(width, Tensor(b, x.dtype, x.shape, after.args[1]))
         b.emit("scf.yield", [b.index(width * 2), stepped.ssa])
-    results = b.emit("scf.while", [b.index(1), x.ssa], types, blocks=[before, after])
+    results = b.emit(
+        "scf.while", [b.index(1), isolated(b, x, x.shape)], types, blocks=[before, after]
+    )
     return Tensor(b, x.dtype, x.shape, results[1])
