@@ -10,6 +10,7 @@ import numpy as np
 
 from ...dialects import dtypes
 from ...dialects.diagnostics import Invalid
+from ...dialects.onnx import OnnxOp
 from ..resources import reserve
 from ..values import Array, is_array, is_list
 
@@ -91,3 +92,11 @@ def truncated_quotient(a: Array, b: Array | int) -> Array:
     if not np.all(b) and a.size:
         raise Invalid("divides an integer by zero")
     return (a - np.fmod(a, b)) // b
+
+
+def second_operand(op: OnnxOp, a: Array, b: Array) -> Array:
+    """`b`, ready to broadcast against `a`. Before opset 7 an `axis` said where it starts."""
+    if "axis" in op.attributes and op.attribute("broadcast"):
+        b = along(b, op.attribute("axis") % max(a.ndim, 1), a.ndim)
+    reserve_broadcast(a, b)
+    return b

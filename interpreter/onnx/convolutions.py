@@ -11,7 +11,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..resources import reserve
 from ..values import Array
-from .common import along, ints, rounds_once
+from .common import along, rounds_once
 from .pads import padded
 from .registry import kernel
 from .windows import (
@@ -77,7 +77,7 @@ def conv(op: ops.Conv, x: Array, w: Array, bias: Array | None = None) -> Array:
     return _biased(convolve(op, x, w), bias)
 
 
-def _overlap_add(patches: Array, axes: Sequence[Axis], sizes: Sequence[int]) -> Array:
+def overlap_add(patches: Array, axes: Sequence[Axis], sizes: Sequence[int]) -> Array:
     """The sum of windows, given as [batch, channel, kernel position, *window]."""
     shape = (*patches.shape[:2], *sizes)
     reserve(shape, patches.itemsize)
@@ -109,15 +109,5 @@ def conv_transpose(op: ops.ConvTranspose, x: Array, w: Array, bias: Array | None
     weights = w.reshape(groups, depth, patch_size).transpose(0, 2, 1)
     patches = weights @ x.reshape(batch, groups, depth, math.prod(sizes))
     patches = patches.reshape(batch, groups * w.shape[1], math.prod(w.shape[2:]), *sizes)
-    y = _overlap_add(patches, axes, full)
+    y = overlap_add(patches, axes, full)
     return _biased(padded(y, [(0, 0), (0, 0), *((-a.before, -a.after) for a in axes)]), bias)
-
-
-@kernel(ops.Col2Im)
-@rounds_once
-def col2im(op: ops.Col2Im, columns: Array, image_shape: Array, block_shape: Array) -> Array:
-    axes = sliding_axes(op, ints(image_shape), ints(block_shape))
-    block = math.prod(ints(block_shape))
-    patches = columns.reshape(len(columns), columns.shape[1] // block, block, *window_counts(axes))
-    y = _overlap_add(patches, axes, [a.before + a.size + a.after for a in axes])
-    return y[(..., *(slice(a.before, a.before + a.size) for a in axes))]

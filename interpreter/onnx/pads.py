@@ -12,8 +12,8 @@ from ...dialects.onnx import ops
 from ..resources import reserve
 from ..values import Array
 from .common import axes_in, ints
+from .patterns import zero_like
 from .registry import kernel
-from .shapes import zero_like
 
 Widths = Sequence[tuple[int, int]]
 """Elements to add before and after each axis, or to take away if negative."""

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ...dialects.specs import is_absent
-from ..resources import reserve
 from ..values import Array
-from .common import along, ints, lowest, rounds_once, widened
+from .common import along, lowest, rounds_once, widened
 from .registry import kernel
-from .windows import Axis, covered, given_axes, sliding_axes, taps, window_counts
+from .windows import Axis, covered, sliding_axes, taps
 
 
 def _axes(op: OnnxOp, x: Array) -> list[Axis]:
@@ -72,18 +70,3 @@ def global_pool(op: OnnxOp, x: Array) -> Array:
     if isinstance(op, ops.GlobalLpPool):
         return (np.abs(x.astype(np.float64)) ** op.p).sum(spatial, keepdims=True) ** (1 / op.p)
     return x.sum(spatial, keepdims=True) / math.prod(x.shape[2:])
-
-
-@kernel(ops.MaxUnpool)
-def max_unpool(op: ops.MaxUnpool, x: Array, indices: Array, shape: Array | None = None) -> Array:
-    axes = given_axes(op, x.shape[2:], op.attribute("kernel_shape"))
-    axes = [
-        a._replace(windows=(a.size - 1) * a.stride + a.kernel - a.before - a.after) for a in axes
-    ]
-    sizes = [*x.shape[:2], *window_counts(axes)] if shape is None else ints(shape)
-    reserve(sizes, x.itemsize)
-    if indices.size and indices.min() < 0:
-        raise Invalid("has a negative index")
-    y = np.zeros(math.prod(sizes), x.dtype)
-    y[indices] = x
-    return y.reshape(sizes)

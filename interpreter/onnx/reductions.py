@@ -1,4 +1,4 @@
-"""Reductions and running totals. Floats accumulate in float64."""
+"""Reductions. Floats accumulate in float64."""
 
 from __future__ import annotations
 
@@ -73,21 +73,3 @@ def arg_extreme(op: ops.ArgMax | ops.ArgMin, x: Array) -> Array:
     x = np.flip(x, axis) if op.select_last_index else x
     found = np.asarray(find(widened(x), axis, keepdims=bool(op.keepdims)), np.int64)
     return x.shape[axis] - 1 - found if op.select_last_index else found
-
-
-@kernel(ops.CumSum, ops.CumProd)
-@rounds_once
-def cumulate(op: ops.CumSum | ops.CumProd, x: Array, axis: Array) -> Array:
-    combine = np.add if isinstance(op, ops.CumSum) else np.multiply
-    direction = -1 if op.reverse else 1
-    rows = np.moveaxis(x, axis_in(axis.item(), x.ndim), 0)[::direction]
-    if op.exclusive:
-        rows = np.concatenate([np.full_like(rows[:1], combine.identity), rows[:-1]])
-    totals = combine.accumulate(rows, 0, np.float64 if is_float(x) else x.dtype)
-    return np.moveaxis(totals[::direction], 0, axis.item())
-
-
-@kernel(ops.LogCumSumExp)
-@rounds_once
-def log_cum_sum_exp(op: ops.LogCumSumExp, x: Array) -> Array:
-    return np.logaddexp.accumulate(x, axis_in(op.axis, x.ndim), np.float64)

@@ -12,7 +12,7 @@ from ..resources import reserve
 from ..values import Array
 from .common import axis_in, ints
 from .registry import kernel
-from .shapes import split_into
+from .slices import split_into
 
 
 def _place(position: Array, items: list[Array], may_be_end: bool = False) -> int:

@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and logic, element by element."""
+"""Arithmetic, element by element."""
 
 from __future__ import annotations
 
@@ -12,7 +12,14 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..special import erf, power
 from ..values import Array
-from .common import along, is_float, reserve_broadcast, rounds_once, truncated_quotient, widened
+from .common import (
+    is_float,
+    reserve_broadcast,
+    rounds_once,
+    second_operand,
+    truncated_quotient,
+    widened,
+)
 from .registry import kernel
 
 _UNARY: dict[type[OnnxOp], Callable[[Array], Any]] = {
@@ -23,7 +30,6 @@ _UNARY: dict[type[OnnxOp], Callable[[Array], Any]] = {
     ops.Asinh: np.arcsinh,
     ops.Atan: np.arctan,
     ops.Atanh: np.arctanh,
-    ops.BitwiseNot: np.invert,
     ops.Ceil: np.ceil,
     ops.Cos: np.cos,
     ops.Cosh: np.cosh,
@@ -34,7 +40,6 @@ _UNARY: dict[type[OnnxOp], Callable[[Array], Any]] = {
     ops.Log: np.log,
     ops.Log1p: np.log1p,
     ops.Neg: np.negative,
-    ops.Not: np.logical_not,
     ops.Reciprocal: np.reciprocal,
     ops.Round: np.rint,
     ops.Sign: np.sign,
@@ -64,21 +69,10 @@ def _power(base: Array, exponent: Array) -> Array:
 
 _BINARY: dict[type[OnnxOp], Callable[[Array, Array], Any]] = {
     ops.Add: np.add,
-    ops.And: np.logical_and,
-    ops.BitwiseAnd: np.bitwise_and,
-    ops.BitwiseOr: np.bitwise_or,
-    ops.BitwiseXor: np.bitwise_xor,
     ops.Div: _divide,
-    ops.Equal: np.equal,
-    ops.Greater: np.greater,
-    ops.GreaterOrEqual: np.greater_equal,
-    ops.Less: np.less,
-    ops.LessOrEqual: np.less_equal,
     ops.Mul: np.multiply,
-    ops.Or: np.logical_or,
     ops.Pow: _power,
     ops.Sub: np.subtract,
-    ops.Xor: np.logical_xor,
 }
 _FOLDS: dict[type[OnnxOp], Callable[[Array, Array], Any]] = {
     ops.Max: np.maximum,
@@ -96,10 +90,7 @@ def unary(op: OnnxOp, x: Array) -> Array:
 
 @kernel(*_BINARY)
 def binary(op: OnnxOp, a: Array, b: Array) -> Array:
-    if "axis" in op.attributes and op.attribute("broadcast"):  # Before opset 7.
-        b = along(b, op.attribute("axis") % max(a.ndim, 1), a.ndim)
-    reserve_broadcast(a, b)
-    return _BINARY[type(op)](a, b)
+    return _BINARY[type(op)](a, second_operand(op, a, b))
 
 
 @kernel(*_FOLDS)
@@ -117,29 +108,6 @@ def mod(op: ops.Mod, a: Array, b: Array) -> Array:
     if not is_float(a) and a.size and not b.all():
         raise Invalid("divides an integer by zero")
     return np.fmod(a, b) if op.fmod else np.mod(a, b)
-
-
-@kernel(ops.BitShift)
-def bit_shift(op: ops.BitShift, x: Array, count: Array) -> Array:
-    reserve_broadcast(x, count)
-    return np.left_shift(x, count) if op.direction == "LEFT" else np.right_shift(x, count)
-
-
-@kernel(ops.Where)
-def where(op: ops.Where, condition: Array, x: Array, y: Array) -> Array:
-    reserve_broadcast(condition, x, y)
-    return np.where(condition, x, y)
-
-
-@kernel(ops.IsNaN)
-def is_nan(op: ops.IsNaN, x: Array) -> Array:
-    return np.isnan(widened(x))
-
-
-@kernel(ops.IsInf)
-def is_inf(op: ops.IsInf, x: Array) -> Array:
-    x = widened(x)
-    return np.isinf(x) & np.where(x > 0, bool(op.detect_positive), bool(op.detect_negative))
 
 
 @kernel(ops.Clip)

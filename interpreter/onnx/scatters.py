@@ -1,4 +1,4 @@
-"""Gathers, scatters, and other operators that pick elements."""
+"""Gathers and scatters by a tensor of indices or a mask."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp, ops
 from ..resources import reserve
 from ..values import Array
-from .common import along, axis_in, is_float, positions, widened
+from .common import axis_in, is_float, widened
 from .registry import kernel
 
 _REDUCTIONS = {
@@ -20,13 +20,6 @@ _REDUCTIONS = {
     "max": np.maximum,
     "min": np.minimum,
 }
-
-
-@kernel(ops.Gather)
-def gather(op: ops.Gather, x: Array, indices: Array) -> Array:
-    axis = axis_in(op.axis, x.ndim)
-    reserve((*x.shape[:axis], indices.size, *x.shape[axis + 1 :]), x.itemsize)
-    return np.asarray(x[(slice(None),) * axis + (indices,)], x.dtype)
 
 
 def _element_index(op: OnnxOp, x: Array, indices: Array) -> tuple[Array, ...]:
@@ -86,37 +79,3 @@ def compress(op: ops.Compress, x: Array, condition: Array) -> Array:
 @kernel(ops.NonZero)
 def non_zero(op: ops.NonZero, x: Array) -> Array:
     return np.argwhere(widened(x)).T.astype(np.int64)
-
-
-@kernel(ops.OneHot)
-def one_hot(op: ops.OneHot, indices: Array, depth: Array, values: Array) -> Array:
-    count, axis = int(depth.item()), axis_in(op.axis, indices.ndim + 1)
-    reserve((max(indices.size, 1), count), 8)
-    places = np.expand_dims(indices.astype(np.int64), axis)
-    if op.version >= 11:
-        places = np.where(places < 0, places + count, places)
-    return np.where(places == along(np.arange(count), axis, places.ndim), values[1:], values[:1])
-
-
-@kernel(ops.TopK)
-def top_k(op: ops.TopK, x: Array, k: Array | None = None) -> tuple[Array, Array]:
-    axis, count = axis_in(op.axis, x.ndim), op.attribute("k") if k is None else k.item()
-    if not 0 <= count <= x.shape[axis]:
-        raise Invalid(f"cannot take {count} of {x.shape[axis]} elements")
-    if op.largest:  # Sorted from the far end, so that equal elements keep their order.
-        backwards = np.argsort(np.flip(widened(x), axis), axis, stable=True)
-        order = x.shape[axis] - 1 - np.flip(backwards, axis)
-    else:
-        order = np.argsort(widened(x), axis, stable=True)
-    indices = order.take(positions(count), axis)
-    return np.take_along_axis(x, indices, axis), indices
-
-
-@kernel(ops.Unique)
-def unique(op: ops.Unique, x: Array) -> tuple[Array, ...]:
-    x, axis = (x.reshape(-1), 0) if op.axis is None else (x, axis_in(op.axis, x.ndim))
-    keys = x.astype(str) if x.dtype == object else widened(x)
-    _, first, inverse, counts = np.unique(keys, True, True, True, axis if x.ndim > 1 else None)
-    order = np.arange(len(first)) if op.attribute("sorted") else np.argsort(first)
-    inverse = np.argsort(order)[inverse.reshape(-1)]
-    return x.take(first[order], axis), first[order], inverse, counts[order]
