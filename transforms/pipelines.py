@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..lowering.passes import ConvertOnnxToTorch, Origins, conversion_target, converted_module
+from .adapt_control_flow import adapt_control_flow
 from .simplify_pads import simplify_pads
 
 
@@ -26,18 +27,20 @@ def lower_module(
         module, origins, target=conversion_target(module, legal_ops, partial)
     )
     simplify_pads(lowered)
+    adapt_control_flow(lowered)
     return lowered
 
 
 @dataclass(frozen=True)
 class OnnxToTorch(ConvertOnnxToTorch):
-    """The whole lowering: convert-onnx-to-torch, with its options, and then torch-simplify-pads."""
+    """The whole lowering: convert-onnx-to-torch, with its options, and then the torch-* passes."""
 
     name = "onnx-to-torch"
 
     def convert(self, module: ModuleOp, origins: Origins | None) -> None:
         super().convert(module, origins)
         simplify_pads(module)
+        adapt_control_flow(module)
 
 
 @dataclass(frozen=True)

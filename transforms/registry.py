@@ -19,5 +19,6 @@ PASSES = {
     "onnx-infer-shapes": _lazy(".infer_shapes", "InferShapes"),
     "onnx-simplify": _lazy(".canonicalize", "Simplify"),
     "onnx-resolve-auto-pad": _lazy(".resolve_auto_pad", "ResolveAutoPad"),
+    "torch-adapt-control-flow": _lazy(".adapt_control_flow", "AdaptControlFlow"),
     "torch-simplify-pads": _lazy(".simplify_pads", "SimplifyPads"),
 }

@@ -1,8 +1,4 @@
-"""`prim.Loop`, with types that hold on every trip, in a form that torch-mlir lowers rightly.
-
-torch-mlir makes a loop that starts with the constant `true` a for loop, which ignores the body's
-condition. It makes any other a while loop, which ignores the trip count and has no trip number.
-"""
+"""`prim.Loop`, with types that hold on every trip."""
 
 from __future__ import annotations
 
@@ -13,7 +9,7 @@ from typing import Any
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects import torch_types
-from ...dialects.specs import TensorSpec, innermost, spec_of
+from ...dialects.specs import innermost
 from ...dialects.torch import structural
 from ..sizes import (
     INT64_MAX,
@@ -21,7 +17,6 @@ from ..sizes import (
     Flag,
     Size,
     Symbol,
-    both,
     high,
     less,
     maximum,
@@ -123,43 +118,15 @@ class LoopBuilder:
         if trips == 0:
             self.discard()
             return self._initial
-        operands = joins.pack(aten, self.known, self._initial)
-        is_for_loop = trips is not None and not _has_dynamic_region(block)
-        if trips is not None:
-            self.trips, self.start, self.go_on = trips, True, True
+        bounds = (self.trips, self.start) if trips is None else (trips, True)
+        initial = joins.pack(aten, self.known, self._initial)
         with aten.inside(block, self._scope):
             yielded = joins.pack(aten, self.known, self._next)
-            go_on, counter = (True, []) if is_for_loop else self._counted_condition()
-            aten.append(structural.LoopCondition([aten.operand(go_on), *yielded, *counter]))
-        if counter:
-            block.args[0].replace_all_uses_with(block.insert_arg(torch_types.INT, len(block.args)))
-            operands.append(aten.operand(0))
-        bounds = self.trips, True if is_for_loop else self._computed_start()
-        operands = [*map(aten.operand, bounds), *operands]
+            go_on = aten.operand(self.go_on if trips is None else True)
+            aten.append(structural.LoopCondition([go_on, *yielded]))
+        operands = [*map(aten.operand, bounds), *initial]
         op = aten.append(structural.Loop(operands, block.arg_types[1:], None, [Region(block)]))
         return joins.unpack(aten, self.known, op.results)
-
-    def _counted_condition(self) -> tuple[Condition, list[SSAValue]]:
-        """Whether to go on, and the next trip's number if the loop has to count."""
-        is_unbounded = self.trips == INT64_MAX
-        if is_unbounded and self.block.args[0].first_use is None:
-            return self.go_on, []
-        following = self.trip + 1
-        go_on = self.go_on if is_unbounded else both(self.go_on, less(following, self.trips))
-        return go_on, [self.aten.operand(following)]
-
-    def _computed_start(self) -> Flag:
-        """torch-mlir folds arithmetic on sizes to constants, but never reads a tensor."""
-        start = both(self.start, less(0, self.trips))
-        if isinstance(start, Flag) and start.key == "Bool.Tensor":
-            return start
-        return Flag("Bool.Tensor", self.aten.from_condition(start))
-
-
-def _has_dynamic_region(block: Block) -> bool:
-    """Inside a for loop, IREE loses the run-time sizes of what a branch or another loop gives."""
-    specs = (spec_of(type_) for op in block.walk() if op.regions for type_ in op.result_types)
-    return any(isinstance(spec, TensorSpec) and None in (spec.shape or ()) for spec in specs)
 
 
 def _dependents(
