@@ -22,6 +22,7 @@ _FUSED: dict[str, tuple[int, Callable[..., Array]]] = {
     "HardSwish": (0, lambda x: x * hard_sigmoid(x, 1 / 6, 0.5)),
     "LeakyRelu": (1, leaky_relu),
     "Elu": (1, elu),
+    "Celu": (1, lambda x, alpha: np.where(x < 0, alpha * np.expm1(x / alpha), x)),
     "ThresholdedRelu": (1, lambda x, alpha: np.where(x > alpha, x, 0)),
     "Clip": (2, np.clip),
     "HardSigmoid": (2, hard_sigmoid),

@@ -21,8 +21,8 @@ def _heads(op: ops.GroupQueryAttention, q: Array, k: Any, v: Any) -> list[Array]
     heads, shared = op.num_heads, op.kv_num_heads
     if k is None:
         return np.split(in_heads(q, heads + 2 * shared), [heads, heads + shared], 1)
-    if k.shape[1] != q.shape[1]:
-        raise Unsupported("needs as many new keys as queries")
+    if k.shape[1] not in (0, q.shape[1]):
+        raise Unsupported("needs as many new keys as queries, or none")
     return [in_heads(q, heads), in_heads(k, shared), in_heads(v, shared)]
 
 
@@ -71,6 +71,8 @@ def group_query_attention(op: ops.GroupQueryAttention, *operands: Any) -> tuple[
     cos, sin, ids, bias, sink, k_scale, v_scale, q_norm, k_norm, valid = optional[:10]
     if op.sliding_window_cache or op.qk_output or k_scale is not None or v_scale is not None:
         raise Unsupported("has 'sliding_window_cache', 'qk_output' or a quantized cache")
+    if op.local_window_size == 0:
+        raise Unsupported("has 'local_window_size' 0, which hides every key")
     q, k, v = _heads(op, q, k, v)
     batch, heads, time, _ = q.shape
     lengths, total = last.reshape(batch).astype(np.int64) + 1, int(total.reshape(()))
@@ -81,20 +83,22 @@ def group_query_attention(op: ops.GroupQueryAttention, *operands: Any) -> tuple[
     if q_norm is not None:
         q = _normalized(q, q_norm, op.q_norm_epsilon or op.qk_norm_epsilon)
         k = _normalized(k, k_norm, op.k_norm_epsilon or op.qk_norm_epsilon)
-    if op.do_rotary:
+    if op.do_rotary == 1:
         turns = places if ids is None else ids[:, :time]
         if ids is not None and total == time and valid is None:  # The first prompt.
             turns = ids[:1, :1] + positions(time)
         turns = turns if valid is None else np.minimum(turns, len(cos) - 1)  # For padding.
-        q, k = (rotated(x, turns, cos, sin, bool(op.rotary_interleaved)) for x in (q, k))
-    k, v = _present(past_k, k, cached, total), _present(past_v, v, cached, total)
+        q = rotated(q, turns, cos, sin, op.rotary_interleaved == 1)
+        k = rotated(k, turns[:, : k.shape[2]], cos, sin, op.rotary_interleaved == 1)
+    kept = cached if k.shape[2] else lengths
+    k, v = _present(past_k, k, kept, total), _present(past_v, v, kept, total)
     if sink is None and op.smooth_softmax == 1:
         sink = np.zeros(heads, q.dtype)
     y = np.zeros(q.shape, q.dtype)
     for entry, length in enumerate(lengths):
         keys, values = (x[entry, :, :length].repeat(heads // x.shape[1], 0) for x in (k, v))
         scores = scores_of(op, q[entry][None], keys)[0]
-        if op.softcap:
+        if op.softcap and op.softcap > 0:
             scores = op.softcap * np.tanh(scores / op.softcap)
         if bias is not None:
             scores += bias[entry % len(bias), :, :, :length]

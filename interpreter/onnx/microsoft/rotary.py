@@ -39,5 +39,5 @@ def rotary_embedding(
         heads = x.reshape(*x.shape[:2], count, x.shape[2] // count).swapaxes(1, 2)
     if places.ndim < 2:  # Where the sequence starts.
         places = places.reshape(1, 1) + positions(heads.shape[2])
-    y = rotated(heads, places, cos, sin, bool(op.interleaved))
+    y = rotated(heads, places, cos, sin, op.interleaved == 1)
     return y.swapaxes(1, 2).reshape(x.shape) if x.ndim == 3 else y

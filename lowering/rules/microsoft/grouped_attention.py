@@ -32,13 +32,12 @@ def _heads(op: _Op, q: Tensor, k: Tensor | None, v: Tensor | None) -> list[Tenso
         return [aten.slice(packed, 1, *ends[index : index + 2]) for index in range(3)]
     q = by_head(q, heads)
     batch, _, time, width = q.shape
-    if (has_keys := equal(k.size(1), time)) is False:
-        raise Unsupported("needs as many new keys as queries")
+    new = 0 if k.size(1) == 0 else time  # A layer that shares another's cache adds nothing.
+    if (has_keys := equal(k.size(1), new)) is False:
+        raise Unsupported("needs as many new keys as queries, or none")
     aten.require(has_keys, "there must be as many new keys as queries")
-    return [
-        q,
-        *(by_head(aten.with_shape(x, [batch, time, shared * width]), shared) for x in (k, v)),
-    ]
+    shape = [batch, new, shared * width]
+    return [q, *(by_head(aten.with_shape(x, shape), shared) for x in (k, v))]
 
 
 def _present(past: Tensor | None, new: Tensor, cached: Tensor, keys: Size) -> Tensor:
@@ -48,7 +47,8 @@ def _present(past: Tensor | None, new: Tensor, cached: Tensor, keys: Size) -> Te
         raise Unsupported(f"has a cache of {past.dtype}, which is not the query's type")
     old = [aten.with_shape(past, [batch, heads, None, width])] if past else []
     room = past.size(2) if past else 0
-    rows = aten.cat([*old, new, aten.zeros([batch, heads, 1, width], new.dtype)], 2)
+    parts = old if time == 0 else [*old, new]
+    rows = aten.cat([*parts, aten.zeros([batch, heads, 1, width], new.dtype)], 2)
     own = aten.iota(keys)
     source = aten.where(own < cached, own, aten.clamp(own - cached, None, time) + room)
     index = aten.unsqueeze(aten.unsqueeze(source, 1), 3)
@@ -99,7 +99,7 @@ def _attend(
     if not (op.softcap or bias or sink) and can_fuse(q, k, v):
         return fused(op, q, k, v, visible)
     scores = scores_of(op, q, k)
-    if op.softcap:
+    if op.softcap and op.softcap > 0:
         scores = aten.tanh(scores / op.softcap) * op.softcap
     if bias:  # It ends with the last token, and the cache may go on.
         columns = aten.clamp(aten.iota(keys), None, bias.size(3) - 1)
@@ -116,10 +116,12 @@ def group_query_attention(aten: Aten, op: _Op, q: Tensor, *operands: Tensor | No
     cos, sin, ids, bias, sink, _, _, q_norm, k_norm, counts = optional[:10]
     assert last and total
     refuse_if_given(op, "sliding_window_cache", "qk_output", *_QUANTIZED_CACHE)
+    if op.local_window_size == 0:
+        raise Unsupported("has 'local_window_size' 0, which hides every key")
     if not op.causal and op.local_window_size > 0:
         raise Invalid("has a local window, but is not causal")
     q, k, v = _heads(op, aten.ranked(q, 3), k, v)
-    batch, _, time, width = q.shape
+    (batch, _, time, width), adds_keys = q.shape, k.size(2) != 0
     last = last.reshape([batch, 1]).to(I64)
     cached = aten.clamp(last + 1 - (counts.reshape([batch, 1]).to(I64) if counts else time), 0)
     places = cached + aten.iota(time)
@@ -128,15 +130,17 @@ def group_query_attention(aten: Aten, op: _Op, q: Tensor, *operands: Tensor | No
         k = aten.rms_norm(k, [width], k_norm, op.k_norm_epsilon or op.qk_norm_epsilon)
     elif q_norm or k_norm:
         raise Invalid("needs 'q_norm_weight' and 'k_norm_weight' together")
-    if op.do_rotary:
+    if op.do_rotary == 1:
         if not (cos and sin):
             raise Invalid("needs 'cos_cache' and 'sin_cache' to rotate")
         turns = _rotary_places(places, ids, total.as_size(), counts is not None)
         if counts:  # Padding may lie beyond the caches.
             turns = aten.clamp(turns, None, cos.size(0) - 1)
-        q, k = (rotated(x, turns, cos, sin, bool(op.rotary_interleaved)) for x in (q, k))
+        q = rotated(q, turns, cos, sin, op.rotary_interleaved == 1)
+        k = rotated(k, turns, cos, sin, op.rotary_interleaved == 1) if adds_keys else k
     keys = bounded(maximum(past_k.size(2) if past_k else 0, total.as_size()), 0)
-    k, v = _present(past_k, k, cached, keys), _present(past_v, v, cached, keys)
+    kept = cached if adds_keys else last + 1
+    k, v = _present(past_k, k, kept, keys), _present(past_v, v, kept, keys)
     y = _attend(op, [q, k, v], _visible(op, places, last, keys), bias, sink)
     if op.local_window_size > 0 and op.smooth_softmax != 1:
         is_past_window = places - last >= op.local_window_size

@@ -48,7 +48,7 @@ def rotary_embedding(
     else:
         places = aten.with_shape(places, [batch if places.size(0) != 1 else 1, time])
     if x.rank == 4 or op.num_heads:
-        return rotated(x, places, cos, sin, bool(op.interleaved), op.num_heads)
+        return rotated(x, places, cos, sin, op.interleaved == 1, op.num_heads)
     heads = aten.transpose(x.reshape([batch, time, x.size(2) // turned, turned]), 1, 2)
-    y = rotated(heads, places, cos, sin, bool(op.interleaved))
+    y = rotated(heads, places, cos, sin, op.interleaved == 1)
     return aten.transpose(y, 1, 2).reshape(x.shape)

@@ -117,6 +117,10 @@ def grouped(r):
         past = [None, None]
     parts = [r.floats(batch, time, count * width) for count in (heads, shared, shared)]
     qkv = r.one_of(parts, [np.concatenate(parts, 2), None, None])
+    weights = (7, 8, 11)
+    if step in ("token", "chunk") and r.size() == 1:  # It reads the cache of another layer.
+        qkv, weights = [parts[0], parts[1][:, :0], parts[2][:, :0]], (1, 2, *weights)
+        past = list(r.floats(2, batch, shared, total, width))
     rotates, causal = r.maybe(1), r.one_of(1, 1, 1, 0) if valid is None else 1
     caches = _caches(r, r.one_of(8, width // 2)) if rotates else [None, None]
     ids = rotates and r.maybe(r.ints(0, 9, batch, time, dtype=np.int64))
@@ -127,7 +131,7 @@ def grouped(r):
         "GroupQueryAttention",
         [*qkv, *past, lengths - 1, np.int32(total), *caches, ids, *extras, *[None] * 4, valid],
         3,
-        weights=(7, 8, 11),
+        weights=weights,
         num_heads=heads,
         kv_num_heads=shared,
         causal=causal,
@@ -135,7 +139,7 @@ def grouped(r):
         rotary_interleaved=r.maybe(1),
         local_window_size=r.maybe(r.size()) if causal else None,
         scale=r.maybe(0.4),
-        softcap=None if plain else r.maybe(1.5),
+        softcap=None if plain else r.one_of(None, 1.5, 1.5, -1.0),
         smooth_softmax=None if plain else r.maybe(1),
     )
 

@@ -46,7 +46,7 @@ def gemm(r):
     c = r.maybe(r.floats(*r.one_of((n,), (m, 1), (m, n))))
     activation, parameters = r.one_of(
         *[(name, "") for name in ("Relu", "Tanh", "Sigmoid", "Softplus", "Softsign")],
-        *[(name, "alpha") for name in ("LeakyRelu", "Elu", "ThresholdedRelu")],
+        *[(name, "alpha") for name in ("LeakyRelu", "Elu", "Celu", "ThresholdedRelu")],
         *[(name, "alpha beta") for name in ("HardSigmoid", "ScaledTanh", "ParametricSoftplus")],
         ("Selu", "alpha gamma"),
     )

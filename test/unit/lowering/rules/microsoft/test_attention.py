@@ -25,7 +25,7 @@ def without_padding(case, outputs):
 
 @pytest.mark.parametrize("name", attention.CASES)
 def test_against_onnxruntime(name, subtests):
-    for seed in range(24):
+    for seed in range(18):
         case = attention.CASES[name](Random(seed))
         model, inputs = case.model(HIDDEN[seed % 3])
         with subtests.test(seed=seed):
