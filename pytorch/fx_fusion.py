@@ -11,7 +11,7 @@ from torch.fx import Graph, Node
 from torch.nn import functional
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.dtypes import F32, F64
+from ..dialects.dtypes import BOOL, F32, F64
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
 from ..transforms.editing import constant_of
@@ -85,12 +85,24 @@ def _plus_bias(pattern: tuple[Any, ...]) -> tuple[Any, ...]:
     return "add.Tensor", pattern, "b", 1
 
 
+def _keeping_nan(key: str, x: Any, *rest: Any) -> tuple[Any, ...]:
+    """The form that is written for IREE. PyTorch's own op keeps a NaN."""
+    return "where.self", ("isnan", x), x, (key, x, *rest)
+
+
+def _alone(key: str, function: Callable[..., Any], *names: str) -> _Rule:
+    def emit(graph: Graph, values: Values) -> Node:
+        return graph.call_function(function, tuple(values[name] for name in names))
+
+    return _Rule(_keeping_nan(key, *names), emit)
+
+
 _SETTINGS = ("stride", "padding", "dilation", "transposed", "output_padding", "groups")
 _CENTERED = ("sub.Tensor", "x", ("mean.dim", "x", "axes", True, None), 1)
 _VARIANCE = ("mean.dim", ("pow.Tensor_Scalar", _CENTERED, 2), "axes", True, None)
 _STANDARD = ("div.Tensor", _CENTERED, ("sqrt", ("add.Scalar", _VARIANCE, "eps", 1)))
 _ERF_GATE = ("add.Scalar", ("erf", ("div.Scalar", "x", math.sqrt(2))), 1, 1)
-_HARD_GATE = ("clamp", ("add.Scalar", "x", 3, 1), 0, 6)
+_HARD_GATE = _keeping_nan("clamp", ("add.Scalar", "x", 3, 1), 0, 6)
 _RULES = (
     _Rule(_plus_bias(("convolution", "x", "w", None, *_SETTINGS)), _convolution, _has_channel_bias),
     _Rule(_plus_bias(("matmul", "x", "w")), _linear, _has_row_bias),
@@ -98,6 +110,10 @@ _RULES = (
     _Rule(("mul.Scalar", ("mul.Tensor", "x", _ERF_GATE), 0.5), _activation(functional.gelu)),
     _Rule(("mul.Tensor", ("mul.Scalar", "x", 0.5), _ERF_GATE), _activation(functional.gelu)),
     _Rule(("div.Scalar", ("mul.Tensor", "x", _HARD_GATE), 6), _activation(functional.hardswish)),
+    _alone("clamp", torch.clamp, "x", "low", "high"),
+    _alone("maximum", torch.maximum, "x", "y"),
+    _alone("minimum", torch.minimum, "x", "y"),
+    _alone("hardsigmoid", functional.hardsigmoid, "x"),
 )
 _Match = tuple[Bound, frozenset[Operation]]
 
@@ -105,7 +121,7 @@ _Match = tuple[Bound, frozenset[Operation]]
 def _matches(pattern: Any, value: SSAValue, found: _Match, dtype: object) -> Iterator[_Match]:
     """Each way in which `value` fits, with the names bound and the ops covered so far."""
     bound, covered = found
-    if isinstance(spec := spec_of(value.type), TensorSpec) and spec.dtype is not dtype:
+    if isinstance(spec := spec_of(value.type), TensorSpec) and spec.dtype not in (dtype, BOOL):
         return
     if isinstance(pattern, str):
         if bound.get(pattern, value) is value:

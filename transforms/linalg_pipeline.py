@@ -8,30 +8,24 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..lowering import passes as to_torch
-from ..lowering.forms import FORMS, broadcasts
+from ..lowering.forms.broadcasts import STRETCHING
 from ..lowering.linalg import passes as to_linalg
-
-_STRETCHING = {
-    key: form
-    for key, form in FORMS.items()
-    if getattr(form, "func", form).__module__ == broadcasts.__name__
-}
-"""The other forms avoid faults of torch-mlir, which this way does not pass through."""
 
 
 def lower_to_linalg(module: ModuleOp) -> ModuleOp:
     """A new module, as `onnx-to-linalg` makes it.
 
     The first step knows best which sizes are equal. It writes each stretch that may be needed,
-    so the second need not look for any, unless the module had torch ops of its own.
+    so the second need not look for any, unless the module had torch ops of its own. Its
+    other forms avoid faults of torch-mlir, which this way does not pass through.
     """
     if has_torch_form(module):
         adopt_torch_form(module := module.clone())
     has_torch_ops = any(
         op.name.startswith(("torch.aten.", "torch.operator")) for op in module.walk()
     )
-    lowered = to_torch.converted_module(module, None, _STRETCHING)
-    return to_linalg.converted_module(lowered, () if has_torch_ops else _STRETCHING)
+    lowered = to_torch.converted_module(module, None, STRETCHING)
+    return to_linalg.converted_module(lowered, () if has_torch_ops else STRETCHING)
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ class Aten(Emitter, AtenMethods):
         types = [dtype if isinstance(dtype, DType) else dtype(*operands) for dtype in rule.dtypes]
         shapes = shape.shapes if isinstance(shape, Several) else [shape] * len(types)
         results = None if key in RANDOM else self._without_op(key, operands, types, shapes)
+        if not results and key != "full" and shapes and 0 in (shapes[0] or ()):
+            results = self._empty(types, shapes)
         if form and not results and (made := form(self, *operands)) is not None:
             parts = [made] if isinstance(made, Tensor) else made
             results = [
@@ -117,6 +119,12 @@ class Aten(Emitter, AtenMethods):
             items = tracking.tracked(key, operands, types[0])
             return None if items is None else [self._of_items(items, types[0])]
         return None
+
+    def _empty(self, types: list[DType], shapes: Sequence[Any]) -> list[Tensor] | None:
+        """Results with no elements need no work, on which IREE would divide by zero."""
+        if any(None in shape for shape in shapes):
+            return None
+        return [self.zeros(shape, dtype) for dtype, shape in zip(types, shapes)]
 
     def literal(self, elements: Elements) -> Tensor:
         tensor = Tensor(self, elements.dtype, elements.shape)

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from ..builder import Aten, Tensor
+from ..builder.aten import Form
 from ..sizes import IntList, Size, Symbol, equal, less, low, may_stretch, select
 from ..type_rules import TYPE_RULES
 from ..type_rules.elementwise import broadcast_operands
 from ..type_rules.registry import broadcast
-from .registry import FORMS, form
 
 
 def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
@@ -32,18 +32,9 @@ def elementwise(key: str, aten: Aten, *operands: Any) -> Tensor | None:
         return None
     shape = broadcast(*ranked)
     fitted = [stretched(x, shape) if isinstance(x, Tensor) else x for x in operands]
-    return None if all(a is b for a, b in zip(fitted, operands)) else aten.plain(key, *fitted)
+    return None if all(a is b for a, b in zip(fitted, operands)) else aten.call(key, *fitted)
 
 
-FORMS.update(
-    (key, partial(elementwise, key))
-    for key, rule in TYPE_RULES.items()
-    if (rule.shape is broadcast_operands and not key.endswith(".Scalar"))
-    or key in ("complex", "masked_fill.Scalar")
-)
-
-
-@form("broadcast_to")
 def broadcast_to(aten: Aten, x: Tensor, shape: Sequence[Size] | IntList) -> Tensor | None:
     if x.sizes is None or isinstance(shape, IntList):
         return None
@@ -54,9 +45,18 @@ def broadcast_to(aten: Aten, x: Tensor, shape: Sequence[Size] | IntList) -> Tens
     return aten.plain("broadcast_to", stretched(x, wanted), wanted)
 
 
-@form("matmul")
 def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
     if a.sizes is None or b.sizes is None or min(a.rank, b.rank) < 3:
         return None
     batch = broadcast(a.shape[:-2], b.shape[:-2])
-    return aten.plain("matmul", stretched(a, batch, 2), stretched(b, batch, 2))
+    left, right = stretched(a, batch, 2), stretched(b, batch, 2)
+    return None if left is a and right is b else left @ right
+
+
+_BROADCASTING = [key for key, rule in TYPE_RULES.items() if rule.shape is broadcast_operands]
+STRETCHING: dict[str, Form] = {
+    **{key: partial(elementwise, key) for key in (*_BROADCASTING, "complex")},
+    "broadcast_to": broadcast_to,
+    "matmul": matmul,
+}
+"""With these, none of their ops is left to stretch a run-time size."""

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..builder import Aten, Tensor
-from ..sizes import IntList, Size, is_static, product, same
+from ..sizes import IntList, Size, bounded, is_static, less, maximum, product, same, select
 from ..type_rules.movement import reshape as reshaped
-from ..type_rules.registry import Shape
 from .registry import form
 
 
-def _runs(shape: Shape) -> list[list[Size | None]]:
+def _runs(shape: Sequence[Size]) -> list[list[Size]]:
     """Each run-time size alone, and between them the runs of known sizes."""
-    runs: list[list[Size | None]] = [[]]
+    runs: list[list[Size]] = [[]]
     for size in shape:
         if isinstance(size, int):
             runs[-1].append(size)
@@ -22,7 +21,7 @@ def _runs(shape: Shape) -> list[list[Size | None]]:
     return runs
 
 
-def _only_known_axes_change(old: Shape, new: Shape) -> bool:
+def _only_known_axes_change(old: Sequence[Size], new: Sequence[Size]) -> bool:
     before, after = _runs(old), _runs(new)
     if len(before) != len(after):
         return False
@@ -32,25 +31,32 @@ def _only_known_axes_change(old: Shape, new: Shape) -> bool:
     )
 
 
-def _merged_axes(old: Sequence[Size], new: Shape) -> tuple[int, int] | None:
+def _merged_axes(old: Sequence[Size], new: Sequence[Size]) -> tuple[int, int] | None:
     """The first and last axis, if the reshape only merges those into one."""
     extra = len(old) - len(new)
     for first in range(len(new) if extra > 0 else 0):
-        kept = (*old[:first], *old[first + extra + 1 :])
-        if all(map(same, kept, (*new[:first], *new[first + 1 :]))):
-            return first, first + extra
+        end = first + extra + 1
+        if all(map(same, (*old[:first], product(old[first:end]), *old[end:]), new)):
+            return first, end - 1
     return None
+
+
+def _spelled_out(x: Tensor, shape: Sequence[Size]) -> list[Size]:
+    """With the size that -1 stands for, which is worked out wrongly beside a run-time size."""
+    inferred = reshaped(x, shape)
+    if None not in inferred:
+        return [size for size in inferred if size is not None]
+    rest = x.numel // maximum(-product(shape), 1)
+    return [bounded(select(less(size, 0), rest, size), 0) for size in shape]
 
 
 @form("reshape")
 def reshape(aten: Aten, x: Tensor, shape: Sequence[Size] | IntList) -> Tensor | None:
-    if x.sizes is None or isinstance(shape, IntList):
+    if x.sizes is None or isinstance(shape, IntList) or is_static([*x.shape, *shape]):
         return None
-    new = reshaped(x, shape)
-    if x.rank < 2 or is_static([*x.shape, *new]) or _only_known_axes_change(x.shape, new):
-        return None
-    if (axes := _merged_axes(x.shape, new)) and same(
-        product(x.shape[axes[0] : axes[1] + 1]), new[axes[0]]
-    ):
+    new = _spelled_out(x, shape)
+    if axes := _merged_axes(x.shape, new):
         return aten.flatten(x, *axes)
-    return aten.plain("reshape", aten.flatten(x), shape)
+    is_plain = x.rank < 2 or _only_known_axes_change(x.shape, new)
+    flat = x if is_plain else aten.flatten(x)
+    return aten.plain("reshape", flat, shape if is_static(shape) and not is_plain else new)

@@ -8,6 +8,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL
 from ...dialects.onnx import ops
 from ..builder import Aten, Scalar, Tensor
+from ..forms.pads import padded_from_inside
 from ..sizes import (
     Size,
     Symbol,
@@ -75,17 +76,6 @@ def _fits_torch(x: Tensor, widths: Widths, mode: str) -> bool:
     )
 
 
-def _source_indices(aten: Aten, size: Size, before: Size, after: Size, mode: str) -> Tensor:
-    positions = aten.arange(-before, size + after, 1)
-    if mode == "edge":
-        return aten.clamp(positions, 0, size - 1)
-    if mode == "wrap":
-        return positions % maximum(size, 1)
-    period = maximum(2 * (size - 1), 1)
-    phase = positions % period
-    return aten.minimum(phase, period - phase)
-
-
 def _pad_from_inside(aten: Aten, x: Tensor, widths: Widths, mode: str) -> Tensor:
     x, widths = cropped(aten, x, _positive_part(widths, -1)), _positive_part(widths)
     if widths and _fits_torch(x, widths, mode):
@@ -95,8 +85,7 @@ def _pad_from_inside(aten: Aten, x: Tensor, widths: Widths, mode: str) -> Tensor
             return aten.pad(x, listed, _TORCH_MODES[mode])
         return aten.squeeze(aten.pad(aten.unsqueeze(x, 0), listed, _TORCH_MODES[mode]), 0)
     for axis, pair in enumerate(widths, x.rank - len(widths)):
-        if pair != (0, 0):
-            x = aten.index_select(x, axis, _source_indices(aten, x.size(axis), *pair, mode))
+        x = padded_from_inside(x, axis, *pair, _TORCH_MODES[mode])
     return x
 
 

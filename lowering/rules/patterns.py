@@ -6,10 +6,10 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
+from ..forms.scatters import from_front
 from ..sizes import MAX_SIZE, Size, bounded, equal, high, maximum, minimum
 from .elements import result_dtype
 from .registry import lowers
-from .scatters import from_front
 from .widening import WIDER, Compute
 
 

@@ -8,20 +8,13 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import BOOL, I64, U64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, UnknownRank, product
+from ..forms.scatters import from_front
+from ..sizes import UnknownRank, product
 from .registry import lowers
 from .widening import WIDER, Compute, flip_sign_bit
 
 _REDUCTIONS = {"add": "sum", "mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}
 _HALF_WORD = 2**32
-
-
-def from_front(indices: Tensor, size: Size) -> Tensor:
-    """int64 indices, with negative ones counted from the front instead."""
-    indices = indices.to(I64)
-    if (known := indices.constant) is not None and (known >= 0).all():
-        return indices
-    return indices.aten.where(indices < 0, indices + size, indices)
 
 
 def true_positions(mask: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from ...dialects.dtypes import F64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from ..builder.control import either
-from ..sizes import Size, bounded, equal, high, maximum, product
+from ..sizes import Size, bounded, equal, high, less, maximum, product
 from .casts import converted
 from .elements import result_dtype
 from .packing import fitted
@@ -61,8 +61,21 @@ def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor |
     dim, time = wrapped_axis(axis.as_size() if axis else -2, x.rank), x.rank - 2
     if dim == x.rank - 1:
         raise Invalid("cannot transform its last axis, which holds real and imaginary parts")
-    parts = x.size(-1)
-    x = aten.with_shape(aten.transpose(x, dim, time), [*[None] * (time + 1), parts])
+    aten.require(less(dim, x.rank - 1), "the last axis cannot be transformed")
+
+    def from_axis(first: int) -> Tensor:
+        """Compilers need a constant axis, so each that it can be gets a branch."""
+        is_chosen = first >= time or equal(dim, first)
+        return either(
+            aten, is_chosen, lambda: _dft(op, x, given, first), lambda: from_axis(first + 1)
+        )
+
+    return from_axis(0)
+
+
+def _dft(op: ops.DFT, x: Tensor, given: Tensor | None, dim: int) -> Tensor:
+    aten, time = x.aten, x.rank - 2
+    x = aten.transpose(x, dim, time)
     default = 2 * (x.size(time) - 1) if op.inverse and op.onesided else x.size(time)
     length = _checked_length(x, given.as_size() if given else default)
     x = fitted(x, length, time)
@@ -75,7 +88,7 @@ def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor |
         y = aten.slice(_inverse(aten.choose(twice > length, 0, doubled)), -1, 0, 1)
     else:
         y = _inverse(x)
-    return aten.with_shape(aten.transpose(y, dim, time), [*[None] * (time + 1), y.size(-1)])
+    return aten.transpose(y, dim, time)
 
 
 @lowers(ops.STFT, compute=Compute.FLOAT32)

@@ -10,6 +10,7 @@ from ...dialects.dtypes import F32, F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from ..builder.tracking import MAX_TRACKED_ELEMENTS
+from ..forms.scatters import from_front
 from ..sizes import (
     MAX_SIZE,
     Size,
@@ -25,7 +26,6 @@ from ..sizes import (
     select,
 )
 from .registry import lowers
-from .scatters import from_front
 from .shapes import shape_list, wrapped_axis
 from .storage import held_constant
 from .widening import WIDER, Compute

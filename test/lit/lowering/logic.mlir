@@ -16,7 +16,7 @@ func.func @mirrored(%x: tensor<4xf32>) -> tensor<*xf32> {
 // PyTorch cannot shift uint16.
 // CHECK-LABEL: @widened
 // CHECK: torch.aten.bitwise_right_shift.Tensor{{.*}} -> !torch.vtensor<[4],si32>
-// CHECK: torch.aten.to.dtype{{.*}} -> !torch.vtensor<[4],ui16>
+// CHECK: torch.aten.view.dtype{{.*}} -> !torch.vtensor<[4],ui16>
 func.func @widened(%x: tensor<4xui16>) -> tensor<*xui16> {
   %y = "onnx.BitShift"(%x, %x) {direction = "RIGHT"} : (tensor<4xui16>, tensor<4xui16>) -> tensor<*xui16>
   return %y : tensor<*xui16>

@@ -3,9 +3,7 @@
 
 // CHECK-LABEL: @modes
 // CHECK: torch.constant.str "constant"
-// CHECK: torch.constant.str "reflect"
-// CHECK: torch.constant.str "replicate"
-// CHECK: torch.constant.str "circular"
+// CHECK-COUNT-3: torch.aten.index_select
 // VALUES: 0 0 1 2 3 0
 // VALUES: 3 2 1 2 3 2
 // VALUES: 1 1 1 2 3 3

@@ -39,8 +39,8 @@ func.func @wide_integer(%x: tensor<1x1x3x3x3xi8>) -> tensor<*xi8> {
 
 // Indices are moved back by the pad, and count through the channels.
 // CHECK-LABEL: @indices
-// CHECK: %[[POOL:.+]]:2 = torch.aten.max_pool1d_with_indices
-// CHECK: torch.aten.sub.Scalar %[[POOL]]#1, %int1
+// CHECK: torch.aten.max_pool1d_with_indices
+// CHECK: torch.aten.sub.Scalar {{.*}}, %int1
 // CHECK: torch.vtensor.literal(dense<{{.*}}[0], [4]
 // CHECK: torch.aten.add.Tensor
 func.func @indices(%x: tensor<1x2x4xf32>) -> tensor<*xi64> {

@@ -24,7 +24,7 @@ func.func @top_one(%x: tensor<5xf32>) -> (tensor<1xf32>, tensor<1xi64>) {
 
 // CHECK-LABEL: func.func @unique
 // CHECK: torch.aten.sort
-// CHECK: torch.aten.nonzero
+// CHECK: torch.aten.cumsum
 // CHECK: torch.aten.index_select {{.*}} -> !torch.vtensor<[?],f32>
 func.func @unique(%x: tensor<5xf32>) -> tensor<?xf32> {
   %y = "onnx.Unique"(%x)

@@ -1,0 +1,46 @@
+"""Determinants, and products of nothing."""
+
+from __future__ import annotations
+
+from ..builder import Aten, Tensor
+from ..builder.control import repeat
+from ..sizes import Size
+from ..type_rules import reductions
+from .registry import form
+
+
+@form("linalg_det")
+def determinant(aten: Aten, x: Tensor) -> Tensor | None:
+    """torch-mlir eliminates without choosing pivots, and so divides by zero."""
+    if x.sizes is None:
+        return None
+    batch, side = x.shape[:-2], x.size(-1)
+    shape, places = [*batch, side, side], aten.iota(side)
+
+    def eliminate(step: Size, carried: list[Tensor]) -> list[Tensor]:
+        rows, product = aten.with_shape(carried[0], shape), aten.with_shape(carried[1], batch)
+        heights = aten.choose(places < step, -1, aten.abs(aten.select(rows, -1, step)))
+        best = aten.argmax(heights, -1, True)
+        top = aten.gather(rows, -2, aten.broadcast_to(aten.unsqueeze(best, -1), [*batch, 1, side]))
+        displaced = aten.unsqueeze(aten.select(rows, -2, step), -2)
+        rows = aten.where(aten.unsqueeze(places.eq(best), -1), displaced, rows)
+        pivot = aten.select(top, -1, step)
+        factors = aten.select(rows, -1, step) / aten.choose(pivot.eq(0), 1, pivot)
+        signed = aten.select(aten.where(best.eq(step), pivot, -pivot), -1, 0)
+        return [rows - aten.unsqueeze(factors, -1) * top, product * signed]
+
+    return repeat(aten, side, [x, aten.full(batch, 1, dtype=x.dtype)], eliminate)[1]
+
+
+@form("matmul")
+def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
+    is_empty = None not in (a.sizes, b.sizes) and 0 in (a.size(-1), b.size(-min(b.rank, 2)))
+    return aten.zeros(reductions.matmul(a, b), a.dtype) if is_empty else None
+
+
+@form("linear")
+def linear(aten: Aten, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor | None:
+    if x.sizes is None or weight.size(-1) != 0:
+        return None
+    y = x @ aten.transpose(weight, 0, -1)
+    return y if bias is None else y + bias

@@ -1,0 +1,112 @@
+"""What IREE got wrong or could not compile is right there, in the form that we write."""
+
+import numpy as np
+import pytest
+from iree_support import assert_right_on_iree
+
+import xdsl_onnx
+from support import iota, lowered_text, parse_model, run_both
+
+NAN, INF = np.nan, np.inf
+
+
+def graph(inputs, outputs, body):
+    model = parse_model(f"g ({inputs}) => () {{ {body} }}")
+    for name in outputs.split():
+        model.graph.output.add().name = name
+    return model
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+CASES = {
+    "stretch": (
+        graph("float[A,B,2] a, float[C,2,2] b", "y z", "y = Add(a, b) z = MatMul(a, b)"),
+        [iota(1, 1, 2), iota(3, 2, 2)],
+        [iota(3, 2, 2), iota(1, 2, 2)],
+    ),
+    "reshape": (
+        graph(
+            "float[A,B,4] x",
+            "y",
+            """b = Shape<start=1, end=2>(x) rest = Constant<value_ints=[-1, 2]>()
+            shape = Concat<axis=0>(b, rest) y = Reshape(x, shape)""",
+        ),
+        [iota(2, 3, 4)],
+    ),
+    "special_values": (
+        graph(
+            "float[6] a, float[6] b",
+            "clip most power rest arc",
+            """low = Constant<value_float=0.0>() clip = Clip(a, low) most = Max(a, b)
+            power = Pow(a, b) rest = Mod<fmod=1>(a, b) arc = Asinh(a)""",
+        ),
+        [floats(NAN, -1e4, 1e20, -INF, 1, -2), floats(0, 3, 0.7, 0.5, NAN, INF)],
+    ),
+    "unsigned": (
+        graph(
+            "uint8[1,1,2,2] a, uint64[2] b, uint64[2] c",
+            "pool half quotient",
+            """pool = MaxPool<kernel_shape=[2, 1]>(a) half = Div(a, pool) quotient = Div(b, c)""",
+        ),
+        [np.uint8([[[[255, 1], [3, 128]]]]), np.uint64([2**64 - 1, 2**40 + 1]), np.uint64([3, 1])],
+    ),
+    "halves": (
+        graph("float16[3000] x", "y", "y = ReduceSum(x)"),
+        [np.full(3000, 1.5, np.float16)],
+    ),
+    "pivots": (graph("float[2,2] x", "y", "y = Det(x)"), [floats([0, 1], [2, 3])]),
+    "found_places": (
+        graph(
+            "float[N,M] x",
+            "y",
+            """at = NonZero(x) rows = Transpose(at) picked = GatherND(x, rows)
+            negated = Neg(picked) y = ScatterND(x, rows, negated)""",
+        ),
+        [floats([0, 1, 0], [2, 0, 3])],
+    ),
+    "wrap": (
+        graph("float[N] x", "y", 'p = Constant<value_ints=[2, 1]>() y = Pad<mode="wrap">(x, p)'),
+        [iota(3)],
+    ),
+}
+
+
+def test_forms_are_right_on_iree():
+    assert_right_on_iree(CASES)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "stretches"),
+    [
+        ("float[N,4] a, float[N,4] b", 0),
+        ("float[N,4] a, float[1,4] b", 0),
+        ("float[N,4] a, float[3,4] b", 1),
+        ("float[N,4] a, float[M,4] b", 2),
+        ('float["?",4] a, float["?",4] b', 2),
+    ],
+)
+def test_only_sizes_that_may_differ_are_stretched(inputs, stretches):
+    model = graph(inputs, "y", "t = Add(a, b) u = Relu(t) y = Mul(u, t)")
+    assert lowered_text(model).count("index_select") == stretches
+
+
+def test_sizes_stay_equal_through_shape_arithmetic():
+    body = """length = Shape<start=1>(x) zero = Constant<value_ints=[0]>()
+        table = Constant<value_floats=[1.0, 2.0, 3.0, 4.0]>() places = Slice(table, zero, length)
+        t = Add(x, places) twice = Concat<axis=1>(t, t) again = Concat<axis=1>(x, x)
+        y = Add(twice, again)"""
+    assert "index_select" not in lowered_text(graph("float[B,S] x", "y", body))
+
+
+def test_a_model_that_breaks_its_own_signature_still_runs():
+    model = graph("float[N] a, float[N] b", "y", "y = Add(a, b)")
+    assert run_both(model, [iota(1), iota(3)])[0].tolist() == [2, 3, 4]
+
+
+def test_sizes_that_do_not_broadcast_stay_an_error():
+    lowered = xdsl_onnx.lower(xdsl_onnx.load(graph("float[N] a, float[M] b", "y", "y = Add(a, b)")))
+    with pytest.raises(xdsl_onnx.Error, match="must agree"):
+        xdsl_onnx.run(lowered, [iota(2), iota(3)])
