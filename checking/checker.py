@@ -1,105 +1,197 @@
-"""Check a candidate against its reference on several sets of inputs."""
+"""Check a candidate against its reference: whole on several sets of inputs, then node by node."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
 
 from ..dialects.diagnostics import Error
-from ..dialects.functions import inputs_of, outputs_of
-from ..interpreter.values import describe
+from ..dialects.functions import inputs_of
+from ..interpreter.values import arrays_in, describe
 from ..support.limits import SAMPLES
-from .diagnosis import Trial, diagnose
+from .alignment import Trust
+from .alone import Alone, hard_inputs
+from .compiled import Tapping
+from .diagnosis import Trial, diagnose, diagnose_whole
+from .graphs import is_constant, returned
 from .input_sizes import Guess, guesses
 from .inputs import make_inputs
 from .lockstep import CannotRun, Comparison
+from .odd_sizes import odd_shapes
+from .results import Result
+from .segments import varying_values
 from .sides import is_refusal
 
-Verdict = Literal["agree", "rounding", "fault", "unchecked"]
 _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6
+_WORK_FOR_SIZES = 25_000_000
+"""Elements that the runs on odd sizes may come to, besides the first."""
+_MOST_COMPILED_HARD_RUNS = 10
 
 
-@dataclass
-class Result:
-    comparison: Comparison
-    trials: list[Trial] = field(default_factory=list[Trial])
-    """The last one has the fault, if there is one."""
-    obstacle: CannotRun | None = None
-    """Why there is no trial, or why the candidate could not be run."""
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.trials and self.trials[-1].fault:
-            return "fault"
-        if self.obstacle:
-            return "unchecked"
-        return "rounding" if any(trial.outputs_differ for trial in self.trials) else "agree"
-
-    @property
-    def telling(self) -> Trial | None:
-        """The trial that shows most."""
-
-        def weight(trial: Trial) -> tuple[bool, bool, float]:
-            return bool(trial.fault), trial.outputs_differ, max(trial.ratios.values(), default=0)
-
-        return max(self.trials, key=weight, default=None)
-
-    def weak_outputs(self) -> dict[str, str]:
-        """For the outputs that were weak on all inputs, why."""
-        ports = outputs_of(self.comparison.reference.function)
-        reasons = zip(*(trial.weaknesses for trial in self.trials))
-        return {port.name: found[0] for port, found in zip(ports, reasons) if all(found)}
-
-
-def check(comparison: Comparison, given: Mapping[str, Any] = {}, samples: int = SAMPLES) -> Result:
-    """Inputs that are not `given` are made up, in other sizes if the reference rejects them."""
-    function, seed = comparison.reference.function, comparison.limits.seed
-    ports, result = inputs_of(function), Result(comparison)
-    is_fixed = all(port.name in given for port in ports)
-    idle: list[Trial] = []
-    rejected: list[CannotRun] = []
-    tried: set[tuple[object, ...]] = set()
-    for guess in guesses(function, ports, seed):
-        while len(result.trials) < (1 if is_fixed else samples):
-            sample = len(result.trials)
-            try:
-                inputs = _inputs(comparison, given, guess, sample)
-                if (key := (sample, guess.tameness, *map(describe, inputs))) in tried:
-                    break
-                tried.add(key)
-                trial = diagnose(comparison, inputs)
-            except CannotRun as obstacle:
-                if not obstacle.is_reference:
-                    result.obstacle = obstacle
-                    return result
-                rejected.append(obstacle)
-                break
-            if not is_fixed and _is_idle(trial) and (trial.fault or len(idle) < _MOST_IDLE_TRIALS):
-                idle.append(trial)
-                break
-            result.trials.append(trial)
-            if trial.fault:
-                return result
-        else:
-            return result
-        if is_fixed or sum(is_refusal(each.error) for each in rejected) >= _MOST_REFUSALS:
-            break
-    # Sizes that were merely too small must not be what the lowering is blamed for.
-    result.trials = result.trials or [x for x in idle if not (x.fault and rejected)][:1]
-    result.obstacle = None if result.trials else rejected[0]
+def check(
+    comparison: Comparison,
+    given: Mapping[str, Any] = {},
+    samples: int = SAMPLES,
+    is_hard: bool = True,
+) -> Result:
+    """Inputs that are not `given` are made up. Without `is_hard`, they are all ordinary."""
+    checker = _Checker(comparison, given)
+    result, guess = checker.result, checker.run_ordinary(samples)
+    is_hard = is_hard and not checker.is_fixed
+    if result.is_passing and is_hard and guess:
+        checker.run_odd_sizes(guess)
+    if result.is_passing:
+        checker.run_alone(is_hard)
+    if result.is_passing and is_hard and comparison.candidate.is_compiled:
+        checker.run_hard_inputs()
     return result
 
 
-def _inputs(
-    comparison: Comparison, given: Mapping[str, Any], guess: Guess, sample: int
-) -> list[Any]:
-    try:
-        function, seed = comparison.reference.function, comparison.limits.seed
-        return make_inputs(function, given, guess, sample, seed)
-    except Error as error:
-        raise CannotRun(error, is_reference=True) from None
+class _Checker:
+    def __init__(self, comparison: Comparison, given: Mapping[str, Any]) -> None:
+        self.comparison, self.given, self.result = comparison, given, Result(comparison)
+        self.function = comparison.reference.function
+        self.ports = inputs_of(self.function)
+        self.is_fixed = all(port.name in given for port in self.ports)
+
+    @cached_property
+    def varying(self) -> set[SSAValue]:
+        fixed = [x for port, x in zip(self.ports, self.function.args) if port.name in self.given]
+        return varying_values(self.function, fixed)
+
+    def run_ordinary(self, samples: int) -> Guess | None:
+        """Sizes are guessed until the reference takes them. Gives the guess that worked."""
+        result, idle = self.result, list[Trial]()
+        rejected: list[CannotRun] = []
+        tried: set[tuple[object, ...]] = set()
+        for guess in guesses(self.function, self.ports, self.comparison.limits.seed):
+            while len(result.trials) < (1 if self.is_fixed else samples):
+                sample = len(result.trials)
+                try:
+                    inputs = self._inputs(guess, sample)
+                    if (key := (sample, guess.tameness, *map(describe, inputs))) in tried:
+                        break
+                    tried.add(key)
+                    trial = self._diagnose(inputs, f"run {sample + 1}")
+                except CannotRun as obstacle:
+                    if not obstacle.is_reference:
+                        result.obstacle = obstacle
+                        return None
+                    rejected.append(obstacle)
+                    break
+                has_room = trial.fault or len(idle) < _MOST_IDLE_TRIALS
+                if not self.is_fixed and _is_idle(trial) and has_room:
+                    idle.append(trial)
+                    break
+                result.trials.append(trial)
+                if trial.fault:
+                    return guess
+            else:
+                return guess
+            if self.is_fixed or sum(is_refusal(each.error) for each in rejected) >= _MOST_REFUSALS:
+                break
+        # Sizes that were merely too small must not be what the lowering is blamed for.
+        result.trials = result.trials or [x for x in idle if not (x.fault and rejected)][:1]
+        result.obstacle = None if result.trials else rejected[0]
+        return None
+
+    def _inputs(self, guess: Guess, sample: int) -> list[Any]:
+        guess = guess._replace(keeps_names=self.comparison.candidate.is_compiled)
+        try:
+            return make_inputs(
+                self.function, self.given, guess, sample, self.comparison.limits.seed
+            )
+        except Error as error:
+            raise CannotRun(error, is_reference=True) from None
+
+    def _diagnose(self, inputs: Sequence[Any], task: str) -> Trial:
+        return self._located(diagnose(self.comparison, inputs, task))
+
+    def _located(self, trial: Trial) -> Trial:
+        """A compiled program's outputs may differ where the interpreter's do not."""
+        is_explained = not trial.outputs_differ or (trial.fault and trial.is_located)
+        if is_explained or trial.compiled_outputs is None:
+            return trial
+        try:
+            fault = self._tapping.fault(trial.inputs, trial.compiled_outputs)
+        except Error:
+            return trial
+        return replace(trial, fault=fault, divergence=fault, is_located=True, is_compilers=True)
+
+    @cached_property
+    def _tapping(self) -> Tapping:
+        return Tapping(self.comparison, self._pairs(), self.varying)
+
+    def run_odd_sizes(self, guess: Guess) -> None:
+        first, result = self.result.trials[0], self.result
+        arrays = [next(arrays_in([value]), None) for value in first.inputs]
+        shapes = tuple(() if array is None else array.shape for array in arrays)
+        functions = [self.function, self.comparison.candidate.function]
+        work = 0
+        for sample, odd in enumerate(
+            odd_shapes(self.ports, shapes, self.given, first.elements, functions)
+        ):
+            try:
+                trial = self._diagnose(
+                    self._inputs(guess._replace(shapes=odd), sample), "odd sizes"
+                )
+            except CannotRun:
+                continue
+            # PyTorch refuses many an empty tensor, and such a size is too small for the model.
+            if trial.fault and trial.has_empty_values and not trial.fault.difference.worst:
+                continue
+            (result.trials if trial.fault else result.odd_trials).append(trial)
+            if trial.fault or (work := work + max(trial.work, first.work)) > _WORK_FOR_SIZES:
+                return
+
+    def run_alone(self, is_hard: bool) -> None:
+        result = self.result
+        if not all(op.name.startswith(_KNOWN) for op in self.function.body.walk()):
+            return
+        alone = Alone(self.comparison, self._pairs(), self.varying, is_hard)
+        for trial in (*result.trials, *result.odd_trials):
+            if not (result.finding or trial.ran.isdisjoint(alone.pending)):
+                result.finding = alone.run(trial.inputs)
+        result.alone, result.hardened = alone.checked, alone.hardened
+
+    def run_hard_inputs(self) -> None:
+        made = hard_inputs(self.comparison, self.result.trials[0].inputs, self.varying)
+        for _, inputs in islice(made, _MOST_COMPILED_HARD_RUNS):
+            try:
+                trial = self._located(diagnose_whole(self.comparison, inputs))
+            except CannotRun:
+                continue
+            if trial.fault:
+                self.result.trials.append(trial)
+                return
+
+    def _pairs(self) -> dict[SSAValue, SSAValue]:
+        """A guess that a run has shown to be wrong is left out. The outputs need no guess."""
+        alignment = self.comparison.alignment
+        pairs = {x: y for x, y in alignment.values.items() if not is_constant(x.owner)}
+        if alignment.trust is Trust.EXACT:
+            return dict(self._outputs()) | pairs
+        for trial in (*self.result.trials, *self.result.odd_trials):
+            for value in trial.differing:
+                pairs.pop(value, None)
+        return pairs | dict(self._outputs())
+
+    def _outputs(self) -> Iterator[tuple[SSAValue, SSAValue]]:
+        theirs = returned(self.comparison.candidate.function)
+        for source, target in zip(returned(self.function), theirs):
+            is_fixed = is_constant(source.owner)
+            if isinstance(source.owner, Operation) and not is_fixed:
+                yield source, target
+
+
+_KNOWN = ("onnx.", "torch.", "func.")
+"""The dialects whose arithmetic is known."""
 
 
 def _is_idle(trial: Trial) -> bool:

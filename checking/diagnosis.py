@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ..dialects import dtypes
 from ..dialects.diagnostics import Error
@@ -16,6 +16,7 @@ from ..interpreter.values import arrays_in
 from .alignment import Trust
 from .graphs import is_random, needs, returned, upstream
 from .lockstep import CannotRun, Comparison, Lockstep, Mismatch, Mode, Outcome
+from .sides import Run, Side, finish
 from .tolerance import SAME, Difference, Tolerance, as_numbers, compare, failure, without_repeats
 
 
@@ -38,17 +39,29 @@ class Trial:
     """A value that differs from its guessed counterpart, though all outputs agree."""
     stops_on_nothing: bool = False
     """Whether the candidate stopped where the reference made an empty tensor."""
+    has_empty_values: bool = False
+    errors: dict[Operation, float] = field(default_factory=dict[Operation, float])
+    """Each compared op's largest error, as a share of its largest value."""
+    differing: set[SSAValue] = field(default_factory=set[SSAValue])
+    """The values that are not what was guessed to be their counterparts."""
+    ran: set[Operation] = field(default_factory=set[Operation])
+    elements: int = 0
+    work: int = 0
+    compiled_outputs: Sequence[Any] | None = None
+    is_compilers: bool = False
+    """Whether only the compiled program differs."""
 
     @property
     def outputs_differ(self) -> bool:
         return any(output.is_wrong for output in self.outputs)
 
 
-def diagnose(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
+def diagnose(comparison: Comparison, inputs: Sequence[Any], task: str = "checking") -> Trial:
     """Raises `CannotRun`."""
-    free = Lockstep(comparison, Mode.FREE, inputs).run()
+    lockstep = Lockstep(comparison, Mode.FREE, inputs)
+    free = lockstep.run(task)
     stepped = _compare_outputs(comparison, free)
-    whole = _compare_whole_runs(comparison, inputs, free)
+    whole, outputs = _compare_whole_runs(comparison, inputs, free)
     weaknesses = [_weakness(value, comparison.tolerance) for value in free.expected]
     for index in _undetermined(comparison, free):
         if stepped[index].is_wrong and free.actual is not None:
@@ -57,6 +70,10 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
     first = next(iter(free.mismatches.values()), free.crash)
     trial = Trial(inputs, whole or stepped, weaknesses, free.ratios, first, len(free.shared))
     trial.stops_on_nothing = free.stops_on_nothing and not free.mismatches
+    trial.has_empty_values, trial.errors = free.has_empty_values, free.errors
+    trial.differing, trial.ran = set(free.mismatches), set(lockstep.visits)
+    trial.elements, trial.work = lockstep.reference.elements, lockstep.reference.work
+    trial.compiled_outputs = outputs if comparison.candidate.is_compiled else None
     if trial.outputs_differ or first:
         _replay(comparison, trial)
     if trial.outputs_differ and not trial.fault and not any(x.is_wrong for x in stepped):
@@ -64,6 +81,18 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
         index = next(i for i, output in enumerate(trial.outputs) if output.is_wrong)
         trial.fault, trial.is_located = _at_output(comparison, index, trial.outputs[index]), False
     return trial
+
+
+def diagnose_whole(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
+    """Compare only the outputs of the reference and of a compiled program. Raises `CannotRun`."""
+    side, outcome = Side(comparison.reference.function), Outcome(actual=[])
+    try:
+        outcome.expected = finish(Run(side, comparison.limits).steps(inputs))
+    except Error as error:
+        raise CannotRun(error, is_reference=True) from None
+    plain = comparison._replace(reference=side)
+    differences, outputs = _compare_whole_runs(plain, inputs, outcome)
+    return Trial(inputs, differences or [], [], {}, None, 0, compiled_outputs=outputs)
 
 
 def _replay(comparison: Comparison, trial: Trial) -> None:
@@ -89,7 +118,7 @@ def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:
     outputs, results = _compare_outputs(comparison, replay), returned(comparison.reference.function)
     undetermined = _undetermined(comparison, replay)
     wrong = [i for i, output in enumerate(outputs) if output.is_wrong and i not in undetermined]
-    mismatches = list(replay.mismatches.values())
+    mismatches, trial.differing = list(replay.mismatches.values()), set(replay.mismatches)
     if mode is Mode.MENDED or replay.unshared:  # Only what leads to the symptom counts.
         symptoms = needs(replay.crash.op) if replay.crash else [results[i] for i in wrong]
         causes = upstream(symptoms, lambda x: x in replay.mismatches or x not in replay.compared)
@@ -123,18 +152,21 @@ def _compare_lists(
 
 def _compare_whole_runs(
     comparison: Comparison, inputs: Sequence[Any], free: Outcome
-) -> list[Difference] | None:
-    """Another runtime is also given the whole program, unless that would draw its own numbers."""
+) -> tuple[list[Difference] | None, list[Any] | None]:
+    """Another runtime is also given the whole program, unless that would draw its own numbers.
+
+    Gives the differences and the candidate's outputs.
+    """
     sides, values = comparison[:2], [free.expected, free.actual]
     runners = [side.engine and side.engine.run_whole for side in sides]
     if not any(runners) or free.actual is None or free.shared or free.unshared:
-        return None
+        return None, None
     for index, run_whole in enumerate(runners):
         try:
             values[index] = run_whole(inputs) if run_whole else values[index]
         except Error as error:
             raise CannotRun(error, is_reference=index == 0) from None
-    return _compare_lists(values[1], values[0] or [], comparison.tolerance)
+    return _compare_lists(values[1], values[0] or [], comparison.tolerance), values[1]
 
 
 def _undetermined(comparison: Comparison, outcome: Outcome) -> list[int]:

@@ -82,6 +82,11 @@ def upstream(values: Iterable[SSAValue], passes: Callable[[SSAValue], bool]) -> 
     return found
 
 
+def root_of(function: FuncOp) -> Operation:
+    """What holds `function` and those that it calls."""
+    return function.parent_op() or function
+
+
 def functions_of(module: Operation) -> list[FuncOp]:
     """Those with a body, in nested modules too."""
     return [op for op in module.walk() if isinstance(op, FuncOp) and not op.is_declaration]
@@ -115,18 +120,29 @@ def _by_name(module: Operation) -> dict[tuple[str, int], FuncOp]:
     return found
 
 
+def values_in(root: Operation) -> Iterator[SSAValue]:
+    """The results and the block arguments of `root` and of all that it holds."""
+    for op in root.walk():
+        yield from op.results
+        yield from (x for region in op.regions for block in region.blocks for x in block.args)
+
+
 def returned(function: Operation) -> list[SSAValue]:
     end = function.regions[0].block.last_op
     return list(end.operands) if end else []
 
 
 def slice_of(
-    results: Iterable[SSAValue], is_given: Callable[[SSAValue], bool]
+    results: Iterable[SSAValue], is_given: Callable[[SSAValue], bool], most: int | None = None
 ) -> tuple[list[Operation], list[SSAValue]]:
-    """The ops that compute `results`, operands first, and the values that they start from."""
+    """The ops that compute `results`, operands first, and the values that they start from.
+
+    Nothing, if they are more than `most`, constants aside.
+    """
     found: dict[Operation, None] = {}
     given: dict[SSAValue, None] = {}
     pending = [(value, False) for value in reversed(list(results))]
+    opened: set[Operation] = set()
     while pending:
         value, is_ready = pending.pop()
         if isinstance(op := value.owner, Block) or (not is_ready and is_given(value)):
@@ -134,6 +150,10 @@ def slice_of(
         elif is_ready:
             found[op] = None
         elif op not in found:
+            if most is not None and not is_constant(op):
+                opened.add(op)
+                if len(opened) > most:
+                    return [], []
             pending.append((value, True))
             pending += [(operand, False) for operand in reversed(needs(op))]
     return list(found), [value for value in given if value.owner not in found]

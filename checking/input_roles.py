@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,22 +61,29 @@ class Use:
         return self.random.uniform(low, high, self.shape)
 
 
+UNFIT = (LookupError, ValueError, TypeError, AttributeError, ZeroDivisionError)
+"""What a role raises that does not fit a use."""
 Role = Callable[[Use], Any]
 ROLES: dict[tuple[str, int], Role] = {}
 
 
-def _role(uses: str, role: Role | None = None) -> Callable[[Role], Role]:
+def register_role(
+    roles: dict[tuple[str, int], Role], uses: str, role: Role | None = None
+) -> Callable[[Role], Role]:
     """`uses` are operators with an operand's index, as in `Gather.1`."""
 
     def register(function: Role) -> Role:
         for use in uses.split():
             name, _, index = use.rpartition(".")
-            ROLES[name, int(index)] = function
+            roles[name, int(index)] = function
         return function
 
     if role:
         register(role)
     return register
+
+
+_role = partial(register_role, ROLES)
 
 
 def _between(low: int, high: int) -> Role:
@@ -86,7 +94,7 @@ def _within(low: float, high: float) -> Role:
     return lambda use: use.floats(low, high) if use.dtype.is_float else use.integers(1, int(high))
 
 
-def _axis_size(use: Use) -> int:
+def axis_size(use: Use) -> int:
     if isinstance(use.op, OnnxOp):
         return use.sizes()[use.attribute("axis") or 0]
     return use.sizes()[use.operand(1) if use.index == 2 else 0]
@@ -94,7 +102,7 @@ def _axis_size(use: Use) -> int:
 
 @_role("Gather.1 GatherElements.1 embedding.1 index_select.2 gather.2")
 def _indices(use: Use) -> Array:
-    size = _axis_size(use)
+    size = axis_size(use)
     # Runtimes count a negative index from the end since opset 11, and PyTorch never does.
     may_be_negative = isinstance(use.op, OnnxOp) and use.op.version >= 11 and use.sample % 2
     is_table = is_constant(use.op.operands[0].owner) and size > 64
@@ -104,7 +112,7 @@ def _indices(use: Use) -> Array:
 @_role("ScatterElements.1 Scatter.1 scatter.src.2 scatter_reduce.two.2")
 def _distinct_indices(use: Use) -> Array:
     axis = use.attribute("axis") if isinstance(use.op, OnnxOp) else use.operand(1)
-    size = _axis_size(use)
+    size = axis_size(use)
     return (use.floats(0, 1).argsort(axis) + use.random.integers(size)) % size
 
 
@@ -193,6 +201,14 @@ def _unit_axes(use: Use) -> Array:
     return use.random.permutation(units)[: use.count(1)]
 
 
+@_role("Unpack.1")
+def _code_count(use: Use) -> Array:
+    words, word_bits = axis_size(use), 8 * use.operand(0).itemsize
+    if bits := use.attribute("bits"):
+        return np.full(use.shape, words * word_bits // bits)
+    return np.full(use.shape, words * use.attribute("group_size"))
+
+
 @_role("Tile.1")
 def _repeats(use: Use) -> Array:
     return use.random.integers(1, 4, len(use.sizes()))
@@ -210,7 +226,7 @@ def _pads(use: Use) -> Array:
 
 @_role("Split.1 SplitToSequence.1")
 def _parts(use: Use) -> Array:
-    size = _axis_size(use)
+    size = axis_size(use)
     if not use.shape:
         return use.integers(1, size)
     count = use.count(len(use.op.results))
@@ -236,7 +252,7 @@ def _sequence_lengths(use: Use) -> Array:
     return use.integers(1, use.sizes()[use.attribute("layout") or use.attribute("time_axis") or 0])
 
 
-_role("TopK.1", lambda use: use.integers(1, _axis_size(use)))
+_role("TopK.1", lambda use: use.integers(1, axis_size(use)))
 _role("Loop.0", lambda use: np.full(use.shape, (3, 1, 4, 0)[use.sample % 4]))
 _role("Loop.1", lambda use: np.full(use.shape, use.sample % 5 != 4))
 _role("Slice.1", lambda use: use.random.integers(0, 2, use.count(1)))
@@ -257,6 +273,7 @@ _role("MelWeightMatrix.0 MelWeightMatrix.3", _between(4, 8))
 _role("MelWeightMatrix.1", _between(32, 64))
 _role("MelWeightMatrix.2", _between(8000, 16000))
 _role("MelWeightMatrix.4", _between(2000, 4000))
+_role("Trilu.1", _between(-2, 2))
 _role("TensorScatter.2", _between(0, 1))
 _role("Pow.1 pow.Tensor_Tensor.1", _within(0.5, 3))
 _role("Pow.0 Sqrt.0 Log.0 ReduceLogSum.0 BatchNormalization.4 Clip.2 RoiAlign.1", _within(0.1, 4))

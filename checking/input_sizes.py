@@ -41,6 +41,10 @@ class Guess(NamedTuple):
     """Of the inputs whose rank is not declared."""
     tameness: int = 0
     """Integers of no known use are 0: of both signs, 1: small and positive, 2: one, 3: zero."""
+    keeps_names: bool = False
+    """Whether sizes of one name are equal, whatever the tie."""
+    shapes: Sequence[tuple[int, ...]] | None = None
+    """Of all inputs, in place of a guess."""
 
 
 def guesses(function: FuncOp, ports: Sequence[Port], seed: int) -> Iterator[Guess]:
@@ -48,7 +52,7 @@ def guesses(function: FuncOp, ports: Sequence[Port], seed: int) -> Iterator[Gues
     names = Counter(short_name(op) for op in function.walk())
     is_deep = names["Conv"] + names["convolution"] >= _DEEP_NETWORK
     ranks = (4, 3, 5, 2, 1) if _has_windows(names) else (2, 3, 4, 1, 0)
-    shapes = [_declared(port) for port in ports]
+    shapes = [declared_shape(port) for port in ports]
     for sizes in (_IMAGE, _SMALL) if is_deep else (_SMALL,):
         yield Guess(sizes, Tie.NAME, rank=ranks[0])
     for tameness, tie in enumerate((Tie.POSITION, Tie.ALL, Tie.ALL), 1):
@@ -74,7 +78,7 @@ def _has_windows(names: Counter[str]) -> bool:
     return any(word in name.lower() for name in names for word in ("conv", "pool", "norm"))
 
 
-def _declared(port: Port) -> Shape | None:
+def declared_shape(port: Port) -> Shape | None:
     spec = spec_of(port.type)
     return innermost(spec).shape if spec else ()
 
@@ -90,9 +94,11 @@ def shapes_for(
     ports: Sequence[Port], given: Sequence[tuple[int, ...] | None], guess: Guess, sample: int
 ) -> list[tuple[int, ...]]:
     """A shape for each input. Those that are `given` settle the dimensions tied to theirs."""
+    if guess.shapes is not None:
+        return list(guess.shapes)
     chosen: dict[object, int] = {}
     drawn = 0
-    declared = [(None,) * guess.rank if x is None else x for x in map(_declared, ports)]
+    declared = [(None,) * guess.rank if x is None else x for x in map(declared_shape, ports)]
     keys = [_keys(port, shape, guess) for port, shape in zip(ports, declared)]
     for its_keys, known in zip(keys, given):
         chosen.update(zip(its_keys, known or ()))
@@ -124,7 +130,9 @@ def _keys(port: Port, shape: Shape, guess: Guess) -> list[object]:
     keys: list[object] = []
     for axis in range(len(shape)):
         name = port.dim_names.get(axis)
-        if guess.tie is Tie.NONE:
+        if axis in port.shared_names and guess.keeps_names:
+            keys.append(name)
+        elif guess.tie is Tie.NONE:
             keys.append((port.name, axis))
         elif guess.tie is Tie.NAME and name and (names[name] == 1 or name.isidentifier()):
             keys.append(name)

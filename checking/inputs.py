@@ -21,7 +21,7 @@ from ..dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_ab
 from ..interpreter import captured_values, evaluate
 from ..interpreter.values import SCALAR_TYPES, Array, has_type, is_array
 from .graphs import short_name, slice_of
-from .input_roles import ROLES, Use
+from .input_roles import ROLES, UNFIT, Use
 from .input_sizes import Guess, shapes_for
 
 _MOST_ELEMENTS, _MOST_GUESSED_ELEMENTS = 1 << 26, 1 << 20
@@ -126,15 +126,15 @@ class _Maker:
                     op, index, shape, is_resizable, dtype, self.random, self.sample, self._probe
                 )
                 # A role that does not fit this use leaves it to the next, or to chance.
-                with suppress(
-                    LookupError, ValueError, TypeError, AttributeError, ZeroDivisionError
-                ):
+                with suppress(*UNFIT):
                     array = np.asarray(role(use))
                     keeps_shape = is_resizable and array.size != math.prod(shape)
                     array = array if keeps_shape else array.reshape(shape)
                     if has_type(array, TensorSpec(None, spec.shape)):
                         found.append(array)
         # Indices into several tables must suit the smallest.
+        if len(found) == 1 or dtype.kind == "string":
+            return found[0] if found else None
         return min(found, key=lambda x: np.abs(x.astype(float)).max(initial=0), default=None)
 
     def _by_name(

@@ -6,23 +6,18 @@ import re
 from io import StringIO
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 
 from ..dialects.torch.literals import ScalarConstant
 from ..dialects.torch.structural import ListConstruct
 from ..text.printer import print_module
-from .alignment import Alignment
-from .slices import lowered_slice
+from .slices import Slice
 
-_MOST_LINES = 24
+_MOST_LINES = 12
 _SHOWN_ELEMENTS = 16
 _CONSTANT = re.compile(r"%shown_(\d+)_\b")
 
 
-def listing(node: Operation, alignment: Alignment) -> list[str]:
-    if any(value in alignment.folded for value in node.results):
-        return ["became a constant"]
-    cut = lowered_slice(node, alignment)
+def listing(cut: Slice) -> list[str]:
     if not cut.ops:
         return ["became no op"] if cut.results else ["the ops that it became are not known"]
     function = cut.as_function("ops", [(value, value.type) for value in cut.given])

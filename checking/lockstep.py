@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ..dialects.diagnostics import Diagnostic, Error, Invalid
+from ..dialects.diagnostics import Error
 from ..dialects.specs import spec_of
 from ..interpreter import Step
 from ..interpreter.values import arrays_in, describe, has_type
 from .alignment import Alignment, Trust
-from .graphs import is_constant, is_random
-from .rounding import sensitivity
+from .graphs import is_constant, is_random, returned
+from .open_cases import require_valid
+from .rounding import step_allowances
 from .sides import Limits, Run, Side, is_refusal
 from .tolerance import Difference, Tolerance, compare, compare_types, failure
 
-_MOST_MISMATCHES_PROBED = 20
+_MOST_PROBED = 20
 
 
 class Mode(Enum):
@@ -32,12 +34,21 @@ class Mode(Enum):
     """As FORCED, but a value that differs is left, so a wrong pairing does no harm."""
 
 
+class Maker(NamedTuple):
+    """How the candidate was made, so that a node can be put through it by itself."""
+
+    transform: Callable[[ModuleOp], ModuleOp]
+    pairs: Mapping[SSAValue, SSAValue] | None = None
+    """If the candidate may have been made otherwise: what `transform` made of each value."""
+
+
 class Comparison(NamedTuple):
     reference: Side
     candidate: Side
     alignment: Alignment
     tolerance: Tolerance = Tolerance()
     limits: Limits = Limits()
+    maker: Maker | None = None
 
 
 class Mismatch(NamedTuple):
@@ -61,9 +72,12 @@ class Outcome:
     actual: list[Any] | None = None
     ratios: dict[Operation, float] = field(default_factory=dict[Operation, float])
     """The worst error of each compared op over its tolerance, in the order in which they ran."""
+    errors: dict[Operation, float] = field(default_factory=dict[Operation, float])
+    """The same, as a share of the result's largest value."""
     mismatches: dict[SSAValue, Mismatch] = field(default_factory=dict[SSAValue, Mismatch])
     crash: Mismatch | None = None
     stops_on_nothing: bool = False
+    has_empty_values: bool = False
     compared: set[SSAValue] = field(default_factory=set[SSAValue])
     unshared: set[Operation] = field(default_factory=set[Operation])
     """The random ops whose draws could not be handed to the candidate."""
@@ -81,7 +95,7 @@ class Lockstep:
     """The reference leads. A value is held only until its counterpart has been made."""
 
     def __init__(self, comparison: Comparison, mode: Mode, inputs: Sequence[Any]) -> None:
-        reference, candidate, self.alignment, self.tolerance, limits = comparison
+        reference, candidate, self.alignment, self.tolerance, limits, _ = comparison
         self.mode, self.inputs, self.outcome = mode, inputs, Outcome()
         self.sources: dict[int, list[SSAValue]] = defaultdict(list)
         for source, target in self.alignment.values.items():
@@ -95,16 +109,16 @@ class Lockstep:
         self.clock = 0
         self.times: dict[SSAValue, int] = {}
         """When the reference made each value that differs. The candidate may make it later."""
-        self.reference = Run(reference, limits, lambda keys, values: None)
+        self.reference = Run(reference, limits)
         self.candidate = Run(candidate, limits, self._candidate_entered)
-        self.candidate_steps = self.candidate.steps(inputs)
+        self.candidate_steps = self.candidate.steps(
+            list(map(candidate.held, inputs, candidate.function.args))
+        )
         self.is_candidate_running = True
         self.refusal: Error | None = None
 
-    def run(self) -> Outcome:
-        steps = self.reference.steps(
-            self.inputs, "checking" if self.mode is Mode.FREE else "replay"
-        )
+    def run(self, task: str = "replay") -> Outcome:
+        steps = self.reference.steps(self.inputs, task)
         last: Operation = self.reference.side.function
         try:
             while True:
@@ -125,7 +139,9 @@ class Lockstep:
 
     def _reference_made(self, step: Step) -> None:
         op, alignment = step.op, self.alignment
-        _require_valid(step)
+        require_valid(step)
+        if op.operands and not all(x.size for x in arrays_in(step.results)):
+            self.outcome.has_empty_values = True
         visit = self.visits[op]
         self.visits[op], self.clock = visit + 1, self.clock + 1
         for value in op.results:
@@ -149,15 +165,15 @@ class Lockstep:
         try:
             step = next(self.candidate_steps)
         except StopIteration as stop:
-            self.is_candidate_running, self.outcome.actual = False, stop.value
+            sources = returned(self.reference.side.function)
+            self.outcome.actual = list(map(self.candidate.side.restored, stop.value, sources))
+            self.is_candidate_running = False
         except Error as error:
             self.is_candidate_running = False
             if is_refusal(error):
                 self.refusal = error
             else:
-                culprit = self.candidate.current
-                reason = " ".join(str(error.__cause__).split())[:300]
-                stop = failure(f"stops at {culprit.name if culprit else 'the start'}: {reason}")
+                stop = stop_of(self.candidate, error)
                 self.outcome.crash = Mismatch(node, None, stop, max(self.visits[node] - 1, 0))
         else:
             for target, actual in zip(step.op.results, step.results):
@@ -205,6 +221,7 @@ class Lockstep:
             difference = _false_type(value, target, actual) or difference
         outcome.compared.add(value)
         outcome.ratios[step.op] = max(difference.ratio, outcome.ratios.get(step.op, 0.0))
+        outcome.errors[step.op] = max(difference.share, outcome.errors.get(step.op, 0.0))
         if difference.is_wrong and value not in outcome.mismatches:
             outcome.mismatches[value] = Mismatch(step.op, value, difference, visit)
             self.times[value] = time
@@ -219,27 +236,24 @@ class Lockstep:
             return compare_types(actual, expected)
         difference = compare(actual, expected, self.tolerance)
         is_probed = self.mode is not Mode.FREE and difference.is_wrong and difference.worst
-        if is_probed and len(self.outcome.mismatches) < _MOST_MISMATCHES_PROBED:
-            inexact = [not self._is_identical(operand) for operand in step.op.operands]
-            slack = sensitivity(step, index, inexact)
-            if slack is not None and all(expected.strides):
-                lenient = compare(actual, expected, self.tolerance, slack)
-                return difference if lenient.is_wrong else lenient
+        if not is_probed or step.op.regions or len(self.outcome.mismatches) >= _MOST_PROBED:
+            return difference
+        drifted = [operand for operand in step.op.operands if not self._is_identical(operand)]
+        is_rough = bool(self.reference.side.engine)
+        for allowed in step_allowances(step, drifted, is_rough) if all(expected.strides) else ():
+            if not (
+                lenient := compare(actual, expected, self.tolerance, allowed[index], True)
+            ).is_wrong:
+                return lenient
         return difference
 
     def _is_identical(self, value: SSAValue) -> bool:
         return value in self.identical or isinstance(value.owner, Block) or is_constant(value.owner)
 
 
-def _require_valid(step: Step) -> None:
-    """NumPy stretches an axis of size 1 to fit a scale or a slope, which ONNX does not allow."""
-    op, operands, results = step
-    if op.name.endswith(("Normalization", "PRelu")):
-        x, is_by_channel = operands[0], op.name.startswith(("onnx.Batch", "onnx.Instance"))
-        has_other_channels = is_by_channel and x.ndim > 1 and len(operands[1]) != x.shape[1]
-        if has_other_channels or results[0].shape != x.shape:
-            reason = f"has operands that do not fit its input of {describe(x)}"
-            raise Error(Diagnostic.at(op, reason)) from Invalid(reason)
+def stop_of(run: Run, error: Error) -> Difference:
+    reason = " ".join(str(error.__cause__).split())[:300]
+    return failure(f"stops at {run.current.name if run.current else 'the start'}: {reason}")
 
 
 def _false_type(source: SSAValue, target: SSAValue, value: Any) -> Difference | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
@@ -13,20 +13,22 @@ from xdsl.ir import SSAValue
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.functions import entry_function, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form
-from ..dialects.specs import TensorSpec, compatible, is_absent, spec_of
+from ..dialects.specs import TensorSpec, compatible, held_spec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins, holds_onnx
 from ..support.limits import SAMPLES
 from ..transforms.pipelines import lower_module
 from ..transforms.specialize import specialize
 from .alignment import Alignment, Trust
-from .checker import Result, check
+from .checker import check
 from .diagnosis import diagnose
-from .graphs import functions_of, is_constant, needs, upstream
-from .lockstep import CannotRun, Comparison
+from .graphs import function_pairs, functions_of, is_constant, needs, upstream, values_in
+from .lockstep import CannotRun, Comparison, Maker
 from .matching import Matching
+from .results import Result
 from .sides import Engine, Limits, Side
 from .tolerance import Tolerance
+from .wording import obstacle_of
 
 
 class Settings(NamedTuple):
@@ -36,6 +38,7 @@ class Settings(NamedTuple):
     reference: Engine | None = None
     backend: Callable[[FuncOp], Engine] | None = None
     """Given the lowered function."""
+    is_hard: bool = True
 
 
 def check_model(
@@ -53,53 +56,100 @@ def check_model(
         if settings.backend is None:
             raise Error("this is lowered already: name its model, and this file with --lowered")
         lowered = module.clone()
-    if lowered is not None:
-        comparison = _against_text(module, lowered, settings)
-        ports = inputs_of(comparison.reference.function)
-        prepare_inputs([port for port in ports if port.name in given], given)
-        return check(comparison, given, settings.samples)
-    result = check(_against_rules(module, settings), given, settings.samples)
-    if result.verdict == "fault":
+    pairing = _Pairing(module, lowered, settings)
+    comparison = pairing.comparison(*pairing.entries)
+    ports = inputs_of(comparison.reference.function)
+    prepare_inputs([port for port in ports if port.name in given], given)
+    result = check(comparison, given, settings.samples, settings.is_hard)
+    if lowered is None and result.fault and not (result.finding or result.trials[-1].is_compilers):
         _look_into_shape_arithmetic(module, result, settings)
-    return result
+    return _with_other_functions(result, pairing) if result.is_passing else result
 
 
-def _comparison(
-    reference: FuncOp, candidate: FuncOp, alignment: Alignment, settings: Settings
-) -> Comparison:
-    backend = settings.backend and settings.backend(candidate)
-    sides = Side(reference, settings.reference), Side(candidate, backend)
-    return Comparison(*sides, alignment, settings.tolerance, settings.limits)
+class _Pairing:
+    """The functions of a model, and those of our own lowering of it or of lowered text."""
+
+    def __init__(self, module: ModuleOp, lowered: ModuleOp | None, settings: Settings) -> None:
+        self.module, self.settings, self.origins = module, settings, Origins()
+        self.ours: ModuleOp | None = None
+        reference = entry_function(module)
+        if lowered is None:
+            self.lowered = self.ours = lower_module(module, self.origins)
+            self.entries = reference, entry_function(self.lowered)
+            return
+        adopt_torch_form(lowered)
+        self.lowered, self.entries = lowered, (reference, lowered_function(lowered))
+        if fault := signature_fault(*self.entries):
+            raise Error(f"the lowered text {fault}")
+        _take_over_sizes(module, self.entries[1])
+        if not holds_onnx(self.entries[1]):
+            with suppress(Error):  # Another tool may lower what we cannot.
+                self.ours = lower_module(module, self.origins)
+
+    def others(self) -> Iterator[tuple[FuncOp, FuncOp | None]]:
+        """A reproducer's lowered function is not a part of its model."""
+        entry = self.entries[0]
+        for function, counterpart in function_pairs(self.module, self.lowered):
+            if function is not entry and holds_onnx(function) == holds_onnx(entry):
+                yield function, counterpart
+
+    def comparison(self, reference: FuncOp, candidate: FuncOp) -> Comparison:
+        settings, engine = self.settings, self.settings.reference
+        if engine and reference is not self.entries[0]:
+            engine = engine._replace(run_whole=None)
+        backend = settings.backend and settings.backend(candidate)
+        sides = Side(reference, engine), Side(candidate, backend)
+        alignment, maker = self._aligned(reference, candidate)
+        return Comparison(*sides, alignment, settings.tolerance, settings.limits, maker)
+
+    def _aligned(self, reference: FuncOp, candidate: FuncOp) -> tuple[Alignment, Maker | None]:
+        """Text has only locations, so its ops are matched with those of our own lowering."""
+        if self.ours is self.lowered:
+            return Alignment(reference, candidate, self.origins, Trust.EXACT), Maker(lower_module)
+        if self.ours is None:
+            same: Origins = {x: x for x in values_in(reference) if not is_constant(x.owner)}
+            return Alignment.through(
+                reference, candidate, same, Matching(reference, candidate)
+            ), None
+        is_entry = reference is self.entries[0]
+        own = None if is_entry else dict(function_pairs(self.module, self.ours)).get(reference)
+        own = own or entry_function(self.ours)
+        maker = Maker(lower_module, Alignment(reference, own, self.origins, Trust.EXACT).values)
+        return Alignment.through(
+            reference, candidate, self.origins, Matching(own, candidate)
+        ), maker
 
 
-def _against_rules(module: ModuleOp, settings: Settings) -> Comparison:
-    origins: Origins = {}
-    functions = entry_function(module), entry_function(lower_module(module, origins))
-    return _comparison(*functions, Alignment(*functions, origins, Trust.EXACT), settings)
-
-
-def _against_text(module: ModuleOp, lowered: ModuleOp, settings: Settings) -> Comparison:
-    """The text has only locations, so its ops are matched with those of our own lowering."""
-    adopt_torch_form(lowered)
-    reference, candidate = entry_function(module), lowered_function(lowered)
-    if fault := signature_fault(reference, candidate):
-        raise Error(f"the lowered text {fault}")
-    # The text may have been lowered for fixed sizes.
-    specs = zip(inputs_of(reference), map(spec_of, candidate.function_type.inputs))
+def _take_over_sizes(module: ModuleOp, candidate: FuncOp) -> None:
+    """The text may have been lowered for fixed sizes."""
+    specs = zip(inputs_of(entry_function(module)), map(spec_of, candidate.function_type.inputs))
     shapes = {
         port.name: spec.shape
         for port, spec in specs
         if isinstance(spec, TensorSpec) and spec.shape is not None and spec != spec_of(port.type)
     }
     specialize(module, shapes, {}, {})
-    origins: Origins = {}
-    try:
-        ours = entry_function(lower_module(module, origins))
-    except Error:  # Another tool may lower what we cannot.
-        origins = {x: x for op in reference.walk() for x in op.results if not is_constant(op)}
-        ours = reference
-    alignment = Alignment.through(reference, candidate, origins, Matching(ours, candidate))
-    return _comparison(reference, candidate, alignment, settings)
+
+
+def _with_other_functions(result: Result, pairing: _Pairing) -> Result:
+    """`result` with theirs, or the first of theirs that has a fault."""
+    settings, ran = pairing.settings, {op for trial in result.trials for op in trial.ran}
+    for function, counterpart in pairing.others():
+        reason = "the lowered text lacks it"
+        if counterpart and (fault := signature_fault(function, counterpart)):
+            reason = f"its lowered form {fault}"
+        elif counterpart:
+            comparison = pairing.comparison(function, counterpart)
+            other = check(comparison, {}, settings.samples, settings.is_hard)
+            if other.fault:
+                other.is_of_another_function = True
+                return other
+            if (reason := obstacle_of(other)) is None:
+                result.others.append(other)
+                continue
+        if ran.isdisjoint(function.walk()):  # One that is called may take only its caller's values.
+            result.skipped[function] = reason
+    return result
 
 
 def lowered_function(module: ModuleOp) -> FuncOp:
@@ -121,7 +171,7 @@ def signature_fault(reference: FuncOp, candidate: FuncOp) -> str | None:
             return f"{verb} {found} {kind} instead of {wanted}"
     for port, type_ in zip(inputs_of(reference), theirs.inputs):
         wanted, found = spec_of(port.type), spec_of(type_)
-        if wanted and found and not compatible(wanted, found):
+        if wanted and found and not compatible(held_spec(wanted), held_spec(found)):
             return f"takes {found} as input {port.name!r} instead of {wanted}"
     return None
 
@@ -144,7 +194,8 @@ def _look_into_shape_arithmetic(module: ModuleOp, result: Result, settings: Sett
         return
     with _returning(reference.function, hidden), handling_warnings(lambda _: None):
         try:
-            comparison = _against_rules(module, settings._replace(reference=None, backend=None))
+            pairing = _Pairing(module, None, settings._replace(reference=None, backend=None))
+            comparison = pairing.comparison(*pairing.entries)
             fault = diagnose(comparison, trial.inputs).fault
         except (Error, CannotRun):
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,6 +26,7 @@ from .graphs import is_constant, is_random
 from .sides import Engine, Kernel
 
 _IR_VERSION = 10
+_KEPT_SESSIONS = 32
 _HOLDS_TENSORS = re.compile("(?<!Reverse)Sequence|Optional|Identity")
 
 
@@ -82,13 +83,19 @@ def _kernel_for(op: Operation) -> Kernel | None:
     return None if _HOLDS_TENSORS.search(op.op_type) else _node_kernel(op)
 
 
+@lru_cache(_KEPT_SESSIONS)
+def _node_session(model: bytes) -> Any:
+    """Nodes that are alike share one. Each takes megabytes, so a model's are not all kept."""
+    return _session(model)
+
+
 def _node_kernel(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
-    session: Any = cache(lambda *types: _session(_node_model(op, types)))  # pyright: ignore[reportUnknownLambdaType, reportUnknownArgumentType]
+    model: Any = cache(lambda *types: _node_model(op, types))  # pyright: ignore[reportUnknownLambdaType, reportUnknownArgumentType]
 
     def kernel(*operands: Any) -> tuple[Any, ...]:
         types = [x if x is None else dtypes.from_numpy(x.dtype).onnx_code for x in operands]
         given = {f"x{index}": x for index, x in enumerate(operands) if x is not None}
-        results = iter(_run(session(*types), given))
+        results = iter(_run(_node_session(model(*types)), given))
         return tuple(None if is_absent(y.type) else next(results) for y in op.results)
 
     return kernel

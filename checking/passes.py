@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.context import Context
@@ -20,14 +21,15 @@ from ..interpreter.values import describe
 from ..lowering.passes import ConvertOnnxToTorch, Origins
 from ..support.limits import SAMPLES
 from .alignment import Alignment, Trust
-from .checker import Result, check
-from .graphs import function_pairs, functions_of
-from .lockstep import Comparison
+from .checker import check
+from .graphs import function_pairs, functions_of, values_in
+from .lockstep import Comparison, Maker
 from .matching import Matching
 from .models import signature_fault
-from .report import obstacle_of
+from .results import Result
 from .sides import Limits, Side
 from .tolerance import Tolerance
+from .wording import obstacle_of, operands_of
 
 LIMITS = Limits(max_memory=2 << 30, max_trips=10_000)
 
@@ -70,9 +72,7 @@ def _findings(
     copies = dict(zip(live, before.walk()))
     for op, copy in copies.items():
         setattr(copy, "source_position", source_position(op))  # noqa: B010 (no field of an op)
-    values: dict[SSAValue, SSAValue] = {
-        x: y for op, copy in copies.items() for x, y in zip(op.results, copy.results)
-    }
+    values = dict(zip(values_in(module), values_in(before)))
     if isinstance(pass_, ConvertOnnxToTorch) and origins is not None:
         pass_.convert(module, origins)
         origins = {values[source]: target for source, target in origins.items() if source in values}
@@ -87,13 +87,19 @@ def _findings(
     except Error:  # The driver reports IR that a pass left invalid.
         return
     survivors = {copy: op for op, copy in copies.items()}
+    maker = Maker(partial(_applied, pass_, ctx))
     if not functions_of(before):
         yield _unproved(pass_, before, "there is no function to run")
     for old, new in function_pairs(before, after):
         if new is None:
             yield _unproved(pass_, old, "the function is gone")
-        elif found := _check_function(pass_, old, new, origins, survivors, how):
+        elif found := _check_function(pass_, old, new, origins, survivors, how, maker):
             yield found
+
+
+def _applied(pass_: ModulePass, ctx: Context, module: ModuleOp) -> ModuleOp:
+    pass_.apply(ctx, module)
+    return module
 
 
 def _is_unchanged(before: ModuleOp, after: ModuleOp) -> bool:
@@ -118,17 +124,17 @@ def _check_function(
     origins: Origins | None,
     survivors: Mapping[Operation, Operation],
     how: PassCheck,
+    maker: Maker,
 ) -> Diagnostic | None:
     if fault := signature_fault(old, new):
         return _unproved(pass_, old, f"it now {fault}")
     if origins is None:
-        made: list[SSAValue] = [x for op in old.walk() for x in op.results]
         matching = Matching(old, new, survivors)
-        alignment = Alignment.through(old, new, {x: x for x in made}, matching)
+        alignment = Alignment.through(old, new, {x: x for x in values_in(old)}, matching)
     else:
         alignment = Alignment(old, new, origins, Trust.EXACT)
-    comparison = Comparison(Side(old), Side(new), alignment, how.tolerance, how.limits)
-    result = check(comparison, how.given(inputs_of(old)), how.samples)
+    comparison = Comparison(Side(old), Side(new), alignment, how.tolerance, how.limits, maker)
+    result = check(comparison, how.given(inputs_of(old)), how.samples, how.is_hard)
     if result.verdict == "fault":
         return _blame(pass_, result)
     weak = result.weak_outputs()
@@ -142,11 +148,13 @@ def _check_function(
 
 
 def _blame(pass_: ModulePass, result: Result) -> Diagnostic:
-    fault, function = result.trials[-1].fault, result.comparison.reference.function
+    fault, function = result.fault, result.comparison.reference.function
     assert fault is not None
     subject = "it " if isinstance(fault.value, OpResult) and not fault.difference.worst else ""
     inputs = ", ".join(map(describe, result.trials[-1].inputs))
     change = f"{subject}{fault.difference}, in @{function.sym_name.data}({inputs})"
+    if finding := result.finding:
+        change += f", alone on {finding.probe.kind} ({'; '.join(operands_of(finding))})"
     return Diagnostic.at(fault.op, f"was changed in value by pass '{pass_.name}': {change}")
 
 

@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from ..dialects.diagnostics import Error
 from .diagnosis import Trial
 from .lockstep import Comparison, Lockstep, Mode
-from .report import title
+from .wording import title
 
 _FLOOR, _CEILING = 1e-5, 1e7
 _BLUE, _ORANGE, _RED, _GREY = "#1f77b4", "#e08a00", "#c62828", "#555555"

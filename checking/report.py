@@ -1,217 +1,141 @@
-"""A result as data for scripts, and as text for people."""
+"""A result as text for people, on one screen."""
 
 from __future__ import annotations
-
-import math
-from typing import Any
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..dialects.attributes import to_python
-from ..dialects.constants import TensorAttr
-from ..dialects.diagnostics import file_position, node_name, source_position
 from ..dialects.functions import inputs_of, outputs_of
-from ..dialects.onnx.base import STORED_TYPES
-from ..dialects.specs import spec_of
 from ..interpreter.values import describe
-from .alignment import Alignment
-from .checker import Result
+from .alone import Finding
 from .diagnosis import Trial
-from .graphs import is_constant, short_name
 from .listing import listing
 from .lockstep import Mismatch
-from .slices import lowered_slice
-from .tolerance import Difference
+from .results import Amplification, Result
+from .wording import attributes_of, counted, first_few, gaps_in, operands_of, title
 
-Json = dict[str, Any]
 _LONGEST_LINE = 400
-
-
-def title(op: Operation) -> str:
-    """Such as `node 'conv1' (onnx.Conv)`. A node without a name goes by its place."""
-    if isinstance(op, FuncOp):
-        return "the function's return"
-    if name := node_name(op):
-        return f"node {name!r} ({op.name})"
-    if place := file_position(source_position(op)):
-        return f"{op.name} at line {place.line.data}"
-    return f"node #{_index(op)} ({op.name})"
-
-
-def _index(op: Operation) -> int:
-    """Among the nodes of its graph that are no constants."""
-    assert op.parent is not None
-    return [other for other in op.parent.ops if other is op or not is_constant(other)].index(op)
-
-
-def warnings_of(result: Result) -> list[str]:
-    """Why the result shows less than it seems to."""
-    if result.verdict not in ("agree", "rounding"):
-        return []
-    found = [
-        f"output {name!r} {reason}, so this proves little"
-        for name, reason in result.weak_outputs().items()
-    ]
-    if doubt := next((trial.doubt for trial in result.trials if trial.doubt), None):
-        found.append(f"{title(doubt.op)} has another value than in the model, but no output has")
-    if any(trial.shared_draws for trial in result.trials):
-        found.append("both sides were given the same random numbers: their spread was not checked")
-    return found
-
-
-def as_json(result: Result) -> Json:
-    trial, alignment = result.telling, result.comparison.alignment
-    divergence, fault = (trial.divergence, trial.fault) if trial else (None, None)
-    return {
-        "ok": result.verdict in ("agree", "rounding"),
-        "verdict": result.verdict,
-        "reason": obstacle_of(result),
-        "runs": [_run(result, trial) for trial in result.trials],
-        "first_divergence": divergence and _mismatch(divergence, alignment),
-        "fault": fault and _mismatch(fault, alignment),
-        "warnings": warnings_of(result),
-    }
-
-
-def obstacle_of(result: Result) -> str | None:
-    if (obstacle := result.obstacle) is None:
-        return None
-    side = result.comparison.reference if obstacle.is_reference else result.comparison.candidate
-    runner = side.engine.name if side.engine else "the interpreter"
-    reason = obstacle.error.diagnostics[0].message
-    if obstacle.is_reference:
-        return f"the reference ({runner}) cannot run the model: {reason}"
-    return f"{runner} cannot run the lowered model: {reason}"
-
-
-def _run(result: Result, trial: Trial) -> Json:
-    function = result.comparison.reference.function
-    return {
-        "inputs": {port.name: describe(x) for port, x in zip(inputs_of(function), trial.inputs)},
-        "nodes_compared": len(trial.ratios),
-        "outputs": {p.name: _difference(x) for p, x in zip(outputs_of(function), trial.outputs)},
-    }
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN, infinity or complex numbers."""
-    is_odd = isinstance(value, complex) or (isinstance(value, float) and not math.isfinite(value))
-    return str(value) if is_odd else value
-
-
-def _difference(difference: Difference) -> Json:
-    worst = difference.worst
-    names = ("index", "expected", "actual", "error", "allowed")
-    return {
-        "agrees": not difference.is_wrong,
-        "summary": str(difference),
-        "wrong_elements": difference.wrong,
-        "worst": worst and dict(zip(names, map(_plain, worst))),
-    }
-
-
-def _mismatch(mismatch: Mismatch, alignment: Alignment) -> Json:
-    op, is_node = mismatch.op, not isinstance(mismatch.op, FuncOp)
-    place = file_position(source_position(op))
-    return {
-        "node": node_name(op) or None if is_node else None,
-        "op_type": short_name(op) if is_node else None,
-        "index": _index(op) if is_node else None,
-        "line": place.line.data if place else None,
-        "attributes": attributes_of(op) if is_node else {},
-        "visit": mismatch.visit,
-        "torch_ops": [x.name for x in lowered_slice(op, alignment).ops if not is_constant(x)],
-        **_difference(mismatch.difference),
-    }
-
-
-def attributes_of(op: Operation) -> Json:
-    """As Python values, but for types and tensors, which are text."""
-    found: Json = {}
-    for name, attribute in sorted(op.attributes.items()):
-        if name not in (STORED_TYPES, "onnx_node_name"):
-            value: Any = to_python(attribute)
-            if isinstance(attribute, TensorAttr):
-                value = str(spec_of(attribute.type))
-            found[name] = _jsonable(value)
-    return found
-
-
-def _jsonable(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]  # pyright: ignore[reportUnknownVariableType]
-    return _plain(value) if isinstance(value, int | float | str) else str(value)
+_MOST_RUNS, _MOST_OUTPUTS = 3, 3
 
 
 def as_lines(result: Result) -> list[str]:
-    lines: list[str] = []
-    for number, trial in enumerate(result.trials, 1):
-        run = _run(result, trial)
-        inputs = ", ".join(f"{name}: {type_}" for name, type_ in run["inputs"].items())
-        lines.append(f"run {number} ({inputs or 'no inputs'})")
-        lines += [f"  {name}: {output['summary']}" for name, output in run["outputs"].items()]
+    lines = _runs(result)
     if (trial := result.telling) is None or result.verdict == "unchecked":
         return lines
-    if result.verdict == "agree":
-        runs, nodes = len(result.trials), max(len(each.ratios) for each in result.trials)
-        return [
-            *lines,
-            f"OK: the outputs agree ({_count(runs, 'run')}, {_count(nodes, 'node')} compared)",
-        ]
-    return [*lines, "", *_explanation(result, trial)]
+    if result.finding:
+        return [*lines, "", *_found_alone(result, result.finding)]
+    if trial.fault:
+        return [*lines, "", *_found_in_a_run(result, trial, trial.fault)]
+    lines += _covered(result)
+    if amplified := result.amplification():
+        return [*lines, "", *_rounding(amplified)]
+    runs, nodes = len(result.trials), len(result.coverage().compared)
+    return [
+        *lines,
+        f"OK: the outputs agree ({counted(runs, 'run')}, {counted(nodes, 'node')} compared)",
+    ]
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def _runs(result: Result) -> list[str]:
+    """Of many runs the first ones and the one that shows most, and of many outputs the worst."""
+    function, telling, lines = result.comparison.reference.function, result.telling, list[str]()
+    if result.is_of_another_function:
+        lines.append(f"function @{function.sym_name.data}")
+    numbered = list(enumerate(result.trials, 1))
+    others = [trial for trial in result.trials if trial is not telling][: _MOST_RUNS - 1]
+    for number, trial in numbered:
+        if trial is not telling and not any(trial is other for other in others):
+            continue
+        inputs = [f"{p.name}: {describe(x)}" for p, x in zip(inputs_of(function), trial.inputs)]
+        lines.append(f"run {number} ({first_few(inputs) or 'no inputs'})"[:_LONGEST_LINE])
+        outputs = list(zip(outputs_of(function), trial.outputs))
+        if len(outputs) > _MOST_OUTPUTS:
+            outputs.sort(key=lambda each: -each[1].ratio)
+        lines += [f"  {port.name}: {x}"[:_LONGEST_LINE] for port, x in outputs[:_MOST_OUTPUTS]]
+        if rest := [difference for _, difference in outputs[_MOST_OUTPUTS:]]:
+            wrong = sum(difference.is_wrong for difference in rest)
+            lines.append(f"  and {counted(len(rest), 'more output')}, of which {wrong} differ")
+    return lines
 
 
-def _explanation(result: Result, trial: Trial) -> list[str]:
-    first, fault, alignment = trial.divergence, trial.fault, result.comparison.alignment
+def _covered(result: Result) -> list[str]:
+    coverage = result.coverage()
+    functions = len(coverage.functions)
+    parts = [f"{len(coverage.ran)} of {counted(len(coverage.nodes), 'node')}"]
+    parts[0] += f" ({len(coverage.hardened)} alone on hard values)"
+    if coverage.branches:
+        parts.append(f"{len(coverage.taken)} of {counted(len(coverage.branches), 'branch')}")
+    parts.append(f"{functions - len(coverage.skipped)} of {counted(functions, 'function')}")
+    if result.odd_trials:
+        parts.append(f"{counted(len(result.odd_trials), 'set')} of odd sizes")
+    gaps = gaps_in(coverage)
+    missed = [f"not covered: {first_few(gaps, '; ')}"[:_LONGEST_LINE]] if gaps else []
+    return [f"covered: {', '.join(parts)}", *missed]
+
+
+def _rounding(amplified: Amplification) -> list[str]:
     lines: list[str] = []
-    if first and (fault is None or first.op is not fault.op):
-        lines += [f"first divergence: {title(first.op)}", *_details(first, alignment)]
-        lines += ["  replayed alone on the reference's inputs, it agrees", ""]
-    if fault is None:
-        return [
-            *lines,
-            "OK: no node is at fault. The outputs differ by rounding that the model amplifies",
-        ]
+    if amplified.node:
+        growth = f"from {amplified.before:.1g} to {amplified.after:.1g} of the largest value"
+        lines.append(f"the error grows most at {title(amplified.node)}, {growth}")
+    size = f"by {amplified.error:.1g} of their largest value"
+    if amplified.is_harmless:
+        return [*lines, f"OK: no node is at fault. The outputs differ harmlessly, {size}"]
+    return [
+        *lines,
+        f"ILL-CONDITIONED: no node is at fault, but rounding moves the outputs {size}",
+    ]
+
+
+def _found_alone(result: Result, finding: Finding) -> list[str]:
+    node = title(finding.mismatch.op)
+    *details, difference = _details(result, finding.mismatch)
+    operands = f"  operands: {first_few(operands_of(finding), '; ')}"[:_LONGEST_LINE]
+    return [
+        f"checked alone: {node}",
+        *details,
+        operands,
+        difference,
+        "",
+        f"FAULT in {node}: on {finding.probe.kind} it differs by more than rounding",
+    ]
+
+
+def _found_in_a_run(result: Result, trial: Trial, fault: Mismatch) -> list[str]:
+    first, lines = trial.divergence, list[str]()
     if not trial.is_located:
         return [
             f"FAULT: {fault.difference}",
             "  op by op the two sides agree, so the fault is in reading or converting the whole",
         ]
-    if first and first.op is fault.op:
-        lines += [f"first divergence: {title(fault.op)}", *_details(fault, alignment)]
-    else:
-        lines += [f"first fault: {title(fault.op)}", *_details(fault, alignment)]
-    hidden = "" if trial.outputs_differ else ", though on these inputs no output shows it"
+    if first and first.op is not fault.op:
+        lines.append(f"first divergence: {title(first.op)}, which agrees when it runs alone")
+    heading = "first divergence" if first and first.op is fault.op else "first fault"
+    lines += [f"{heading}: {title(fault.op)}", *_details(result, fault), ""]
     if isinstance(fault.op, FuncOp):
-        return [*lines, "", "FAULT: every node agrees, but another value is returned"]
-    return [
-        *lines,
-        "",
-        f"FAULT in {title(fault.op)}: it differs on the reference's own inputs{hidden}",
-    ]
+        return [*lines, "FAULT: every node agrees, but another value is returned"]
+    if trial.is_compilers and (engine := result.comparison.candidate.engine):
+        reason = f"{engine.name} computes it wrongly, though the interpreter does not"
+    else:
+        reason = "it differs on the reference's own inputs"
+        reason += "" if trial.outputs_differ else ", though on these inputs no output shows it"
+    return [*lines, f"FAULT in {title(fault.op)}: {reason}"]
 
 
-def _details(mismatch: Mismatch, alignment: Alignment) -> list[str]:
+def _details(result: Result, mismatch: Mismatch) -> list[str]:
     op, lines = mismatch.op, list[str]()
-    if not isinstance(op, FuncOp):
-        if attributes := attributes_of(op):
-            lines.append("attributes: " + ", ".join(f"{k} = {v!r}" for k, v in attributes.items()))
-        lines += [f"inside {title(holder)}" for holder in _holders(op)]
-        lines += listing(op, alignment)
+    if isinstance(op, FuncOp):
+        return [f"  {mismatch.difference}"[:_LONGEST_LINE]]
+    if attributes := attributes_of(op):
+        lines.append("attributes: " + ", ".join(f"{k} = {v!r}" for k, v in attributes.items()))
+    lines += [f"inside {title(holder)}" for holder in _holders(op)]
+    is_folded = any(value in result.comparison.alignment.folded for value in op.results)
+    lines += ["became a constant"] if is_folded else listing(result.ops_of(mismatch))
     index = getattr(mismatch.value, "index", 0)
     subject = "the lowering" if mismatch.value is None else "result"
     subject += f" {index}" if mismatch.value and len(op.results) > 1 else ""
     subject += f" (trip {mismatch.visit})" if mismatch.visit else ""
-    separator = ": " if mismatch.difference.worst else " "
-    is_bare = isinstance(op, FuncOp)
-    lines.append(
-        str(mismatch.difference) if is_bare else f"{subject}{separator}{mismatch.difference}"
-    )
+    lines.append(f"{subject}{': ' if mismatch.difference.worst else ' '}{mismatch.difference}")
     return [f"  {line[:_LONGEST_LINE]}" for line in lines]
 
 

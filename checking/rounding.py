@@ -1,79 +1,286 @@
-"""How much an op's own result depends on the last bits of its operands.
+"""How far rounding can move a result, found by running the reference again in float64.
 
-An op that rounds inside may give either of two integers for a value on a boundary, and one whose
-terms cancel may lose most digits. Both show when the reference is run on slightly moved operands.
+One run is as precise as can be. In the others, each op's operands and results are moved at random
+by what its kind of arithmetic may lose in its own type. Their spread is the tolerance, so it
+grows where terms cancel, and spans the step where a value lies at the edge of one.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation, SSAValue
 
 from ..dialects import dtypes
 from ..dialects.diagnostics import Error
-from ..interpreter import Step, evaluate
-from ..interpreter.values import Array, is_array
-from .graphs import short_name
-from .tolerance import as_numbers
+from ..interpreter import Step
+from ..interpreter.planning import plan_op
+from ..interpreter.values import Array, arrays_in, is_array, is_list
+from .arithmetic import (
+    BESIDE_ONE,
+    CASTS,
+    IEEE,
+    JUMPS,
+    SAMPLERS,
+    Rounding,
+    dtype_of,
+    family,
+    is_inexact,
+    rounding_of,
+)
+from .graphs import is_constant
+from .open_cases import confined
+from .sides import Engine, Kernel
 
-_MANTISSA_BITS = {dtypes.F64: 52, dtypes.F32: 23, dtypes.F16: 10, dtypes.BF16: 7}
-_ROUNDS = 6
-_NEVER_ROUND = """
-    ArgMax ArgMin Cast CastLike Ceil Equal Floor Greater GreaterOrEqual Hardmax Less LessOrEqual
-    MaxPool Mod NonZero Round Shrink Sign ThresholdedRelu TopK Unique
-    argmax argmin ceil eq floor fmod ge gt le lt max min ne nonzero round sign sort to topk trunc
-""".split()  # noqa: SIM905
-"""On the very same operands these have one right result, however close the call."""
+_MANTISSA_BITS = {"float64": 52, "complex128": 52, "float32": 23, "complex64": 23, "float16": 10}
+_MANTISSA_BITS |= {"bfloat16": 7}
+_UNITS = {52: 2.0**-47, 23: 2.0**-23, 10: 2.0**-11 / 3, 7: 2.0**-8 / 3}
+"""The relative noise. Narrow types get little, since runtimes compute them in float32."""
+_UNDERFLOW = {52: 2.0**-1022, 23: 2.0**-126, 10: 2.0**-24, 7: 2.0**-126}
+_MARGIN = 4
+_ROUNDS = (2, 6, 16)
+"""Noisy runs. More are made only while a difference is not explained."""
+_LARGEST_MOVED_CONSTANT = 4096
+_DRIFT = 32
+"""Units by which an operand may differ that each side has computed for itself."""
+_APPROXIMATE = 8
+"""How many times more a compiler's own exp, tanh and the like may lose."""
 
 
-def sensitivity(step: Step, index: int, inexact: Sequence[bool]) -> Array | None:
-    """How far each element of a result can move. None if rounding cannot explain any change.
+class Noise:
+    """An engine that computes each op in float64, and then loses what the op may lose."""
 
-    `inexact` says which operands the other side may have seen with rounding errors of their own.
+    def __init__(
+        self, ops: Sequence[Operation], drifted: Collection[SSAValue] = (), is_rough: bool = False
+    ) -> None:
+        self.drifted, self.is_rough = drifted, is_rough
+        self.keeps_ties = any(_jumps(op) for op in ops)
+        self.random = np.random.default_rng(0)
+        self.is_on = self.confines = False
+        self.engine = Engine("noise", self._kernel_for, None, widens=True)
+
+    def _kernel_for(self, op: Operation) -> Kernel | None:
+        return None if is_constant(op) else partial(self._run, op, plan_op(op).function)
+
+    def _run(self, op: Operation, function: Kernel, *operands: Any) -> Any:
+        rounding = rounding_of(op)
+        given = [_widened(x) for x in operands]
+        if self.confines:
+            given = confined(op, given, keeps_infinity=True)
+        growth = _growth(op, given) if rounding in (Rounding.SUM, Rounding.MIXED) else 1.0
+        if self.is_on:
+            given = [self._operand(op, *each, growth) for each in zip(op.operands, given)]
+        if family(op) in CASTS or family(op) == "BitCast":
+            given = [self._as_declared(op, *each) for each in zip(op.operands, given)]
+        made = function(*given)
+        if not self.is_on or rounding is Rounding.EXACT:
+            return made
+        if type(made) is not tuple:
+            return self._result(op, op.results[0], made, given, growth)
+        several: tuple[Any, ...] = made  # pyright: ignore[reportUnknownVariableType]
+        return tuple(self._result(op, *each, given, growth) for each in zip(op.results, several))
+
+    def _as_declared(self, op: Operation, value: SSAValue, x: Any) -> Any:
+        source, target = dtype_of(value), dtype_of(op.results[0])
+        if not (is_array(x) and source and target):
+            return x
+        if self.is_on and source.bits >= 32 and target.is_float and target.bits < 32:
+            return x.astype(np.float32) if value is op.operands[0] else x  # It may round twice.
+        return x.astype(source.numpy)
+
+    def _operand(self, op: Operation, value: SSAValue, x: Any, growth: float) -> Any:
+        if not (is_array(x) and (bits := _bits(value))):
+            return x
+        if value in self.drifted:
+            return self._moved(x, np.abs(x) * _UNITS[bits] * (_DRIFT if bits > 16 else 3))
+        rounding = rounding_of(op)
+        is_weight = x.size > _LARGEST_MOVED_CONSTANT and is_constant(value.owner)
+        if rounding is Rounding.EXACT or is_weight or family(op) == "Shrink":
+            return x
+        units = 4 if _jumps(op) and bits > 16 else 1
+        error = np.abs(x) * _unit(bits, growth) * units
+        return self._moved(x, self._unless_exact(rounding, x, bits, error))
+
+    def _result(
+        self, op: Operation, value: SSAValue, y: Any, operands: Sequence[Any], growth: float
+    ) -> Any:
+        if y is None or is_list(y) or not (bits := _bits(value)):
+            return y
+        y, rounding = _widened(np.asarray(y)), rounding_of(op)
+        size = np.abs(y)
+        if rounding is Rounding.MIXED:
+            size = size + _largest(y)
+        if family(op) in SAMPLERS:
+            weight = _largest(operands[1]) if family(op) == "DeformConv" else 1
+            size = size + _largest(operands[0]) * max(operands[0].shape, default=1) * weight
+        if family(op) in BESIDE_ONE or (self.is_rough and rounding is Rounding.FUNCTION):
+            size = size + (2 if bits > 16 else 0.5)
+        units = 2 if rounding is Rounding.ONCE else 4
+        if self.is_rough and rounding is not Rounding.ONCE and bits > 16:
+            units *= _APPROXIMATE
+        error = size * _unit(bits, growth) * units + _UNDERFLOW[bits]
+        return self._moved(y, self._unless_exact(rounding, y, bits, error))
+
+    def _unless_exact(self, rounding: Rounding, x: Array, bits: int, error: Any) -> Any:
+        """Arithmetic on short numbers such as 2.5 is exact, so a tie among them is a real tie."""
+        if not (self.keeps_ties and rounding is Rounding.ONCE) or x.dtype.kind == "c":
+            return error
+        is_long = np.frexp(x)[0] * 2.0 ** (bits // 2 + 1) % 1 != 0
+        return error * is_long
+
+    def _moved(self, x: Array, error: Any) -> Array:
+        draws = self.random.random(x.shape) - 0.5
+        share = draws + np.copysign(0.5, draws)
+        if x.dtype.kind == "c":
+            share = share + 1j * self.random.uniform(-1, 1, x.shape)
+        return np.where(np.isfinite(x), x + error * share, x)
+
+
+def _jumps(op: Operation) -> bool:
+    is_float_cast = family(op) in CASTS and is_inexact(dtype_of(op.results[0]))
+    return family(op) in JUMPS and not is_float_cast
+
+
+def _bits(value: SSAValue) -> int | None:
+    dtype = dtype_of(value)
+    return _MANTISSA_BITS.get(dtype.name) if dtype else None
+
+
+def _unit(bits: int, growth: float) -> float:
+    """Even narrow floats are summed in float32."""
+    return max(_UNITS[bits], _UNITS[max(bits, 23)] * growth)
+
+
+def _growth(op: Operation, operands: Sequence[Any]) -> float:
+    """By how much the error of a sum outgrows that of its terms."""
+    shapes = [x.shape for x in arrays_in(operands[:2]) if x.size]
+    if "conv" in family(op).lower() and len(shapes) > 1:
+        terms = math.prod(shapes[1][1:])
+    elif family(op) in ("MatMul", "Gemm", "matmul", "linear"):
+        terms = max(shapes[0][-2:], default=1) if shapes else 1
+    else:
+        terms = min(max(map(math.prod, shapes), default=1), 1 << 14)
+    return 1 + math.sqrt(terms) / 8
+
+
+def _largest(x: Array) -> float:
+    size = np.abs(x)
+    return float(size.max(initial=0, where=np.isfinite(size)))
+
+
+def _widened(x: Any) -> Any:
+    if not is_array(x) or not is_inexact(dtypes.from_numpy(x.dtype)):
+        return x
+    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64, copy=False)
+
+
+def allowances(
+    run: Callable[[Engine], Sequence[Any]],
+    noise: Noise,
+    ops: Sequence[Operation],
+    expected: Sequence[Any],
+) -> Iterator[list[Any]]:
+    """For each result, how far each element may be off: ever better estimates.
+
+    `run` runs `ops` on an engine. An infinite allowance says that the element is no evidence.
+    Gives none if the ops cannot be run in float64.
     """
-    result = step.results[index]
-    if step.op.regions or not is_array(result) or result.dtype.kind == "O":
-        return None
-    rounds = short_name(step.op).partition(".")[0] not in _NEVER_ROUND
-    steps = [
-        _step(operand, 64 if is_inexact else 8 if rounds else 0)
-        for operand, is_inexact in zip(step.operands, inexact)
-    ]
-    if not any(size is not None for size in steps):
-        return None
-    random, centre = np.random.default_rng(0), as_numbers(result)
-    spread = np.zeros(result.shape)
-    with np.errstate(all="ignore"):
-        for _ in range(_ROUNDS):
-            moves = [x if x is None else x * random.uniform(-1, 1, x.shape) for x in steps]
-            for sign in (1, -1):
-                if (moved := _moved_result(step, index, moves, sign)) is not None:
-                    spread = np.fmax(spread, np.abs(as_numbers(moved) - centre))
-    return np.where(np.isfinite(spread), spread, 0)
+
+    def attempt(is_on: bool, confines: bool = False) -> Sequence[Any] | None:
+        noise.is_on, noise.confines = is_on, confines
+        try:
+            return run(noise.engine)
+        except Error:
+            return None
+
+    noise.random = np.random.default_rng(0)
+    if (precise := attempt(False)) is None:
+        return
+    is_ieee = all(
+        rounding_of(op) is Rounding.EXACT or family(op) in IEEE or family(op) == "Pow" for op in ops
+    )
+    allowed = _each(partial(_own_error, is_ieee), expected, precise)
+    if (defined := attempt(False, confines=True)) is not None:
+        allowed = _each(
+            lambda a, x, y: np.where(_gap(x, y) > 0, np.inf, a), allowed, precise, defined
+        )
+    spread = _each(lambda _: 0.0, expected)
+    for done in range(1, _ROUNDS[-1] + 1):
+        if (moved := attempt(True)) is not None:
+            spread = _each(lambda s, x, y: np.maximum(s, _gap(x, y)), spread, precise, moved)
+        if done in _ROUNDS:
+            yield _each(lambda a, s: a + _MARGIN * s, allowed, spread)
 
 
-def _step(operand: Any, units: int) -> Array | None:
-    """How far each element may move: `units` in the last place of a 32-bit or wider float."""
-    bits = _MANTISSA_BITS.get(dtypes.from_numpy(operand.dtype)) if is_array(operand) else None
-    if bits is None or not units:
-        return None
-    with np.errstate(all="ignore"):
-        wide = operand.astype(np.float64)
-        # Arithmetic on short numbers such as 2.5 is exact, so a tie among them is a real tie.
-        is_long = np.frexp(wide)[0] * 2.0 ** (bits // 2) % 1 > 0
-        may_move = is_long | ((units > 8) & np.isfinite(wide))
-        return np.where(may_move, wide * 2.0**-bits * (units if bits > 16 else 2), 0)
+def step_allowances(
+    step: Step, drifted: Collection[SSAValue], is_rough: bool
+) -> Iterator[list[Any]]:
+    """`allowances` for an op that has run. The other side has computed `drifted` for itself."""
+
+    def run(engine: Engine) -> Sequence[Any]:
+        try:
+            kernel: Any = engine.kernel_for(step.op)
+            with np.errstate(all="ignore"):
+                made = kernel(*step.operands)
+        except Exception as error:  # As in the interpreter, NumPy rejects what does not fit.
+            raise Error(str(error)) from None
+        return list(made[: len(step.results)]) if type(made) is tuple else [made]
+
+    return allowances(run, Noise([step.op], drifted, is_rough), [step.op], step.results)
 
 
-def _moved_result(step: Step, index: int, moves: Sequence[Array | None], sign: int) -> Array | None:
-    operands = [
-        x if move is None else np.asarray(x.astype(np.float64) + sign * move).astype(x.dtype)
-        for x, move in zip(step.operands, moves)
-    ]
-    try:
-        moved = evaluate(step.op, operands)[index]
-    except Error:
-        return None
-    return moved if moved.shape == step.results[index].shape else None
+def last_bits(result: Any) -> Any:
+    """An allowance that any op which rounds is given."""
+
+    def allowance(x: Any) -> Any:
+        bits = _MANTISSA_BITS.get(dtypes.from_numpy(x.dtype).name) if is_array(x) else None
+        if bits is None:
+            return 0.0
+        size = np.abs(x if x.dtype.char in "fdFD" else x.astype(np.float32))
+        return np.where(np.isfinite(size), size * (_MARGIN * 2 * _UNITS[bits]), 0)
+
+    return _each(allowance, result)
+
+
+def _each(function: Callable[..., Any], *nests: Any) -> Any:
+    """`function` on the tensors at each place of several lists of results."""
+    if not is_list(nests[0]):
+        with np.errstate(all="ignore"):
+            return function(*nests)
+    if any(not is_list(nest) or len(nest) != len(nests[0]) for nest in nests):
+        return _each(lambda _: np.inf, nests[0])
+    return [_each(function, *items) for items in zip(*nests)]
+
+
+def _numbers(x: Any) -> Array:
+    x = np.asarray(x)
+    return x if x.dtype.kind == "c" else x.astype(np.float64)
+
+
+def _gap(x: Any, y: Any) -> Any:
+    if x is None or y is None or np.asarray(x).dtype.kind in "OU":
+        return 0.0
+    if np.shape(x) != np.shape(y):
+        return np.inf
+    a, b = _numbers(x), _numbers(y)
+    gap = np.abs(a - b)
+    is_same = (x == y) | ((a != a) & (b != b))
+    return np.where(is_same, 0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def _own_error(is_ieee: bool, expected: Any, precise: Any) -> Any:
+    """Twice what the reference itself has lost. Where it overflowed, it is no evidence."""
+    error = 2 * _gap(expected, precise)
+    if not is_array(expected) or not is_inexact(dtypes.from_numpy(expected.dtype)):
+        return error
+    if np.shape(precise) != expected.shape:
+        return np.inf
+    if not is_ieee:
+        return np.where(expected != expected, np.inf, error)
+    return np.where(
+        np.isinf(expected) & (np.asarray(precise).astype(expected.dtype) == expected), 0, error
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,10 @@ class Tolerance(NamedTuple):
     atol: float | None = None
     shrinks: bool = False
     """Whether the default `atol` shrinks for a tensor of tiny values."""
+
+    @property
+    def is_given(self) -> bool:
+        return self.rtol is not None or self.atol is not None
 
     def bounds(self, dtype: dtypes.DType) -> tuple[float, float]:
         if dtype.kind not in ("float", "complex"):
@@ -65,6 +70,8 @@ class Difference(NamedTuple):
     size: int = 0
     reason: str = ""
     """Why the elements could not be compared."""
+    share: float = 0.0
+    """The largest error, as a share of the largest value."""
 
     @property
     def is_wrong(self) -> bool:
@@ -90,7 +97,7 @@ def _number(value: Any) -> str:
 
 
 def failure(reason: str) -> Difference:
-    return Difference(math.inf, reason=reason)
+    return Difference(math.inf, reason=reason, share=math.inf)
 
 
 def compare_types(actual: Any, expected: Any) -> Difference:
@@ -99,12 +106,22 @@ def compare_types(actual: Any, expected: Any) -> Difference:
     return failure(f"is {describe(actual)} instead of {describe(expected)}")
 
 
-def compare(actual: Any, expected: Any, tolerance: Tolerance, slack: Any = 0.0) -> Difference:
-    """NaN equals NaN. `slack` is a further allowance, for each element or for all."""
+def compare(
+    actual: Any,
+    expected: Any,
+    tolerance: Tolerance,
+    explained: Any = None,
+    is_second_look: bool = False,
+) -> Difference:
+    """NaN equals NaN. `explained` is what rounding allows, for each element or for all.
+
+    It takes the place of the default tolerance, and adds to one that is given. On a second look
+    at what the tolerance has rejected it adds to the default, and leaves one that is given alone.
+    """
     if actual is expected:
         return SAME
     if is_list(actual) and is_list(expected) and len(actual) == len(expected):
-        return _compare_items(actual, expected, tolerance)
+        return _compare_items(actual, expected, tolerance, explained, is_second_look)
     if isinstance(expected, int | float) and isinstance(actual, int | float):
         actual, expected = np.asarray(actual), np.asarray(expected)
     if not (is_array(actual) and is_array(expected)):
@@ -113,14 +130,36 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance, slack: Any = 0.0) 
         return failure(f"is {actual!r} instead of {expected!r}")
     if actual.shape != expected.shape or actual.dtype != expected.dtype:
         return compare_types(actual, expected)
-    actual, expected = without_repeats(actual, expected)
+    if not np.ndim(explained):
+        actual, expected = without_repeats(actual, expected)
     with np.errstate(all="ignore"):
         equal = np.asarray(actual == expected)
-        return SAME if equal.all() else _compare_elements(actual, expected, equal, tolerance, slack)
+        if equal.all():
+            return SAME
+        allowed = _allowed(expected, tolerance, explained, is_second_look)
+        return _compare_elements(actual, expected, equal, allowed)
 
 
-def _compare_items(actual: Any, expected: Any, tolerance: Tolerance) -> Difference:
-    found = [compare(one, other, tolerance) for one, other in zip(actual, expected)]
+def _allowed(expected: Array, tolerance: Tolerance, explained: Any, is_second_look: bool) -> Any:
+    dtype = dtypes.from_numpy(expected.dtype)
+    if dtype is dtypes.STRING:
+        return 0.0
+    if explained is not None and not (tolerance.is_given or is_second_look):
+        return explained
+    size = np.asarray(np.abs(as_numbers(expected)))
+    usual = np.where(np.isfinite(size), tolerance.allowed(size, dtype), 0)
+    if explained is None:
+        return usual
+    if is_second_look and tolerance.is_given and dtype.kind in ("float", "complex"):
+        return np.where(np.isinf(explained), explained, usual)
+    return usual + explained
+
+
+def _compare_items(
+    actual: Any, expected: Any, tolerance: Tolerance, explained: Any, is_second_look: bool
+) -> Difference:
+    items = zip(actual, expected, explained if is_list(explained) else repeat(explained))
+    found = [compare(x, y, tolerance, allowed, is_second_look) for x, y, allowed in items]
     index = max(range(len(found)), key=lambda i: found[i].ratio, default=None)
     if index is None:
         return SAME
@@ -145,28 +184,27 @@ def as_numbers(array: Array) -> Array:
     return array.astype(np.float64 if array.dtype.kind in "iu" else np.float32)
 
 
-def _compare_elements(
-    actual: Array, expected: Array, equal: Array, tolerance: Tolerance, slack: Any
-) -> Difference:
-    dtype = dtypes.from_numpy(expected.dtype)
+def _compare_elements(actual: Array, expected: Array, equal: Array, allowed: Any) -> Difference:
+    dtype, allowed = dtypes.from_numpy(expected.dtype), np.broadcast_to(allowed, equal.shape)
     if dtype is dtypes.STRING:
-        errors, allowed = np.asarray(~equal, float), np.zeros(equal.shape)
+        errors, largest = np.asarray(~equal, float), 1.0
     else:
-        got, wanted = as_numbers(actual), as_numbers(expected)
-        errors = np.asarray(np.abs(got - wanted))
+        wanted = as_numbers(expected)
+        errors = np.asarray(np.abs(as_numbers(actual) - wanted))
         if dtype.is_integer:  # Large neighbours are the same float.
             errors = np.maximum(errors, ~equal)
-        allowed = np.asarray(tolerance.allowed(np.asarray(np.abs(wanted)), dtype) + slack)
+        largest = float(np.abs(wanted).max(initial=0, where=np.isfinite(wanted)))
     ratios = np.asarray(errors / allowed)
     if not np.isfinite(ratios.max()):
         same = equal | ((actual != actual) & (expected != expected))
-        unbounded = np.where(np.isfinite(errors), 1 + errors.astype(float) * 1e6, math.inf)
-        ratios = np.where(same, 0, np.where(np.isfinite(ratios), ratios, unbounded))
-        ratios = np.where(~same & (allowed == 0), np.maximum(ratios, 2), ratios)
+        errors = np.where(same, 0, np.where(np.isnan(errors), math.inf, errors))
+        ratios = np.where(np.isfinite(ratios), ratios, 2 + errors.astype(float) * 1e6)
+        ratios = np.where(same | np.isinf(allowed), 0, ratios)
     index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape)))
     if not (ratio := float(ratios[index])):
         return SAME
-    limit = float(allowed[index]) if np.isfinite(allowed[index] + errors[index]) else 0.0
+    limit = float(allowed[index]) if np.isfinite(errors[index]) else 0.0
     worst = Element(index, expected.item(index), actual.item(index), float(errors[index]), limit)
     wrong = int(np.count_nonzero(ratios > 1)) if ratio > 1 else 0
-    return Difference(ratio, worst, wrong, ratios.size)
+    share = float(errors.max()) / largest if largest else math.inf
+    return Difference(ratio, worst, wrong, ratios.size, share=share)

@@ -24,19 +24,19 @@ class Holder:
     def arguments(self, inputs: Inputs) -> list[Any]:
         """The inputs in order, in the types of the signature."""
         ports = inputs_of(self.function)
-        return _converted(ports, prepare_inputs(ports, inputs), self._held)
+        return _converted(ports, prepare_inputs(ports, inputs), self.held)
 
     def outputs(self, results: Sequence[Any]) -> list[Any]:
         """The function's results, in the types of the model."""
-        return _converted(outputs_of(self.function), results, self._restored)
+        return _converted(outputs_of(self.function), results, self.restored)
 
-    def _held(self, x: Array, dtype: DType) -> Array:
+    def held(self, x: Array, dtype: DType) -> Array:
         if x.dtype != object:
             return x.astype(dtype.held.numpy, copy=False)
         codes = [self.codes.setdefault(text, len(self.codes)) for text in x.flat]
         return np.array(codes, np.int64).reshape(x.shape)
 
-    def _restored(self, x: Array, dtype: DType) -> Array:
+    def restored(self, x: Array, dtype: DType) -> Array:
         if dtype is not STRING:
             return x.astype(dtype.numpy)
         if x.size and not 0 <= x.min() <= x.max() < len(self.codes):

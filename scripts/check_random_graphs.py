@@ -11,7 +11,7 @@ from random_graphs import random_graph
 from tqdm import tqdm
 
 import xdsl_onnx
-from xdsl_onnx.checking import report
+from xdsl_onnx.checking import report, wording
 from xdsl_onnx.checking.models import check_model
 from xdsl_onnx.loading import read_model
 
@@ -23,7 +23,7 @@ def check_graph(seed: int) -> tuple[str, list[str]]:
         result = check_model(read_model(model), given=inputs)
     except xdsl_onnx.Error as error:
         return "refused", [str(error)]
-    return result.verdict, [*report.as_lines(result), report.obstacle_of(result) or ""]
+    return result.verdict, [*report.as_lines(result), wording.obstacle_of(result) or ""]
 
 
 def _save(seed: int, folder: Path) -> str:

@@ -1,4 +1,7 @@
-"""Progress bars for long work: drawn only for a command whose stderr is a terminal."""
+"""Progress bars for long work: drawn only for a command whose stderr is a terminal.
+
+Elsewhere a command that may take minutes can ask for a line now and then.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,8 @@ from typing import TypeVar
 _T = TypeVar("_T")
 _QUIET_SECONDS = 0.5
 _enabled = ContextVar("progress", default=False)
+_SECONDS_BETWEEN_LINES = 20
+_next_line: ContextVar[list[float] | None] = ContextVar("next line", default=None)
 
 
 @contextmanager
@@ -23,9 +28,30 @@ def showing_progress() -> Generator[None]:
         _enabled.reset(token)
 
 
+@contextmanager
+def logging_progress() -> Generator[None]:
+    token = _next_line.set([time.monotonic() + _SECONDS_BETWEEN_LINES])
+    try:
+        yield
+    finally:
+        _next_line.reset(token)
+
+
 def track(items: Iterable[_T], task: str, count: Callable[[], int] | None = None) -> Iterable[_T]:
     """`items`, with a bar once they take a while. `count` is called only if one is drawn."""
-    return _with_bar(iter(items), task, count) if _enabled.get() else items
+    if _enabled.get():
+        return _with_bar(iter(items), task, count)
+    return _with_lines(items, task, count, due) if (due := _next_line.get()) else items
+
+
+def _with_lines(
+    items: Iterable[_T], task: str, count: Callable[[], int] | None, due: list[float]
+) -> Iterator[_T]:
+    for done, item in enumerate(items):
+        if time.monotonic() > due[0]:
+            due[0] = time.monotonic() + _SECONDS_BETWEEN_LINES
+            print(f"{task}: {done}{f' of {count()}' if count else ''} ops", file=sys.stderr)
+        yield item
 
 
 def _with_bar(items: Iterator[_T], task: str, count: Callable[[], int] | None) -> Iterator[_T]:

@@ -7,24 +7,24 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 
-from ..checking import report
-from ..checking.checker import Result
+from ..checking import report, wording
+from ..checking.json_report import as_json
 from ..checking.models import Settings, check_model
-from ..checking.sides import Engine, Limits
+from ..checking.results import Result
+from ..checking.sides import Limits
 from ..checking.tolerance import Tolerance
-from ..dialects.diagnostics import Diagnostic, Error, node_name, warn
+from ..dialects.diagnostics import Diagnostic, Error, warn
 from ..dialects.functions import entry_function, inputs_of
-from ..dialects.onnx.base import ConstantBase
-from ..loading import is_model, read_module
+from ..loading import read_module
 from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
+from ..support.progress import logging_progress
 from . import check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_inputs
+from .check_engines import backend_engine, reference_engine
 from .output import replacing, replacing_text
 from .reporting import Reporter
 
@@ -59,37 +59,14 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _torch_engine(device: str, function: FuncOp) -> Engine:
-    from ..pytorch.availability import require_torch
-
-    require_torch()
-    from ..pytorch.running import run_on_torch
-    from ..pytorch.single_ops import torch_kernels
-
-    module = function.parent_op()
-    is_entry = isinstance(module, ModuleOp) and entry_function(module) is function
-    module = module if isinstance(module, ModuleOp) and is_entry else ModuleOp([function.clone()])
-    return Engine("PyTorch", torch_kernels(device), partial(run_on_torch, module, device=device))
-
-
-def _onnxruntime_engine(module: ModuleOp, args: Namespace) -> Engine:
-    from ..checking.onnxruntime_engine import onnxruntime_engine
-
-    function, names = entry_function(module), {name for name, _ in args.bind}
-    constants = (op for op in reversed(function.body.block.ops) if isinstance(op, ConstantBase))
-    bound: dict[Any, Any] = {
-        node_name(op): op.elements.to_array() for op in constants if node_name(op) in names
-    }
-    return onnxruntime_engine(function, Path(args.input) if is_model(args.input) else None, bound)
-
-
 def _settings(module: ModuleOp, args: Namespace) -> Settings:
     return Settings(
         Tolerance(args.rtol, args.atol),
         Limits(**running.limits_of(args)),
         args.samples or SAMPLES,
-        _onnxruntime_engine(module, args) if args.reference == "onnxruntime" else None,
-        partial(_torch_engine, args.device or "cpu") if args.backend == "torch" else None,
+        reference_engine(module, args),
+        backend_engine(args),
+        is_hard=not args.ordinary,
     )
 
 
@@ -125,7 +102,7 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
         read_inputs(args.inputs, inputs_of(entry_function(module))),
         _settings(module, args),
     )
-    with collector_paused():
+    with collector_paused(), logging_progress():
         result = check_model(module, lowered, given, settings)
     _print(result, args.json)
     if args.plot and (trial := result.telling):
@@ -136,16 +113,23 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
             draw(result.comparison, trial, Path(args.input).name, file, format_)
     if args.reproducer and result.verdict == "fault":
         _write_reproducer(result, settings, parser, args)
-    if reason := report.obstacle_of(result):
+    if reason := wording.obstacle_of(result):
         raise Error(f"nothing was checked: {reason}")
+    if args.strict and (shortfalls := _shortfalls(result)):
+        raise Error(f"the check is incomplete: {wording.first_few(shortfalls, '; ')}")
     return cli.FAILED if result.verdict == "fault" else cli.DONE
 
 
-def _print(result: Result, as_json: bool) -> None:
-    lines = [json.dumps(report.as_json(result), indent=2)] if as_json else report.as_lines(result)
+def _shortfalls(result: Result) -> list[str]:
+    gaps = wording.gaps_in(result.coverage()) if result.is_passing else []
+    return [*(f"{gap} never ran" for gap in gaps), *wording.warnings_of(result)]
+
+
+def _print(result: Result, is_json: bool) -> None:
+    lines = [json.dumps(as_json(result), indent=2)] if is_json else report.as_lines(result)
     with replacing_text("-") as stream:
         stream.writelines(f"{line}\n" for line in lines)
-    for warning in report.warnings_of(result):
+    for warning in wording.warnings_of(result):
         warn(Diagnostic(warning))
 
 

@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..dialects.attributes import array
-from ..dialects.diagnostics import Invalid
+from ..dialects.diagnostics import Unsupported
 from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.onnx.hints import hinted_types, stored_spec, unlowered_spec
@@ -45,7 +45,7 @@ class Inference(FunctionConversion):
 
     def refuse(self, op: Operation, error: Exception) -> None:
         is_misspelled = isinstance(op, Custom) and not op.domain and not op.has_schema
-        if isinstance(error, Invalid) or is_misspelled:
+        if not isinstance(error, Unsupported) or is_misspelled:  # A rule's crash is a bug.
             super().refuse(op, error)
 
     def report_warnings(self) -> None:

@@ -100,8 +100,11 @@ def test_a_fault_that_no_output_shows_is_reported(checker, monkeypatch):
 def test_tolerances_can_be_set(checker, monkeypatch):
     checker.save(CHAIN)
     plant(monkeypatch, "Sin", scaled_by(1 + 2e-5))
+    assert checker.result()["fault"]["node"] == "sine"
+    assert checker.result("--rtol", "1e-4")["verdict"] == "agree"
+    plant(monkeypatch, "Sin", scaled_by((1 + 3e-7) / (1 + 2e-5)))
     assert checker.result()["verdict"] == "agree"
-    assert checker.result("--rtol", "1e-6", "--atol", "0")["fault"]["node"] == "sine"
+    assert checker.result("--rtol", "1e-8", "--atol", "0")["fault"]["node"] == "sine"
     assert checker.run("model.onnx", "--rtol", "-1")[0] == 2
 
 
@@ -323,5 +326,5 @@ def test_a_reproducer_keeps_the_values_that_it_needs(checker, monkeypatch):
     plant(monkeypatch, "Abs", lambda rule, aten, op, x: aten.clamp(rule(aten, op, x), None, 100))
     checker.result("--input", "[0.1,1000]", "--reproducer", "test.mlir")
     text = (checker.folder / "test.mlir").read_text()
-    assert "[0.1,1000.0]" in text and text.count("RUN:") == 1
+    assert "[1000.0]" in text and text.count("RUN:") == 1
     assert checker.run_test("test.mlir")[0] == 1

@@ -1,0 +1,163 @@
+"""Run both sides of a segment on the same values, and judge the difference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from ..dialects.diagnostics import Error
+from ..interpreter import Step
+from .arithmetic import Rounding, rounding_of
+from .lockstep import Comparison, Mismatch, stop_of
+from .open_cases import confined, has_run_away, require_valid
+from .rounding import Noise, allowances, last_bits
+from .segments import Segment
+from .sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
+from .tolerance import Difference, compare
+
+Values = Mapping[SSAValue, Any]
+_LEAST_TRIPS = 100
+_MOST_MEMORY = 1 << 30
+
+
+class NoEvidence(Exception):
+    """The reference rejects the values or leaves their result open, or a side hits a limit."""
+
+
+class Recorder:
+    """Keeps the values that segments are given, until their node has run."""
+
+    def __init__(
+        self,
+        pending: Mapping[Any, Segment],
+        on_node: Callable[[Segment, Values], None],
+        outer: Mapping[int, Any] = {},
+    ) -> None:
+        self.pending, self.on_node, self.latest = pending, on_node, dict(outer)
+        self.users: dict[int, set[Segment]] = {}
+        for segment in pending.values():
+            for value in segment.given:
+                self.users.setdefault(id(value), set()).add(segment)
+
+    def note(self, keys: Sequence[int], values: Sequence[Any]) -> None:
+        self.latest.update((key, x) for key, x in zip(keys, values) if self.users.get(key))
+
+    def see(self, step: Step) -> None:
+        self.note([id(value) for value in step.op.results], step.results)
+        if (segment := self.pending.get(step.op)) is None:
+            return
+        if all(id(value) in self.latest for value in segment.given):
+            self.on_node(segment, {value: self.latest[id(value)] for value in segment.given})
+        for key in () if step.op in self.pending else map(id, segment.given):
+            self.users[key].discard(segment)
+            if not self.users[key]:
+                self.latest.pop(key, None)
+
+    def follow(self, side: Side, limits: Limits, inputs: Sequence[Any], task: str | None) -> None:
+        """Run the whole reference, on the interpreter. Raises `Error`."""
+        plain = Side(side.function) if side.engine else side
+        for step in Run(plain, limits, self.note).steps(inputs, task):
+            self.see(step)
+            if not self.pending:
+                return
+
+
+def is_open(step: Step, varying: Collection[SSAValue]) -> bool:
+    kept = confined(step.op, step.operands) if step.operands else ()
+    changed = zip(step.op.operands, step.operands, kept)
+    is_changed = any(old is not new and value in varying for value, old, new in changed)
+    return is_changed or has_run_away(step)
+
+
+class Bench:
+    def __init__(
+        self, comparison: Comparison, segment: Segment, varying: Collection[SSAValue]
+    ) -> None:
+        self.comparison, self.segment, self.varying = comparison, segment, varying
+        self.limits = comparison.limits
+        self.reference = Piece(Side(comparison.reference.function), *segment.reference)
+        self.candidate = Piece(comparison.candidate, *segment.candidate)
+        self.is_exact = all(rounding_of(op) is Rounding.EXACT for op in segment.ops)
+        self.noise = Noise(segment.ops, is_rough=comparison.candidate.is_compiled)
+        self.noisy: Piece | None = None
+        self.cost = 0
+        """Of the last run of the reference, in elements."""
+        self.trips = 0
+
+    def tighten_limits(self) -> None:
+        """Other values may keep a loop going, or ask for a huge tensor."""
+        trips = min(self.limits.max_trips, max(_LEAST_TRIPS, 2 * self.trips))
+        memory = min(self.limits.max_memory, _MOST_MEMORY)
+        self.limits = self.limits._replace(max_trips=trips, max_memory=memory)
+
+    def expected(
+        self, values: Values, may_be_open: bool = False, recorder: Recorder | None = None
+    ) -> list[Any]:
+        """Raises `NoEvidence`."""
+        on_entry: OnEntry = recorder.note if recorder else lambda keys, values: None
+        run = Run(self.reference.side, self.limits, on_entry)
+
+        def see(step: Step) -> None:
+            require_valid(step)
+            if not may_be_open and is_open(step, self.varying):
+                raise NoEvidence
+            if recorder:
+                recorder.see(step)
+
+        try:
+            results = self.reference.run(run, [values[x] for x in self.reference.given], see)
+        except Error:
+            raise NoEvidence from None
+        self.cost, self.trips = run.work, run.resources.trips
+        return results
+
+    def actual(self, values: Values) -> list[Any] | Difference:
+        """The candidate's results, or why it stopped. Raises `NoEvidence`."""
+        side, given = self.candidate.side, [values[x] for x in self.segment.sources]
+        run = Run(side, self.limits._replace(max_trips=4 * self.limits.max_trips))
+        try:
+            made = self.candidate.run(run, list(map(side.held, given, self.candidate.given)))
+            return list(map(side.restored, made, self.segment.reference.results))
+        except Error as error:
+            if is_refusal(error):
+                raise NoEvidence from None
+            return stop_of(run, error)
+
+    def judge(
+        self, values: Values, expected: Sequence[Any], actual: Sequence[Any] | Difference
+    ) -> Mismatch | None:
+        """The first result whose difference rounding cannot explain."""
+        segment, tolerance = self.segment, self.comparison.tolerance
+        if isinstance(actual, Difference):
+            return Mismatch(segment.node, None, actual)
+        found: Mismatch | None = None
+        for allowed in self._allowances(values, expected):
+            results = zip(segment.reference.results, actual, expected, allowed)
+            differences = ((x, compare(*each[:2], tolerance, each[2])) for x, *each in results)
+            wrong = (Mismatch(segment.node, *each) for each in differences if each[1].is_wrong)
+            if (found := next(wrong, None)) is None or found.difference.worst is None:
+                break
+        return found
+
+    def _allowances(self, values: Values, expected: Sequence[Any]) -> Iterator[Sequence[Any]]:
+        """The cheapest first."""
+
+        def run(engine: Engine) -> list[Any]:
+            side = Side(self.reference.side.function, engine)
+            self.noisy = self.noisy or Piece(side, *self.segment.reference)
+            given = [values[value] for value in self.reference.given]
+            return self.noisy.run(Run(self.noisy.side, self.limits), given)
+
+        yield [0.0] * len(expected)
+        if not self.is_exact:
+            yield [last_bits(result) for result in expected]
+        yield from allowances(run, self.noise, self.segment.ops, expected)
+
+    def is_gross(self, expected: Sequence[Any], actual: Sequence[Any] | Difference) -> bool:
+        """Whether a run of the whole would have shown the difference."""
+        if isinstance(actual, Difference):
+            return True
+        tolerance = self.comparison.tolerance
+        return any(compare(*pair, tolerance).is_wrong for pair in zip(actual, expected))

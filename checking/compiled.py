@@ -1,0 +1,150 @@
+"""Find the node that a compiler gets wrong, though its program can only be run whole.
+
+The function is compiled again with each node's result as an output. A node is then judged on the
+compiled program's own operands, so that an error which is only handed on is not blamed.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.diagnostics import Error
+from ..dialects.specs import TensorSpec, spec_of
+from .arithmetic import dtype_of
+from .benches import Bench, NoEvidence, Recorder, Values
+from .graphs import returned, root_of
+from .lockstep import Comparison, Mismatch
+from .segments import Cutter, Segment
+from .tolerance import compare
+
+_GROSS = 30
+"""Times the tolerance. Amplified rounding does not jump so far at one node."""
+
+
+class Tapping:
+    """One function and its compiled forms, which are kept from one set of inputs to the next."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        pairs: Mapping[SSAValue, SSAValue],
+        varying: Collection[SSAValue],
+    ) -> None:
+        self.comparison, self.varying = comparison, varying
+        function, body = comparison.reference.function, comparison.candidate.function.body.block
+        self.pairs = {
+            source: target
+            for source, target in pairs.items()
+            if source in function.args or _can_be_output(source, target, body)
+        }
+        segments = Cutter(function, self.pairs, varying).segments()
+        self.segments = {op: x for op, x in segments.items() if op.parent_op() is function}
+        self.taps = [x for segment in self.segments.values() for x in segment.reference.results]
+        self._compiled = cache(self._compile)
+
+    def _compile(self, taps: tuple[SSAValue, ...], keeps_outputs: bool) -> Any:
+        candidate, copies = self.comparison.candidate, dict[SSAValue, SSAValue]()
+        root = root_of(candidate.function)
+        twins = dict(zip(root.walk(), root.clone(copies).walk()))
+        function = twins[candidate.function]
+        assert isinstance(function, FuncOp) and candidate.engine and candidate.engine.compile
+        end, outputs = function.body.block.last_op, returned(function) if keeps_outputs else []
+        assert end is not None
+        end.operands = [*(copies[self.pairs[source]] for source in taps), *outputs]
+        inputs, function.res_attrs = function.function_type.inputs.data, None
+        function.function_type = FunctionType.from_lists(inputs, end.operand_types)
+        return candidate.engine.compile(function)
+
+    def fault(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Mismatch | None:
+        """None if `outputs` differ by rounding alone. Raises `Error` if that cannot be told."""
+        with suppress(Error):
+            made = self._compiled(tuple(self.taps), True)(inputs)
+            if found := self._first_wrong(inputs, dict(zip(self.taps, made))):
+                return found
+            if not self._differ(made[len(self.taps) :], outputs):
+                return None
+        # With so many outputs it does not compile, or fuses less and so loses the fault.
+        return self._by_halving(inputs)
+
+    def _differ(self, ones: Sequence[Any], others: Sequence[Any]) -> bool:
+        return any(compare(*x, self.comparison.tolerance).is_wrong for x in zip(ones, others))
+
+    def _follow(self, inputs: Sequence[Any], judge: Any) -> Mismatch | None:
+        """The first answer of `judge(bench, recorded)`."""
+        pending, found = dict(self.segments), list[Mismatch]()
+
+        def examine(segment: Segment, recorded: Values) -> None:
+            del pending[segment.node]
+            with suppress(NoEvidence):
+                if mismatch := judge(Bench(self.comparison, segment, self.varying), recorded):
+                    found.append(mismatch)
+                    pending.clear()
+
+        reference, limits = self.comparison.reference, self.comparison.limits
+        Recorder(pending, examine).follow(reference, limits, inputs, "finding the node")
+        return found[0] if found else None
+
+    def _first_wrong(self, inputs: Sequence[Any], tapped: Values) -> Mismatch | None:
+        def judge(bench: Bench, recorded: Values) -> Mismatch | None:
+            values = {value: tapped.get(value, x) for value, x in recorded.items()}
+            actual = [tapped[value] for value in bench.segment.reference.results]
+            expected = bench.expected(values, may_be_open=True)
+            is_gross = bench.is_gross(expected, actual)
+            return bench.judge(values, expected, actual) if is_gross else None
+
+        return self._follow(inputs, judge)
+
+    def _by_halving(self, inputs: Sequence[Any]) -> Mismatch | None:
+        """Compile for one node's results at a time, to find the first that differs."""
+        nodes = list(self.segments)
+
+        @cache
+        def alone(node: Operation) -> Values:
+            results = self.segments[node].reference.results
+            return dict(zip(results, self._compiled(tuple(results), False)(inputs)))
+
+        def at(node: Operation, judge: Any) -> Mismatch | None:
+            return self._follow(inputs, lambda b, x: b.segment.node is node and judge(b, x))
+
+        def grossly(bench: Bench, recorded: Values) -> Mismatch | None:
+            node, tolerance = bench.segment.node, self.comparison.tolerance
+            results = zip(alone(node).items(), bench.expected(recorded, may_be_open=True))
+            found = (Mismatch(node, x, compare(got, y, tolerance)) for (x, got), y in results)
+            return next((each for each in found if each.difference.ratio > _GROSS), None)
+
+        def sources(node: Operation) -> list[Operation]:
+            owners = (value.owner for value in self.segments[node].reference.given)
+            return [op for op in owners if isinstance(op, Operation) and op in self.segments]
+
+        def on_its_operands(bench: Bench, recorded: Values) -> Mismatch | None:
+            values, node = dict(recorded), bench.segment.node
+            for source in sources(node):
+                values.update(alone(source))
+            expected = bench.expected(values, may_be_open=True)
+            return bench.judge(values, expected, list(alone(node).values()))
+
+        ends = [value.owner for value in returned(self.comparison.reference.function)]
+        last = next((op for op in nodes if op in ends and at(op, grossly)), None)
+        if last is None:
+            raise Error("no output differs when it is compiled by itself")
+        earlier = nodes[: nodes.index(last)]
+        node = nodes[bisect_left(earlier, True, key=lambda op: bool(at(op, grossly)))]
+        while wrong := next((op for op in sources(node) if at(op, grossly)), None):
+            node = wrong
+        return at(node, on_its_operands)
+
+
+def _can_be_output(source: SSAValue, target: SSAValue, body: Block) -> bool:
+    spec = spec_of(target.type)
+    is_tensor = (
+        isinstance(spec, TensorSpec) and spec.shape is not None and spec.dtype is dtype_of(source)
+    )
+    return is_tensor and isinstance(target.owner, Operation) and target.owner.parent is body
