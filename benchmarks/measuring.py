@@ -12,6 +12,12 @@ from typing import NamedTuple
 Command = Sequence[object]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
+TO_TORCH = ("--convert-torch-onnx-to-torch",)
+TO_LINALG = (
+    "--torch-onnx-to-torch-backend-pipeline",
+    "--torch-backend-to-linalg-on-tensors-backend-pipeline",
+)
+
 
 class Cost(NamedTuple):
     cpu: float
@@ -24,6 +30,15 @@ class Cost(NamedTuple):
 
 def tool(name: str) -> Path:
     return Path(sys.executable).with_name(name)
+
+
+def torch_mlir(model: str, scratch: Path, passes: Sequence[str] = TO_TORCH) -> list[Command]:
+    """It refuses these models unless they are upgraded first."""
+    imported, upgrade = scratch / "imported.mlir", ["--opset-version", 21, "--temp-dir", scratch]
+    return [
+        [tool("torch-mlir-import-onnx"), model, *upgrade, "-o", imported],
+        [tool("torch-mlir-opt"), imported, *passes, "-o", scratch / "peer.mlir"],
+    ]
 
 
 def script(name: str) -> list[object]:

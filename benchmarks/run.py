@@ -5,11 +5,21 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
-from measuring import Command, cost_of, in_turns, output_of, script, tool
+from measuring import (
+    TO_LINALG,
+    TO_TORCH,
+    Command,
+    cost_of,
+    in_turns,
+    output_of,
+    script,
+    tool,
+    torch_mlir,
+)
 from published import NAMES
 
 OPT = tool("xdsl-onnx-opt")
@@ -28,30 +38,27 @@ def generated(kind: str, size: int, path: Path) -> Path:
     return path
 
 
-def ours(source: object, scratch: Path, *flags: object) -> list[Command]:
-    return [[OPT, source, "--onnx-to-torch", "-o", scratch / "ours.mlir", *flags]]
-
-
-def torch_mlir(model: str, scratch: Path) -> list[Command]:
-    """It refuses these models unless they are upgraded first."""
-    imported, upgrade = scratch / "imported.mlir", ["--opset-version", 21, "--temp-dir", scratch]
-    return [
-        [tool("torch-mlir-import-onnx"), model, *upgrade, "-o", imported],
-        [
-            tool("torch-mlir-opt"),
-            imported,
-            "--convert-torch-onnx-to-torch",
-            "-o",
-            scratch / "peer.mlir",
-        ],
-    ]
+def ours(source: object, scratch: Path, *flags: object, to: str = "torch") -> list[Command]:
+    return [[OPT, source, f"--onnx-to-{to}", "-o", scratch / "ours.mlir", *flags]]
 
 
 def lowering(scratch: Path) -> Iterator[str]:
+    return _lowering([*INFERENCE_MODELS, "piper"], "torch", TO_TORCH, scratch)
+
+
+def linalg(scratch: Path) -> Iterator[str]:
+    return _lowering(INFERENCE_MODELS, "linalg", TO_LINALG, scratch)
+
+
+def linalg_code(scratch: Path) -> Iterator[str]:
+    return _inference("our_linalg", "torch_mlir_linalg")
+
+
+def _lowering(names: list[str], to: str, passes: Sequence[str], scratch: Path) -> Iterator[str]:
     times, memories = [], []
-    for name in ["ppocr_det", "ppocr6_rec", "minilm", "piper"]:
+    for name in names:
         model = published(name)
-        we, peer = in_turns(3, ours(model, scratch), torch_mlir(model, scratch))
+        we, peer = in_turns(3, ours(model, scratch, to=to), torch_mlir(model, scratch, passes))
         times.append(we.cpu / peer.cpu)
         memories.append(we.megabytes / peer.megabytes)
         yield f"{name}: {we}; torch-mlir {peer}"
@@ -168,7 +175,7 @@ def size(scratch: Path) -> Iterator[str]:
 ROWS = {
     row.__name__: row
     for row in (lowering, startup, text, growth, huge, language_model, interpreter, check, fx, size)
-}
+} | {"linalg": linalg, "linalg_code": linalg_code}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(ROWS):

@@ -22,7 +22,7 @@ from .output import replacing_text
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         "xdsl-onnx-run",
-        description="Run an ONNX model, or MLIR text in the onnx or torch dialect.",
+        description="Run an ONNX model, or MLIR text in the onnx or torch dialect or in linalg.",
         allow_abbrev=False,
     )
     parser.add_argument("input", metavar="FILE", help="a model, text (- is standard input) or .pt2")
@@ -53,12 +53,14 @@ def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> 
 def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
     from ..backends.iree import run_on_iree
 
-    return run_on_iree(api.lower(module), inputs, seconds=args.iree_seconds)
+    return run_on_iree(api.lower(module, to=args.to or "torch"), inputs, seconds=args.iree_seconds)
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
     if args.device and args.backend != "torch":
         parser.error("--device needs --backend torch")
+    if args.to == "linalg" and args.backend == "torch":
+        parser.error("--backend torch does not run linalg")
     module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
     function = entry_function(module)
@@ -68,7 +70,8 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     elif args.backend == "iree":
         values = _run_on_iree(module, inputs, args)
     else:
-        values = interpreter.run(module, inputs, **running.limits_of(args))
+        lowered = api.lower(module, to=args.to) if args.to else module
+        values = interpreter.run(lowered, inputs, **running.limits_of(args))
     outputs = [(port.name, value) for port, value in zip(outputs_of(function), values)]
     if args.output in (None, "-"):
         with replacing_text("-") as stream:

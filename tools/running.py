@@ -10,12 +10,15 @@ from ..support.limits import IREE_SECONDS
 
 
 def add_backend_arguments(parser: ArgumentParser) -> None:
-    """They give `backend`, `iree_seconds`, and `device`, which is None unless it was named."""
+    """They give `backend` and `iree_seconds`, and `to` and `device`, which may be None."""
     parser.add_argument(
         "--backend",
         choices=("numpy", "torch", "iree"),
         default="numpy",
         help="run on the NumPy interpreter (the default), or lowered on PyTorch or IREE",
+    )
+    parser.add_argument(
+        "--to", choices=("torch", "linalg"), help="how far a model is lowered before it is run"
     )
     parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
     parser.add_argument(

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.constants import Elements
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..lowering import passes as to_torch
 from ..lowering.forms.broadcasts import STRETCHING
 from ..lowering.linalg import passes as to_linalg
+from ..lowering.passes import Origins
 
 
-def lower_to_linalg(module: ModuleOp) -> ModuleOp:
+def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
     """A new module, as `onnx-to-linalg` makes it.
 
     The first step knows best which sizes are equal. It writes each stretch that may be needed,
@@ -24,8 +26,14 @@ def lower_to_linalg(module: ModuleOp) -> ModuleOp:
     has_torch_ops = any(
         op.name.startswith(("torch.aten.", "torch.operator")) for op in module.walk()
     )
-    lowered = to_torch.converted_module(module, None, STRETCHING)
-    return to_linalg.converted_module(lowered, () if has_torch_ops else STRETCHING)
+    first, second = (None, None) if origins is None else (Origins(), Origins())
+    lowered = to_torch.converted_module(module, first, STRETCHING)
+    result = to_linalg.converted_module(lowered, second, () if has_torch_ops else STRETCHING)
+    if origins is not None and first and second is not None:
+        for source, value in first.items():
+            if (target := value if isinstance(value, Elements) else second.get(value)) is not None:
+                origins[source] = target
+    return result
 
 
 @dataclass(frozen=True)
@@ -34,5 +42,5 @@ class OnnxToLinalg(to_linalg.ConvertTorchToLinalg):
 
     name = "onnx-to-linalg"
 
-    def converted(self, module: ModuleOp) -> ModuleOp:
-        return lower_to_linalg(module)
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        return lower_to_linalg(module, origins)

@@ -65,6 +65,16 @@ class FunctionConversion:
             raise Error(*self._errors) from next(iter(self._errors.values()))
         return self.b.entry
 
+    def origins(self) -> dict[SSAValue, SSAValue]:
+        """What the tensors became. An unsigned one has lost its type, and cannot be compared."""
+        return {
+            source: value.ssa
+            for source, value in self.values.items()
+            if isinstance(value, Tensor)
+            and value.dtype.kind != "uint"
+            and self.b.entry.is_ancestor(value.ssa.owner)
+        }
+
     def _refuse(self, op: Operation, error: Exception, subject: str = "") -> None:
         known = isinstance(error, Invalid | Unsupported)
         reason = str(error) if known else f"cannot be lowered ({type(error).__name__}: {error})"

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dead_code import remove_unused
-from ..passes import called_functions
+from ..passes import Origins, called_functions
 from .conversion import FunctionConversion
 from .signatures import builtin_type
 
@@ -27,15 +27,18 @@ def _needs_lowering(function: FuncOp) -> bool:
     )
 
 
-def converted_module(module: ModuleOp, stretched: Container[str] = ()) -> ModuleOp:
+def converted_module(
+    module: ModuleOp, origins: Origins | None = None, stretched: Container[str] = ()
+) -> ModuleOp:
     """A new module. See `FunctionConversion` for `stretched`."""
     called, converted, errors = called_functions(module), list[Operation](), list[Error]()
     for op in module.body.ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(converted_module(op, stretched))
+                converted.append(converted_module(op, origins, stretched))
             elif isinstance(op, FuncOp) and _needs_lowering(op):
-                converted.append(_converted_function(op, op.sym_name.data in called, stretched))
+                is_called = op.sym_name.data in called
+                converted.append(_converted_function(op, is_called, origins, stretched))
             elif op.name.startswith(_EARLIER_STAGES):
                 raise Error(Diagnostic.at(op, "is not lowered to linalg"))
             else:
@@ -49,7 +52,9 @@ def converted_module(module: ModuleOp, stretched: Container[str] = ()) -> Module
     return result
 
 
-def _converted_function(function: FuncOp, is_called: bool, stretched: Container[str]) -> FuncOp:
+def _converted_function(
+    function: FuncOp, is_called: bool, origins: Origins | None, stretched: Container[str]
+) -> FuncOp:
     if function.is_declaration:
         try:
             inputs = [builtin_type(type_) for type_ in function.function_type.inputs]
@@ -58,8 +63,11 @@ def _converted_function(function: FuncOp, is_called: bool, stretched: Container[
             raise Error(Diagnostic.at(function, str(error))) from None
         body = Region()
     else:
-        body = Region(block := FunctionConversion(function, stretched).run(is_called))
+        conversion = FunctionConversion(function, stretched)
+        body = Region(block := conversion.run(is_called))
         remove_unused(block)
+        if origins is not None:
+            origins.update(conversion.origins())
         assert block.last_op is not None
         inputs, outputs = block.arg_types, block.last_op.operand_types
     result = FuncOp(
@@ -81,10 +89,13 @@ class ConvertTorchToLinalg(ModulePass):
     name = "convert-torch-to-linalg"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        converted = self.converted(op)
-        op.body.detach_block(0)
-        converted.body.move_blocks(op.body)
-        op.attributes = converted.attributes
+        self.convert(op, None)
 
-    def converted(self, module: ModuleOp) -> ModuleOp:
-        return converted_module(module)
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        converted = self.converted(module, origins)
+        module.body.detach_block(0)
+        converted.body.move_blocks(module.body)
+        module.attributes = converted.attributes
+
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        return converted_module(module, origins)
