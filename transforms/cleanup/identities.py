@@ -14,6 +14,10 @@ from .operands import element_type, in_either_order, integers, operand, rebuilt,
 _Moves = ops.Reshape | ops.Flatten | ops.Squeeze | ops.Unsqueeze | ops.Expand | ops.Tile
 _Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div | ops.Pow | ops.And | ops.Or
 _Comparison = ops.Equal | ops.Less | ops.Greater | ops.LessOrEqual | ops.GreaterOrEqual
+_KeepsZeros = ops.Add | ops.Sub | ops.Mul | ops.MatMul | ops.Transpose
+"""The sign of a zero operand decides no more than the sign of a zero result."""
+_BlindToZeros = ops.Softmax | ops.Exp | ops.Sigmoid | ops.Abs | ops.Shape
+_FARTHEST_USE = 4
 # Not 0.0 for Add, since that would change -0.0.
 _NEUTRAL = {"Add": -0.0, "Sub": 0.0, "Mul": 1, "Div": 1, "Pow": 1, "And": 1, "Or": 0}
 
@@ -56,6 +60,24 @@ def _is_all(array: np.ndarray, number: float) -> bool:
     if array.size == 0 or array.flat[0] != wanted:  # Most constants are weights, and large.
         return False
     return bool(np.all(array == wanted) and np.all(np.signbit(array) == np.signbit(wanted)))
+
+
+def added_zero(op: ops.Add, facts: Facts) -> SSAValue | None:
+    """It turns -0.0 into 0.0, which a division, for one, would show."""
+    for x, other in in_either_order(op):
+        if scalar_of(other) == 0 and facts.have_one_shape(x, op.result):
+            return x if _sign_of_zero_is_lost(op.result, _FARTHEST_USE) else None
+    return None
+
+
+def _sign_of_zero_is_lost(value: SSAValue, steps: int) -> bool:
+    for user in (use.operation for use in value.uses):
+        if isinstance(user, _BlindToZeros | _Comparison):
+            continue
+        is_passed_on = steps > 0 and isinstance(user, _KeepsZeros | _Moves)
+        if not is_passed_on or not _sign_of_zero_is_lost(user.results[0], steps - 1):
+            return False
+    return True
 
 
 def known_choice(op: ops.Where, facts: Facts) -> SSAValue | None:
@@ -104,6 +126,7 @@ PATTERNS = (
     only_part,
     dropout_in_inference,
     neutral_operand,
+    added_zero,
     known_choice,
     negated_choice,
     undone,

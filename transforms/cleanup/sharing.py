@@ -16,7 +16,7 @@ from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import STORED_TYPES, ConstantBase, decode_attribute
 from ...dialects.specs import is_absent
 from ..constructing import make_op
-from ..facts import Facts, identity_of
+from ..facts import Facts, all_same, identity_of
 from ..rewriting import producer, replace
 from .operands import element_type, must_stay, opset_around
 
@@ -112,8 +112,15 @@ def _direct_reading(op: OnnxOp, facts: Facts, seen: _Seen) -> OnnxOp | None:
             return None
         end = None if axes[-1] + 1 == facts.rank(holder) else axes[-1] + 1
         return make_op(ops.Shape, holder, start=axes[0] or None, end=end)
-    source = producer(op.args[0], ops.Shape) if isinstance(op, ops.Gather | ops.Slice) else None
-    if isinstance(op, ops.Shape) or (source and source.args[0] is holder):
+    is_direct = isinstance(op, ops.Gather | ops.Slice) and _is_shape_of(op.args[0], holder, facts)
+    if is_direct or isinstance(op, ops.Shape):
         return None
     indices = np.array(axes if rank else axes[0], np.int64)
     return make_op(ops.Gather, make_op(ops.Shape, holder), indices)
+
+
+def _is_shape_of(value: SSAValue, tensor: SSAValue, facts: Facts) -> bool:
+    """Or a part of it. An earlier value with the same elements may have taken the Shape's place."""
+    source = producer(value, ops.Shape)
+    is_read = source is not None and source.args[0] is tensor
+    return is_read or all_same(facts.items(value), facts.shape(tensor))

@@ -31,6 +31,7 @@ CASES = [
     case("Neg", X, "a = Identity(x)  b = Dropout(a)  c = Sum(b)  d = Exp(c)  y = Neg(c)"),
     case("Neg", X, "a = Mul(k, x)  b = Sub(a, z)  c = Div(b, k)  y = Neg(c)", k=1.0, z=0.0),
     case("Add Reciprocal", X, "a = Add(x, z)  y = Reciprocal(a)", z=0.0),
+    case("Mul Softmax", X, "a = Add(x, z)  b = Mul(a, x)  y = Softmax(b)", z=0.0),
     case("Sub", X, "y = Sub(z, x)", z=0.0),
     case("Mul", "float[N,M] x", "y = Mul(x, k)", k=np.ones((1, 1, 1), np.float32)),
     case("Mul", "float[N] x", "y = Mul(x, k)", k=np.ones(2, np.float32)),
