@@ -40,8 +40,11 @@ class Axis(NamedTuple):
         end = (self.windows(ceil_mode=True) - 1) * self.stride + self.extent
         return self._replace(after=maximum(end - self.size - self.before, 0))
 
-    def without_unread_end(self) -> Axis:
+    def has_unread_end(self, ceil_mode: bool) -> bool:
         """IREE cannot compile an axis that has one window and more behind it."""
+        return self.windows(ceil_mode) == 1 and self.without_unread_end() != self
+
+    def without_unread_end(self) -> Axis:
         after = self.extent - self.size - self.before
         return (
             self._replace(after=after) if self.windows() == 1 and isinstance(after, int) else self

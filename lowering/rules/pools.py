@@ -28,12 +28,13 @@ def _window(aten: Aten, op: Pool, x: Tensor) -> tuple[Tensor, list[Axis]]:
     return x, [axis._replace(dilation=1) if axis.kernel == 1 else axis for axis in axes]
 
 
-def _torch_takes_pads(axes: list[Axis]) -> bool:
+def _torch_takes_pads(axes: list[Axis], ceil_mode: bool) -> bool:
     """Torch's own padding is symmetric, and at most half the kernel."""
     return all(
         isinstance(axis.before, int)
         and axis.before == axis.after
         and axis.before <= low(axis.kernel) // 2
+        and not axis.has_unread_end(ceil_mode)
         for axis in axes
     )
 
@@ -50,7 +51,7 @@ def _split_pads(aten: Aten, x: Tensor, axes: list[Axis], ceil_mode: bool, fill: 
 def max_pool(aten: Aten, op: ops.MaxPool, x: Tensor) -> list[Tensor]:
     x, axes = _window(aten, op, x)
     source, padding, ceil_mode = x, [axis.before for axis in axes], uses_ceil_mode(op)
-    is_split = not _torch_takes_pads(axes)
+    is_split = not _torch_takes_pads(axes, ceil_mode)
     if is_split:
         fill = -math.inf if x.dtype.is_float else x.dtype.min
         source, padding, ceil_mode = (
@@ -114,7 +115,7 @@ def _torch_averages(axes: list[Axis], ceil_mode: bool) -> bool:
         for axis in axes
     )
     is_dense = all(axis.dilation == 1 for axis in axes)
-    return _torch_takes_pads(axes) and is_dense and (len(axes) < 3 or is_large)
+    return _torch_takes_pads(axes, ceil_mode) and is_dense and (len(axes) < 3 or is_large)
 
 
 def _avg_pool(
