@@ -69,10 +69,12 @@ def lower(
     to: Literal["torch", "linalg"] = "torch",
     legal_ops: Sequence[str] = (),
     partial: bool = False,
+    plain: bool = False,
 ) -> ModuleOp:
     """A new module in the torch dialect, or in linalg on tensors. `module` is left as it was.
 
     The operators in `legal_ops` stay, and with `partial` so do those that cannot be lowered.
+    `plain` leaves out the forms that only torch-mlir and IREE need, for running on PyTorch alone.
     """
     if to not in ("torch", "linalg"):
         raise Error(f"a module is lowered to 'torch' or 'linalg', not {to!r}")
@@ -85,7 +87,7 @@ def lower(
             return lower_to_linalg(module)
         from .transforms.pipelines import lower_module
 
-        return lower_module(module, legal_ops=legal_ops, partial=partial)
+        return lower_module(module, legal_ops=legal_ops, partial=partial, plain=plain)
 
 
 def to_onnx(module: ModuleOp) -> ModelProto:

@@ -163,11 +163,13 @@ def _origins(conversion: FunctionConversion) -> Origins:
 @dataclass(frozen=True)
 class ConvertOnnxToTorch(ModulePass):
     """Replace each ONNX op with torch ops, folding constants and shape arithmetic. Options:
-    legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered."""
+    legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered.
+    plain=true leaves out the forms that only torch-mlir and IREE need."""
 
     name = "convert-onnx-to-torch"
     legal_ops: tuple[str, ...] = ()
     partial: bool = False
+    plain: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self.convert(op, None)
@@ -175,7 +177,7 @@ class ConvertOnnxToTorch(ModulePass):
     def convert(self, module: ModuleOp, origins: Origins | None) -> None:
         adopt_torch_form(module)
         target = conversion_target(module, self.legal_ops, self.partial)
-        converted = converted_module(module, origins, target=target)
+        converted = converted_module(module, origins, {} if self.plain else FORMS, target)
         module.body.detach_block(0)
         converted.body.move_blocks(module.body)
         module.attributes = converted.attributes

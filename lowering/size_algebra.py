@@ -6,6 +6,9 @@ A condition is a polynomial whose value is 0 or 1.
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
 
 from .polynomials import Monomial, Polynomial
 
@@ -137,3 +140,44 @@ def broadcast(first: Polynomial, second: Polynomial) -> Polynomial:
 def _newest_unknown(size: Polynomial) -> int:
     """Of two equal sizes, the one that says less of how it came about matches more of the rest."""
     return max((unknown.age for monomial in size.terms for unknown in monomial), default=-1)
+
+
+_FUNCTIONS: dict[str, Callable[..., Polynomial]] = {
+    "add.int": operator.add,
+    "sub.int": operator.sub,
+    "mul.int": operator.mul,
+    "floordiv.int": floor_divide,
+    "remainder.int": remainder,
+    "prim.max.int": maximum,
+    "prim.min.int": minimum,
+    "eq.int": equal,
+    "lt.int": less,
+    "ne.int": lambda first, second: ONE - equal(first, second),
+    "ge.int": lambda first, second: ONE - less(first, second),
+    "select": select,
+    "broadcast": broadcast,
+}
+
+
+class Meaning(NamedTuple):
+    """A size or a condition, in terms of the sizes of the inputs."""
+
+    exact: Polynomial
+    assumed: Polynomial
+    """With sizes of one name taken to be equal. It only decides whether to write a stretch."""
+
+    @staticmethod
+    def unknown(least: float, most: float) -> Meaning:
+        return Meaning(value := Polynomial.unknown(least, most), value)
+
+    @staticmethod
+    def of(number: int) -> Meaning:
+        return Meaning(value := Polynomial.of(number), value)
+
+    @staticmethod
+    def applied(key: str, *operands: Meaning) -> Meaning:
+        function, (exact, assumed) = _FUNCTIONS[key], zip(*operands)
+        result = function(*exact).shortened()
+        if all(map(operator.is_, exact, assumed)):
+            return Meaning(result, result)
+        return Meaning(result, function(*assumed).shortened())

@@ -9,13 +9,12 @@ Each also has a `Meaning`, by which `same` and `equal` see through different rec
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn
 
 from ..dialects.diagnostics import Invalid, Unsupported
 from . import size_algebra as algebra
-from .polynomials import Polynomial
+from .size_algebra import Meaning
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
@@ -25,18 +24,6 @@ class UnknownRank(Unsupported):
 
     def __init__(self) -> None:
         super().__init__("needs a rank, or an operand's length, that is only known at run time")
-
-
-class Meaning(NamedTuple):
-    """A size or a condition, in terms of the sizes of the inputs."""
-
-    exact: Polynomial
-    assumed: Polynomial
-    """With sizes of one name taken to be equal. It only decides whether to write a stretch."""
-
-    @staticmethod
-    def unknown(least: float, most: float) -> Meaning:
-        return Meaning(value := Polynomial.unknown(least, most), value)
 
 
 class RuntimeValue:
@@ -180,32 +167,11 @@ def _recipes(first: Size, second: Size) -> dict[Any, Any]:
 
 
 def meaning_of(value: Size | Flag) -> Meaning:
-    if isinstance(value, int):
-        return Meaning(number := Polynomial.of(value), number)
-    return value.meaning
+    return Meaning.of(value) if isinstance(value, int) else value.meaning
 
 
-def _meant(function: Callable[..., Polynomial], *operands: Size | Flag) -> Meaning:
-    exact, assumed = zip(*map(meaning_of, operands))
-    result = function(*exact).shortened()
-    if all(map(operator.is_, exact, assumed)):
-        return Meaning(result, result)
-    return Meaning(result, function(*assumed).shortened())
-
-
-_FUNCTIONS: dict[str, Callable[[Polynomial, Polynomial], Polynomial]] = {
-    "add.int": operator.add,
-    "sub.int": operator.sub,
-    "mul.int": operator.mul,
-    "floordiv.int": algebra.floor_divide,
-    "remainder.int": algebra.remainder,
-    "prim.max.int": algebra.maximum,
-    "prim.min.int": algebra.minimum,
-    "eq.int": algebra.equal,
-    "lt.int": algebra.less,
-    "ne.int": lambda first, second: algebra.ONE - algebra.equal(first, second),
-    "ge.int": lambda first, second: algebra.ONE - algebra.less(first, second),
-}
+def _meant(key: str, *operands: Size | Flag) -> Meaning:
+    return Meaning.applied(key, *map(meaning_of, operands))
 
 
 def _simplest(meaning: Meaning, *candidates: Size) -> Size | None:
@@ -223,9 +189,7 @@ def _derive(key: str, first: Size, second: Size, least: int, most: int) -> Size:
         return size
     if least < INT64_MIN or most > INT64_MAX:
         size = Symbol(key, first, second)
-    elif (
-        size := _simplest(meaning := _meant(_FUNCTIONS[key], first, second), first, second)
-    ) is None:
+    elif (size := _simplest(meaning := _meant(key, first, second), first, second)) is None:
         lowest, highest = meaning.exact.bounds()
         least, most = int(max(least, lowest)), int(min(most, highest))
         size = Symbol(key, first, second, low=least, high=most, meaning=meaning)
@@ -319,7 +283,7 @@ def product(sizes: Iterable[Size]) -> Size:
 def _compare(key: str, first: Size, second: Size) -> Condition:
     known = _recipes(first, second)
     if (key, first, second) not in known:
-        meaning = _meant(_FUNCTIONS[key], first, second)
+        meaning = _meant(key, first, second)
         truth = meaning.exact.constant
         flag = Flag(key, first, second, meaning=meaning) if truth is None else bool(truth)
         known[key, first, second] = flag
@@ -365,7 +329,7 @@ def both(first: Condition, second: Condition) -> Condition:
 def select(condition: Condition, then: Size, otherwise: Size) -> Size:
     if isinstance(condition, bool) or then == otherwise:
         return otherwise if condition is False else then
-    return _chosen(condition, then, otherwise, _meant(algebra.select, condition, then, otherwise))
+    return _chosen(condition, then, otherwise, _meant("select", condition, then, otherwise))
 
 
 def _chosen(condition: Flag, then: Size, otherwise: Size, meaning: Meaning) -> Size:
@@ -405,7 +369,7 @@ def broadcast_size(first: Size, second: Size) -> Size:
     if low(second) > 1:
         return second
     if ("broadcast", first) not in second.derived:
-        meaning = _meant(algebra.broadcast, first, second)
+        meaning = _meant("broadcast", first, second)
         second.derived["broadcast", first] = _chosen(is_one, second, first, meaning)
     return second.derived["broadcast", first]
 

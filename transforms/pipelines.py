@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..lowering.forms import FORMS
 from ..lowering.passes import ConvertOnnxToTorch, Origins, conversion_target, converted_module
 from .adapt_control_flow import adapt_control_flow
 from .simplify_pads import simplify_pads
@@ -19,16 +20,21 @@ def lower_module(
     *,
     legal_ops: Iterable[str] = (),
     partial: bool = False,
+    plain: bool = False,
 ) -> ModuleOp:
     """A new module, as `onnx-to-torch` makes it."""
     if has_torch_form(module):
         adopt_torch_form(module := module.clone())
-    lowered = converted_module(
-        module, origins, target=conversion_target(module, legal_ops, partial)
-    )
-    simplify_pads(lowered)
-    adapt_control_flow(lowered)
+    target = conversion_target(module, legal_ops, partial)
+    lowered = converted_module(module, origins, {} if plain else FORMS, target)
+    _tidy(lowered, plain)
     return lowered
+
+
+def _tidy(lowered: ModuleOp, plain: bool) -> None:
+    simplify_pads(lowered)
+    if not plain:
+        adapt_control_flow(lowered)
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,7 @@ class OnnxToTorch(ConvertOnnxToTorch):
 
     def convert(self, module: ModuleOp, origins: Origins | None) -> None:
         super().convert(module, origins)
-        simplify_pads(module)
-        adapt_control_flow(module)
+        _tidy(module, self.plain)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
 // RUN: xdsl-onnx-opt %s --onnx-to-torch | FileCheck %s
+// RUN: xdsl-onnx-opt %s -p 'onnx-to-torch{plain=true}' | FileCheck %s --check-prefix=PLAIN
 // RUN: xdsl-onnx-run %s --input iota | FileCheck %s --check-prefix=VALUES
 
 // CHECK-LABEL: @modes
 // CHECK: torch.constant.str "constant"
 // CHECK-COUNT-3: torch.aten.index_select
+// PLAIN: torch.constant.str "reflect"
+// PLAIN: torch.constant.str "replicate"
+// PLAIN: torch.constant.str "circular"
 // VALUES: 0 0 1 2 3 0
 // VALUES: 3 2 1 2 3 2
 // VALUES: 1 1 1 2 3 3
