@@ -17,6 +17,8 @@ from .dtypes import BY_NAME, DType
 NAME, DIM_NAMES = "onnx.name", "onnx.dim_params"
 STANDS_FOR = "onnx.element_type"
 """On a lowered input or output: the element type that it has in ONNX, if PyTorch lacks that."""
+LABELS = "onnx.labels"
+"""On a lowered output of ZipMap: the key of each column."""
 STRINGS = "onnx.strings"
 """On a lowered function: the strings that its integers stand for, by index."""
 _PLACEHOLDERS = ("", "?", "*", "-1", "None")

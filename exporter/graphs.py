@@ -21,7 +21,7 @@ from ..support.progress import track
 from .attributes import write_attributes
 from .naming import Names
 from .tensors import DataFile, write_tensor
-from .types import write_type
+from .types import maps_type, write_type
 from .versions import values_in
 
 _CONSTANTS = (ConstantBase, TensorLiteral)
@@ -43,8 +43,9 @@ class GraphWriter:
             self._names[argument] = self._value_names.take(port.name)
             self._write_port(graph.input.add(), self._names[argument], port, _open_dims(port))
         names = self._name_results(block, [port.name for port in outputs])
-        for name, port, type_ in zip(names, outputs, hinted_types(_end_of(block))):
-            port = port._replace(type=type_)
+        end = _end_of(block)
+        for name, port, value, type_ in zip(names, outputs, end.operands, hinted_types(end)):
+            port = port._replace(type=maps_type(value) or type_)
             dims = _open_dims(port) if is_specialized else port.dim_names
             self._write_port(graph.output.add(), name, port, dims)
         self._write_block(graph, block, names)
@@ -103,7 +104,7 @@ class GraphWriter:
             for value in op.results:
                 name, spec = self._name_of(value), spec_of(value.type)
                 if spec and innermost(spec).dtype and name not in declared:
-                    write_type(graph.value_info.add(name=name).type, value.type)
+                    write_type(graph.value_info.add(name=name).type, maps_type(value) or value.type)
 
     def _write_node(self, node: NodeProto, op: OnnxOp) -> None:
         node.op_type = op.op_type

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from onnx import TypeProto
 from xdsl.dialects.builtin import TupleType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import onnx_types
+from ..dialects.attributes import to_python
 from ..dialects.diagnostics import Unsupported
-from ..dialects.specs import SequenceSpec, Spec, TensorSpec, dtype_of, spec_of
+from ..dialects.dtypes import F32, I64, STRING
+from ..dialects.onnx.maps import column_keys
+from ..dialects.specs import (
+    SequenceSpec,
+    Spec,
+    TensorSpec,
+    dtype_of,
+    element_type,
+    onnx_type,
+    spec_of,
+)
 
 
 def write_type(proto: TypeProto, type_: Attribute, dim_names: Mapping[int, str] = {}) -> None:
@@ -23,6 +35,15 @@ def write_type(proto: TypeProto, type_: Attribute, dim_names: Mapping[int, str] 
         write_type(proto.optional_type.elem_type, type_.data)
     else:
         _write_map(proto, type_)
+
+
+def maps_type(value: SSAValue) -> Attribute | None:
+    """ONNX's type for a result of ZipMap, which is held as a matrix."""
+    if (keys := column_keys(value)) is None:
+        return None
+    has_texts = any(isinstance(key, str) for key in to_python(keys))
+    parts: Any = (element_type(STRING if has_texts else I64), onnx_type(TensorSpec(F32)))
+    return onnx_types.SequenceType(TupleType(parts))
 
 
 def _write_map(proto: TypeProto, type_: Attribute) -> None:

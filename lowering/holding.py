@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from ..dialects.attributes import array, string
 from ..dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dialects.dtypes import STRING, DType
-from ..dialects.functions import STANDS_FOR, STRINGS
+from ..dialects.functions import LABELS, STANDS_FOR, STRINGS
 from ..dialects.onnx import OnnxOp, ops
+from ..dialects.onnx.maps import column_keys
 from ..dialects.specs import Spec, TensorSpec, innermost, spec_of, with_innermost
 
 # These move or compare strings, for which an index serves as well. A cast checks for itself.
@@ -50,8 +51,11 @@ def record_held_types(
     """Note what the held inputs and outputs stand for, so that a runner can convert them."""
     inputs = _held_types(source.function_type.inputs.data, lowered.function_type.inputs.data)
     outputs = _held_types(source.function_type.outputs.data, lowered.function_type.outputs.data)
-    lowered.arg_attrs = _marked(inputs, lowered.arg_attrs)
-    lowered.res_attrs = _marked(outputs, lowered.res_attrs)
+    lowered.arg_attrs = _marked(list(map(_type_mark, inputs)), lowered.arg_attrs)
+    marks = list(map(_type_mark, outputs))
+    if end := source.get_return_op():
+        marks = [mark | _keys_mark(value) for mark, value in zip(marks, end.operands)]
+    lowered.res_attrs = _marked(marks, lowered.res_attrs)
     if STRING in map(stands_for, (*inputs, *outputs)):
         if is_called:  # Its caller has another table.
             raise Error(Diagnostic.at(source, "passes strings, which only the entry function can"))
@@ -63,16 +67,20 @@ def _held_types(own: Sequence[Attribute], lowered: Sequence[Attribute]) -> list[
     specs = [spec_of(type_) for type_ in lowered]
     kept = [spec and innermost(spec).dtype is stands_for(old) for old, spec in zip(own, specs)]
     return [new if is_kept else old for old, new, is_kept in zip(own, lowered, kept)]
+def _type_mark(type_: Attribute) -> dict[str, Attribute]:
+    original = stands_for(type_)
+    return {STANDS_FOR: string(original.name)} if original else {}
+
+
+def _keys_mark(value: SSAValue) -> dict[str, Attribute]:
+    keys = column_keys(value)
+    return {} if keys is None else {LABELS: keys}
 
 
 def _marked(
-    types: Sequence[Attribute], given: ArrayAttr[DictionaryAttr] | None
+    marks: Sequence[dict[str, Attribute]], given: ArrayAttr[DictionaryAttr] | None
 ) -> ArrayAttr[DictionaryAttr] | None:
-    originals = [stands_for(type_) for type_ in types]
-    if not any(originals):
+    if not any(marks):
         return given
-    ports = [dict(port.data) for port in given] if given else [{} for _ in types]
-    for port, original in zip(ports, originals):
-        if original:
-            port[STANDS_FOR] = string(original.name)
-    return ArrayAttr(map(DictionaryAttr, ports))
+    ports = [port.data for port in given] if given else [{}] * len(marks)
+    return ArrayAttr(DictionaryAttr({**port, **mark}) for port, mark in zip(ports, marks))

@@ -68,6 +68,13 @@ class _Scope:
         node.target = node.name  # Only this is sure to be unique and to hide no global.
         return node
 
+    def like(self, outer: Any, node: Node) -> Any:
+        """A list that is passed to a region is known item by item there too."""
+        if not isinstance(outer, list):
+            return node
+        places = range(len(outer))  # pyright: ignore[reportUnknownArgumentType]
+        return [self.graph.call_function(operator.getitem, (node, place)) for place in places]
+
     def finish(self, outputs: Any) -> GraphModule:
         self.graph.output(outputs)
         for node in self.graph.find_nodes(op="call_function", target=getattr):
@@ -199,6 +206,8 @@ class _Scope:
             for value in (*region.block.args, *passed):
                 inner.values[value] = inner.add_input("device" if value is _DEVICE else "value")
             inner.weights = {literal: inner.add_input("weight") for literal in literals}
+            for value, given in passed.items():
+                inner.values[value] = inner.like(given, inner.values[value])
             bodies.append(inner.finish(tuple(inner.add_ops(region.block))))
         if isinstance(op, structural.If):
             path = attach(self.owner, "branch", fx_runtime.If(*bodies))

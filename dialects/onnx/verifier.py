@@ -97,10 +97,15 @@ def _verify_values(
             raise Invalid(f"cannot have {value.type} as {role} '{formal.name}'")
         if (name := type_string(spec)) is None:
             continue
-        if name not in formal.types:
+        if name not in formal.types and not _is_table_of_maps(name, formal):
             raise Invalid(f"cannot have {name} as {role} '{formal.name}'")
         if formal.variable and bound.setdefault(formal.variable, name) != name:
             raise Invalid(f"needs {bound[formal.variable]} as {role} '{formal.name}', not {name}")
+
+
+def _is_table_of_maps(name: str, formal: Formal) -> bool:
+    """ZipMap's result is held as a matrix."""
+    return name == "tensor(float)" and "seq(map(int64, float))" in formal.types
 
 
 def _verify_result_types(op: OnnxOp, schema: Schema) -> None:

@@ -157,4 +157,6 @@ def bit_cast(aten: Aten, op: ops.BitCast, x: Tensor) -> Tensor:
         x = _bits_of(x, source)
     if target.is_integer and x.dtype.is_integer:
         return x.to(target)
+    if x.sizes == ():  # torch-mlir crashes on the view of a scalar.
+        return aten.view(x.reshape([1]), target).reshape([])
     return aten.view(x, target)

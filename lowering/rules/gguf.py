@@ -12,7 +12,7 @@ from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from .elements import result_dtype
 from .gguf_codebooks import codebook
-from .packing import digits, numbers
+from .packing import digits, numbers, quotient
 from .registry import lowers
 from .storage import unfolded
 
@@ -142,7 +142,13 @@ def _lattice(b: Blocks, scales: Tensor, step: float, points: Tensor, signs: Tens
 
 
 def _xxs(b: Blocks, points: Tensor, words: Tensor, step: float) -> Tensor:
-    return _lattice(b, words // 2**28, step, points, _even_signs(digits(words, 128, 4)))
+    return _lattice(
+        b,
+        quotient(words, words.aten.constant(2**28, I64)),
+        step,
+        points,
+        _even_signs(digits(words, 128, 4)),
+    )
 
 
 def _iq2_xxs(b: Blocks) -> Tensor:

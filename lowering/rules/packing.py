@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ...dialects.diagnostics import Invalid
-from ...dialects.dtypes import I64, U8, U32
+from ...dialects.dtypes import I64, U8
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
 from ..sizes import INT64_MAX, Size, bounded, ceil_div, equal
@@ -15,12 +15,17 @@ from .storage import unfolded
 from .widening import Compute
 
 
+def quotient(x: Tensor, divisor: Tensor) -> Tensor:
+    """Of numbers that are not negative. IREE takes `//` by way of floats, which rounds."""
+    return x.aten.div_tensor_mode(x, divisor, rounding_mode="trunc")
+
+
 def digits(x: Tensor, base: int, count: int) -> Tensor:
     """Each number on the last axis becomes its `count` lowest digits, the lowest first."""
     if count == 1:
         return x
     powers = x.aten.constant([base**i for i in range(count)], x.dtype)
-    return x.aten.flatten(x.aten.unsqueeze(x, -1) // powers % base, -2)
+    return x.aten.flatten(quotient(x.aten.unsqueeze(x, -1), powers) % base, -2)
 
 
 def numbers(x: Tensor, base: int, count: int) -> Tensor:
@@ -64,10 +69,17 @@ def _regrouped(x: Tensor, old_bits: int, new_bits: int) -> Tensor:
     return numbers(digits(x, 2**common, old_bits // common), 2**common, new_bits // common)
 
 
+def _resized(x: Tensor, axis: int, size: Size) -> list[Size]:
+    return [size if index == x.axis(axis) else old for index, old in enumerate(x.shape)]
+
+
 @lowers(ops.Pack, compute=Compute.STORED)
 def pack(aten: Aten, op: ops.Pack, x: Tensor) -> Tensor:
     (radix, size, bits), dtype = _grouping(op), result_dtype(op)
     axes = x.axis(op.axis), x.rank - 1
+    if x.numel == 0:  # IREE's compiler divides by an empty size.
+        length = ceil_div(ceil_div(x.size(op.axis), size) * bits, dtype.bits)
+        return aten.zeros(_resized(x, op.axis, length), I64).to(dtype)
     words = _regrouped(numbers(aten.transpose(x, *axes), radix, size), bits, dtype.bits)
     return aten.transpose(words, *axes).to(dtype)
 
@@ -78,8 +90,7 @@ def unpack(aten: Aten, op: ops.Unpack, x: Tensor, count: Tensor) -> Tensor:
     axes = x.axis(op.axis), x.rank - 1
     words = ceil_div(ceil_div(codes, size) * bits, x.dtype.bits)
     aten.require(equal(x.size(op.axis), words), "the packed size must be that of `count` codes")
-    unsigned = unfolded(x).to(I64)
-    if x.dtype is U32:  # IREE extends the sign.
-        unsigned = aten.bitwise_and(unsigned, aten.constant(U32.max, I64))
-    groups = _regrouped(aten.transpose(unsigned, *axes), x.dtype.bits, bits)
+    if x.numel == 0:  # IREE's compiler divides by an empty size.
+        return aten.zeros(_resized(x, op.axis, codes), U8)
+    groups = _regrouped(aten.transpose(unfolded(x).to(I64), *axes), x.dtype.bits, bits)
     return aten.transpose(aten.slice(digits(groups, radix, size), -1, 0, codes), *axes).to(U8)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from onnx import helper
 
 import xdsl_onnx
+from onnxruntime_support import on_onnxruntime
 from support import assert_same, node_model
 from xdsl_onnx.text import parse_module
 
@@ -33,20 +33,13 @@ def model_of(drawn, domain, seed):
     """By turns, the other operands are constants and the first has unknown sizes."""
     options = {"constant": range(1, 99) if seed % 2 else (), "opset": 21, **drawn.attributes}
     reserved = options.pop("attributes", {})  # Those whose names `node_model` takes for its own.
+    version = options.pop("domain_version", None)
     model, inputs = node_model(drawn.op_type, drawn.operands, domain=domain, **options)
     model.graph.node[0].attribute.extend(helper.make_attribute(*x) for x in reserved.items())
+    model.opset_import[1].version = version or model.opset_import[1].version
     if seed % 4 >= 2 and model.graph.input[0].type.tensor_type.shape.dim:
         model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     return model, inputs
-
-
-def on_onnxruntime(model, inputs):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    options.add_session_config_entry("session.x64quantprecision", "1")  # Else AVX2 saturates.
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return session.run(None, {port.name: x for port, x in zip(model.graph.input, inputs)})
 
 
 def assert_like_onnxruntime(draw, domain, seeds):

@@ -158,6 +158,16 @@ def conv(rng):
     return Drawn("QLinearConv", [*quantized(rng, dtype, 2, 4, 4, 4), *filters, *result], attributes)
 
 
+def embedding(rng):
+    dtype, ids = byte_type(rng), rng.integers(5, size=(2, 3), dtype=np.int32)
+    tables = [quantized(rng, dtype, *rows, 4) for rows in ([5], [3], [2], [], [])]
+    if (segments := maybe(rng, ids % 2)) is None:
+        tables[2] = [None] * 3
+    stored, steps, zeros = zip(*tables)
+    operands = [ids, segments, *stored, maybe(rng, np.int32([[1, 1, 0], [1, 1, 1]])), *steps, *zeros]
+    return Drawn("QEmbedLayerNormalization", operands, {"epsilon": 1e-5, "results": 2})
+
+
 def _weights(rng, k, n, dtype=None):
     dtype, columns = dtype or byte_type(rng), pick(rng, [], [n])
     return [
@@ -192,6 +202,16 @@ def scaled_product(rng):
     return Drawn("MatMulIntegerToFloat", [a, b, a_scale, b_scale, a_zero, *optional], {})
 
 
+def attention(rng):
+    x, x_scale, x_zero = quantized(rng, np.uint8, 2, 3, 8, optional=True)
+    (w, w_scale, w_zero), past = _weights(rng, 8, 24), maybe(rng, floats(rng, 2, 2, 2, 1, 4))
+    keys = 3 if past is None else 4
+    mask = pick(rng, None, np.int32([2, keys]), np.int32([[1] * keys, [1] + [0] * (keys - 1)]))
+    operands = [x, w, floats(rng, 24), x_scale, w_scale, mask, x_zero, maybe(rng, w_zero), past]
+    attributes = {"num_heads": 2, "unidirectional": pick(rng, 0, 1), "results": keys - 2}
+    return Drawn("QAttention", operands, attributes | pick(rng, {}, {"scale": 0.3}))
+
+
 def lstm(rng):
     direction, dtype = pick(rng, "forward", "reverse", "bidirectional"), byte_type(rng)
     count, batch, hidden = 1 + (direction == "bidirectional"), pick(rng, 1, 2), 3
@@ -209,5 +229,5 @@ def lstm(rng):
 
 
 BLOCK_QUANTIZATION = [matmul_n_bits, matmul_bnb4, gather_block_quantized]
-QLINEAR = [quantize, dequantize, arithmetic, activation, softmax, where, concat, pool, conv]
-INTEGER_PRODUCTS = [gemm, scaled_product, lstm]
+QLINEAR = [quantize, dequantize, arithmetic, activation, softmax, where, concat, pool, conv, embedding]
+INTEGER_PRODUCTS = [gemm, scaled_product, attention, lstm]

@@ -13,6 +13,7 @@ from ..common import along, positions, widened
 from ..quantization import dynamic_quantize, matmul_integer, to_integers
 from ..recurrent import Product, run_layer
 from ..registry import kernel
+from .attention import attend_packed
 
 
 def _plain(scale: Array) -> Array:
@@ -48,6 +49,14 @@ def gemm(op: ops.QGemm, *operands: Any) -> Array:
         return total.astype(np.float32) * scale
     scaled = total.astype(np.float32) * (scale / _plain(y_scale))
     return to_integers(scaled, y_zero.reshape(()), y_zero.dtype)
+
+
+@kernel(ops.QAttention)
+def attention(op: OnnxOp, x: Array, w: Array, bias: Array, *rest: Any) -> tuple[Array, ...]:
+    x_scale, w_scale, mask, x_zero, w_zero, past = (*rest, None, None, None, None)[:6]
+    qkv = scaled_product(op, x, w, widened(x_scale), w_scale, x_zero, w_zero, bias)
+    results = attend_packed(op, qkv, mask, past if past is None else widened(past))
+    return tuple(y.astype(bias.dtype) for y in results)
 
 
 @kernel(ops.DynamicQuantizeLSTM)

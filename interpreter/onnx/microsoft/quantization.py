@@ -16,6 +16,7 @@ from ..activations import leaky_relu, sigmoid
 from ..common import along, axis_in, widened
 from ..quantization import qlinear_conv, to_integers
 from ..registry import kernel
+from . import normalization
 from ..windows import covered, sliding_axes, taps
 
 
@@ -126,6 +127,13 @@ def average_pool(op: ops.QLinearAveragePool, x: Array, *parameters: Any) -> Arra
 @kernel(ops.NhwcMaxPool)
 def max_pool(op: OnnxOp, x: Array) -> Array:
     return np.moveaxis(pools.max_pool(op, np.moveaxis(x, -1, 1))[0], 1, -1)
+
+
+@kernel(ops.QEmbedLayerNormalization)
+def embed_normalization(op: Any, ids: Array, segments: Array | None, *rest: Any) -> Any:
+    quantized = zip(rest[:5], rest[6:11], rest[11:])
+    reals = [None if x is None else _real(x, scale, zero) for x, scale, zero in quantized]
+    return normalization.embed_normalization(op, ids, segments, *reals, rest[5])
 
 
 @kernel(ops.QLinearConv)

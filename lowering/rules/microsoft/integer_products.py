@@ -12,6 +12,7 @@ from ..quantization import dynamically_quantized, saturated
 from ..recurrent import Linear, run_layer
 from ..registry import lowers
 from ..widening import Compute
+from .attention import attend_packed
 
 
 def _plain(scale: Tensor) -> Tensor:
@@ -73,6 +74,24 @@ def gemm(
     if y_scale is None or y_zero is None:
         return total * scale
     return saturated(total * (scale / y_scale.reshape([])), y_zero.reshape([]), result_dtype(op))
+
+
+@lowers(ops.QAttention, compute=Compute.FLOAT32)
+def attention(
+    aten: Aten,
+    op: ops.QAttention,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor,
+    x_scale: Tensor,
+    w_scale: Tensor,
+    mask: Tensor | None,
+    x_zero: Tensor | None,
+    w_zero: Tensor | None,
+    past: Tensor | None,
+) -> list[Tensor | None]:
+    qkv = scaled_product(aten, op, aten.ranked(x, 3), w, x_scale, w_scale, x_zero, w_zero, bias)
+    return attend_packed(op, qkv, mask, past)
 
 
 @lowers(ops.DynamicQuantizeLSTM)

@@ -15,7 +15,7 @@ from ..elements import result_dtype
 from ..integer_products import less_zero
 from ..pads import pad_with
 from ..quantization import dequantized, saturated, spread
-from ..registry import lower_as, lowers
+from ..registry import lower_as, lower_several, lowers
 from ..widening import Compute
 
 _POOL_ATTRIBUTES = ("auto_pad", "ceil_mode", "kernel_shape", "pads", "strides")
@@ -167,6 +167,16 @@ def max_pool(aten: Aten, op: ops.NhwcMaxPool, x: Tensor) -> Tensor:
     attributes = {name: op.attribute(name) for name in (*_POOL_ATTRIBUTES, "dilations")}
     y = lower_as(aten, standard.MaxPool, _channels_first(x, True), **attributes)
     return _channels_back(y, True)
+
+
+@lowers(ops.QEmbedLayerNormalization)
+def embed_normalization(
+    aten: Aten, op: OnnxOp, ids: Tensor, segments: Tensor | None, *rest: Tensor | None
+) -> list[Tensor]:
+    tables, mask, scales, zeros = rest[:5], rest[5], rest[6:11], rest[11:]
+    reals = [x and scale and _real(x, scale, zero) for x, scale, zero in zip(tables, scales, zeros)]
+    operands, epsilon = [ids, segments, *reals, mask], op.attribute("epsilon")
+    return lower_several(aten, ops.EmbedLayerNormalization, operands, 2, epsilon=epsilon)
 
 
 @lowers(ops.QLinearConv)
