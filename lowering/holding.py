@@ -67,6 +67,8 @@ def _held_types(own: Sequence[Attribute], lowered: Sequence[Attribute]) -> list[
     specs = [spec_of(type_) for type_ in lowered]
     kept = [spec and innermost(spec).dtype is stands_for(old) for old, spec in zip(own, specs)]
     return [new if is_kept else old for old, new, is_kept in zip(own, lowered, kept)]
+
+
 def _type_mark(type_: Attribute) -> dict[str, Attribute]:
     original = stands_for(type_)
     return {STANDS_FOR: string(original.name)} if original else {}

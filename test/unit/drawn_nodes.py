@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from onnx import helper
+from onnxruntime_support import on_onnxruntime
 
 import xdsl_onnx
-from onnxruntime_support import on_onnxruntime
 from support import assert_same, node_model
 from xdsl_onnx.text import parse_module
 

@@ -164,7 +164,14 @@ def embedding(rng):
     if (segments := maybe(rng, ids % 2)) is None:
         tables[2] = [None] * 3
     stored, steps, zeros = zip(*tables)
-    operands = [ids, segments, *stored, maybe(rng, np.int32([[1, 1, 0], [1, 1, 1]])), *steps, *zeros]
+    operands = [
+        ids,
+        segments,
+        *stored,
+        maybe(rng, np.int32([[1, 1, 0], [1, 1, 1]])),
+        *steps,
+        *zeros,
+    ]
     return Drawn("QEmbedLayerNormalization", operands, {"epsilon": 1e-5, "results": 2})
 
 
@@ -229,5 +236,16 @@ def lstm(rng):
 
 
 BLOCK_QUANTIZATION = [matmul_n_bits, matmul_bnb4, gather_block_quantized]
-QLINEAR = [quantize, dequantize, arithmetic, activation, softmax, where, concat, pool, conv, embedding]
+QLINEAR = [
+    quantize,
+    dequantize,
+    arithmetic,
+    activation,
+    softmax,
+    where,
+    concat,
+    pool,
+    conv,
+    embedding,
+]
 INTEGER_PRODUCTS = [gemm, scaled_product, attention, lstm]

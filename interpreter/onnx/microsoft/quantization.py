@@ -16,8 +16,8 @@ from ..activations import leaky_relu, sigmoid
 from ..common import along, axis_in, widened
 from ..quantization import qlinear_conv, to_integers
 from ..registry import kernel
-from . import normalization
 from ..windows import covered, sliding_axes, taps
+from . import normalization
 
 
 def _one(parameter: Array | None) -> np.float32:

@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from support import iota, run_node
+from support import iota, lowered_text, node_model, run_node
 
 ONE = np.float32(1)
 
@@ -68,11 +68,20 @@ def test_dynamic_quantization_includes_zero(x, want):
     assert [y.tolist() for y in outputs] == want
 
 
-@pytest.mark.parametrize("terms", [0, 258, 259, 40001])
+@pytest.mark.parametrize("terms", [0, 258, 259, 1001, 40001])
 def test_long_sums_are_exact_and_wrap_in_32_bits(terms):
     a = np.full((1, terms), 255, np.uint8)
     want = np.int64(terms * 255 * 255).astype(np.int32)
     assert run_node("MatMulInteger", [a, a.T]).item() == want
+
+
+@pytest.mark.parametrize(("channels", "width", "groups"), [(40, 9, 1), (40, 9, 2), (1, 300, 1)])
+def test_long_convolutions_are_exact_without_float64(channels, width, groups):
+    rng = np.random.default_rng(0)
+    x = rng.integers(250, 256, (1, channels * groups, width + 1), np.uint8)
+    w = rng.integers(250, 256, (2, channels, width), np.uint8)
+    assert run_node("ConvInteger", [x, w], group=groups).min() > 2**24
+    assert "f64" not in lowered_text(node_model("ConvInteger", [x, w], group=groups)[0])
 
 
 def test_zero_points_for_each_row_and_column():
