@@ -68,6 +68,17 @@ def parse_optional_dense(parser: AttrParser) -> TensorAttr | None:
     return TensorAttr.of(Elements(blank.dtype, blank.shape, data), type_)
 
 
+def respelled(constant: TensorAttr, body: str) -> TensorAttr:
+    """The constant `dense<body>` of the same type. Raises ValueError."""
+    dtype, shape = constant.elements.dtype, constant.elements.shape
+    blank = Elements(dtype, shape, None)
+    if body.startswith('"0x') and dtype is not dtypes.STRING:
+        data = _blob(body, slice(3, len(body) - 1), blank)
+    else:
+        data = _listed(body, blank, cast("TensorType[Attribute]", constant.type).element_type)
+    return TensorAttr.of(Elements(dtype, shape, data), constant.type)
+
+
 def shaped_spec(type_: Attribute) -> TensorSpec | None:
     """The elements and shape of a builtin tensor, vector or memref."""
     if isinstance(type_, VectorType | MemRefType):

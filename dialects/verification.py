@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation, OpDef
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, OpTrait
 from xdsl.utils.exceptions import DiagnosticException
 
-from .base import Op
+from .base import Op, traits
 from .diagnostics import Diagnostic, Error, Invalid, source_position
 from .xdsl_internals import operands_of
 
@@ -52,7 +55,10 @@ class _Verifier:
                 raise Invalid("cannot have successors")
             if op.successors and op.next_op:
                 raise Invalid("has successors, so it must be the last in its block")
-            op.verify_()
+            if type(op) is ModuleOp or type(op) is FuncOp:
+                _verify_container(op)
+            else:
+                op.verify_()
         except (DiagnosticException, ValueError) as error:
             self.errors.append(Diagnostic.at(op, str(error).strip().partition("\n")[0]))
             return False
@@ -110,6 +116,21 @@ class _Verifier:
             self.errors.append(Diagnostic.at(last, "ends a block, but is no terminator"))
 
 
+@cache
+def _definition_but_isolation(kind: type[IRDLOperation]) -> OpDef:
+    definition = kind.get_irdl_definition()
+    others = [trait for trait in definition.traits if not isinstance(trait, IsolatedFromAbove)]
+    return replace(definition, traits=traits(*others))
+
+
+def _verify_container(op: ModuleOp | FuncOp) -> None:
+    """As xDSL does, but for its slow walk to see that no value comes from outside. We know."""
+    _definition_but_isolation(type(op)).verify(op)
+    block = op.body.first_block
+    if isinstance(op, FuncOp) and block and op.function_type.inputs.data != block.arg_types:
+        raise Invalid("needs the arguments of its first block to have the types of its inputs")
+
+
 def _ends_block(op: Operation) -> bool:
     """Our own terminators say so themselves."""
     return not isinstance(op, Op) and op.has_trait(IsTerminator, value_if_unregistered=False)
@@ -117,9 +138,14 @@ def _ends_block(op: Operation) -> bool:
 
 def _form(op: Op) -> Hashable:
     """All that the verdict on one of our ops depends on. Types are shared, so ids will do."""
-    types = [id(value.type) for value in (*op.args, *op.results)]
-    attributes = [(name, id(x)) for name, x in op.attributes.items() if name != "onnx_node_name"]
-    return (type(op), len(op.args), *types, *attributes)
+    operands = op.args
+    form: list[Hashable] = [type(op), len(operands)]
+    for value in (*operands, *op.results):
+        form.append(id(value.type))
+    for name, attribute in op.attributes.items():
+        if name != "onnx_node_name":
+            form += name, id(attribute)
+    return tuple(form)
 
 
 def _dominating(region: Region, blocks: list[Block]) -> list[list[Block]]:

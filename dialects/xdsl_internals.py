@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.context import Context
-from xdsl.ir import Attribute, Dialect, Operation, SSAValue, SSAValues, Use
+from xdsl.ir import Attribute, Block, Dialect, Operation, SSAValue, SSAValues, Use
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
@@ -29,11 +29,25 @@ def operands_of(op: Operation) -> tuple[SSAValue, ...]:
 
 def give_first_operands(op: Operation, operands: Sequence[SSAValue]) -> None:
     """For an op that `Operation.__init__`, which is slow, has not seen."""
-    uses = [Use(op, index) for index in range(len(operands))]
-    for operand, use in zip(operands, uses):
-        operand.add_use(use)
+    uses: list[Use] = []
+    for operand in operands:
+        following = operand.first_use
+        operand.first_use = use = Use(op, len(uses), None, following)
+        if following is not None:
+            following._prev_use = use
+        uses.append(use)
     op._operands = SSAValues(operands)
     op._operand_uses = tuple(uses)
+
+
+def append_new(block: Block, op: Operation) -> None:
+    """`block.add_op` without its checks, for an op that has just been made."""
+    op.parent, last = block, block._last_op
+    if last is None:
+        block._first_op = op
+    else:
+        last._next_op, op._prev_op = op, last
+    block._last_op = op
 
 
 def resume_from(parser: AttrParser, position: int) -> None:

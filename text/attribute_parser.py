@@ -55,7 +55,7 @@ class AttributeParser(OpenParser):
         self.wants_stock_dense = False
         """Whether the op being read is one of xDSL's, which take only their own constants."""
         self._depth = 0
-        self._types = KnownTypes()
+        self.known_types = KnownTypes()
         self._entries: dict[str, tuple[str, Attribute]] = {}
         self._alias_spans: dict[str, tuple[int, int]] = {}
         self._alias_sizes: dict[str, int] = {}
@@ -111,7 +111,7 @@ class AttributeParser(OpenParser):
     def parse_optional_type(self) -> TypeAttribute | None:
         start = self.pos
         match = TYPE.match(self.text, start)
-        if match and (known := self._types.find(match[0])):
+        if match and (known := self.known_types.find(match[0])):
             self.resume_from(match.end())
             return known
         type_ = self._nested(super().parse_optional_type)
@@ -121,11 +121,11 @@ class AttributeParser(OpenParser):
             if any(size and size >> 63 for size in spec.shape):
                 self.raise_error("a size must fit in 63 bits", start)
         if type_ and match and self._just_read(match):
-            self._types[match[0]] = type_
+            self.known_types[match[0]] = type_
         return type_
 
     def parse_optional_function_type(self) -> FunctionType | None:
-        if (known := self._types.signature_at(self.text, self.pos)) is None:
+        if (known := self.known_types.signature_at(self.text, self.pos)) is None:
             return super().parse_optional_function_type()
         self.resume_from(known[1])
         return known[0]

@@ -14,7 +14,7 @@ from ..dialects.specs import TensorSpec, onnx_type, torch_type
 from ..support.limits import MAX_RANK
 
 TYPE = re.compile(
-    r'(?:tensor|!torch\.\w++|!onnx\.\w++|none)(?:<[^<>"\n]*+(?:<[^<>"\n]*+>)?>)?+(?!\s*+[<./$-]|\w)'
+    r'(?:tensor|!torch\.\w++|!onnx\.\w++|none)(?:<[^<>"\n]*+(?:<[^<>"\n]*+>)?>)?+(?![\w.$-]|\s*+[</])'
 )
 _SIZE = r"(?:[0-9]{1,18}|\?)"
 _TENSOR = re.compile(rf"tensor<((?:{_SIZE}x)*+)(\w++)>")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 from xdsl.context import Context
@@ -14,17 +15,17 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ..dialects.attributes import string, unchecked
+from ..dialects.attributes import name_location, string, unchecked
 from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.resources import resource_section
 from ..dialects.verification import verify
-from ..dialects.xdsl_internals import set_exact_name
+from ..dialects.xdsl_internals import append_new, set_exact_name
 from ..support.collector import collector_paused
 from ..support.limits import MAX_NESTING
 from ..support.progress import track
 from .attribute_parser import AttributeParser
 from .context import new_context
-from .repeated_lines import Templates, split_line
+from .repeated_lines import Line, Templates
 
 _ALIAS_TOKENS = (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT)
 _OP_TOKENS = (MLIRTokenKind.PERCENT_IDENT, MLIRTokenKind.BARE_IDENT, MLIRTokenKind.STRING_LIT)
@@ -55,6 +56,11 @@ def parse_module(
         return module
 
 
+@lru_cache(maxsize=4096)
+def _number(value: int) -> IntAttr:
+    return unchecked(IntAttr, data=value)
+
+
 class _Positions:
     """Offsets as lines and columns, counted from the offset asked for last."""
 
@@ -71,8 +77,7 @@ class _Positions:
             self._line += lines
             self._line_start = text.rfind("\n", self._offset, offset) + 1
         self._offset = offset
-        line = unchecked(IntAttr, data=self._line)
-        column = unchecked(IntAttr, data=offset - self._line_start + 1)
+        line, column = _number(self._line), _number(offset - self._line_start + 1)
         return unchecked(FileLineColLoc, filename=self._filename, line=line, column=column)
 
 
@@ -88,7 +93,7 @@ class _ModuleParser(AttributeParser):
         super().__init__(context, text, filename)
         self.ssa_values = _Values()
         self._positions = positions
-        self._templates = Templates(self.ssa_values)
+        self._templates = Templates(self.ssa_values, self.known_types)
         self._first_uses: dict[str, int] = {}
         self._region_depth = 0
 
@@ -130,27 +135,38 @@ class _ModuleParser(AttributeParser):
         ops = self._parse_operations()
         is_function = self.state.dialect_stack[-1] == "func"
         for op in track(ops, "parsing") if is_function else ops:
-            block.add_op(op)
+            append_new(block, op)
 
     def _parse_operations(self) -> Iterator[Operation]:
+        templates, text = self._templates, self.text
         while self.token.kind in _OP_TOKENS:
             start = self.pos
-            while (line := split_line(self.text, start)) and self._is_new(line.result):
-                if (op := self._templates.build(line)) is None:
-                    break
-                if line.location_start is not None:
-                    self.resume_from(line.location_start)
-                    op.location = self.parse_optional_location() or op.location
-                self._place(op, self._positions.at(start + len(f"%{line.result} = ")))
-                self._define(line.result, op.results)
+            while (line := templates.split(text, start)) and (op := self._repeated_op(line)):
                 yield op
                 start = line.end
             if start != self.pos:
                 self.resume_from(start)
+                if self.token.kind not in _OP_TOKENS:
+                    return
             op = self.parse_operation()
             if line and self.pos == line.end:
-                self._templates.learn(line, op)
+                templates.learn(line, op)
             yield op
+
+    def _repeated_op(self, line: Line) -> Operation | None:
+        if line.result in self.ssa_values or line.result in self.forward_ssa_references:
+            return None
+        if (op := self._templates.build(line)) is None:
+            return None
+        if line.location_name is not None:
+            op.location = name_location(line.location_name)
+        elif line.location_start is not None:
+            self.resume_from(line.location_start)
+            op.location = self.parse_optional_location() or op.location
+        self._place(op, self._positions.at(line.op_start))
+        if line.result is not None:
+            self._define(line.result, op.results)
+        return op
 
     def parse_operation(self) -> Operation:
         names = self.parse_op_result_list()
@@ -198,9 +214,6 @@ class _ModuleParser(AttributeParser):
         for span, count in names:
             self.register_ssa_definition(span.text[1:], op.results[first : first + count], span)
             first += count
-
-    def _is_new(self, name: str) -> bool:
-        return name not in self.ssa_values and name not in self.forward_ssa_references
 
     def register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         if name in self.ssa_values:
