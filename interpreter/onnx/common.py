@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -100,3 +100,8 @@ def second_operand(op: OnnxOp, a: Array, b: Array) -> Array:
         b = along(b, op.attribute("axis") % max(a.ndim, 1), a.ndim)
     reserve_broadcast(a, b)
     return b
+
+
+def filled(operands: Sequence[Any], count: int) -> list[Any]:
+    """The first `count` operands, with None for those that were left out at the end."""
+    return [*operands, *[None] * count][:count]

@@ -13,23 +13,23 @@ from ..activations import elu, gelu, hard_sigmoid, leaky_relu, sigmoid, softplus
 from ..common import rounds_once, widened
 from ..registry import kernel
 
-_FUSED: dict[str, tuple[int, Callable[..., Array]]] = {
-    "Relu": (0, lambda x: np.maximum(x, 0)),
-    "Tanh": (0, np.tanh),
-    "Sigmoid": (0, sigmoid),
-    "Softplus": (0, softplus),
-    "Softsign": (0, lambda x: x / (1 + abs(x))),
-    "HardSwish": (0, lambda x: x * hard_sigmoid(x, 1 / 6, 0.5)),
-    "LeakyRelu": (1, leaky_relu),
-    "Elu": (1, elu),
-    "Celu": (1, lambda x, alpha: np.where(x < 0, alpha * np.expm1(x / alpha), x)),
-    "ThresholdedRelu": (1, lambda x, alpha: np.where(x > alpha, x, 0)),
-    "Clip": (2, np.clip),
-    "HardSigmoid": (2, hard_sigmoid),
-    "Selu": (2, lambda x, alpha, gamma: gamma * elu(x, alpha)),
-    "ScaledTanh": (2, lambda x, alpha, beta: alpha * np.tanh(beta * x)),
-    "ParametricSoftplus": (2, lambda x, alpha, beta: alpha * softplus(beta * x)),
-}  # pyright: ignore[reportUnknownLambdaType]
+_FUSED: dict[str, Callable[[Array, Sequence[float]], Array]] = {
+    "Relu": lambda x, p: np.maximum(x, 0),
+    "Tanh": lambda x, p: np.tanh(x),
+    "Sigmoid": lambda x, p: sigmoid(x),
+    "Softplus": lambda x, p: softplus(x),
+    "Softsign": lambda x, p: x / (1 + abs(x)),
+    "HardSwish": lambda x, p: x * hard_sigmoid(x, 1 / 6, 0.5),
+    "LeakyRelu": lambda x, p: leaky_relu(x, p[0]),
+    "Elu": lambda x, p: elu(x, p[0]),
+    "Celu": lambda x, p: np.where(x < 0, p[0] * np.expm1(x / p[0]), x),
+    "ThresholdedRelu": lambda x, p: np.where(x > p[0], x, 0),
+    "Clip": lambda x, p: np.clip(x, p[0], p[1]),
+    "HardSigmoid": lambda x, p: hard_sigmoid(x, p[0], p[1]),
+    "Selu": lambda x, p: p[1] * elu(x, p[0]),
+    "ScaledTanh": lambda x, p: p[0] * np.tanh(p[1] * x),
+    "ParametricSoftplus": lambda x, p: p[0] * softplus(p[1] * x),
+}
 
 
 def activated(x: Array, name: str | None, parameters: Sequence[float]) -> Array:
@@ -37,10 +37,10 @@ def activated(x: Array, name: str | None, parameters: Sequence[float]) -> Array:
         return x
     if name not in _FUSED:
         raise Unsupported(f"has 'activation' {name!r}, which is not handled")
-    count, function = _FUSED[name]
-    if len(parameters) < count:
-        raise Invalid(f"needs {count} parameters for its activation {name}")
-    return function(x, *parameters[:count])
+    try:
+        return _FUSED[name](x, parameters)
+    except IndexError:
+        raise Invalid(f"has too few parameters for its activation {name}") from None
 
 
 @kernel(ops.Gelu, ops.BiasGelu, ops.FastGelu)

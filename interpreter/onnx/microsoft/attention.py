@@ -10,7 +10,7 @@ from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.onnx import OnnxOp
 from ....dialects.onnx.microsoft import ops
 from ...values import Array
-from ..common import along, positions, rounds_once
+from ..common import along, filled, positions, rounds_once
 from ..matrices import product
 from ..registry import kernel
 
@@ -86,7 +86,7 @@ def attend_packed(
 @kernel(ops.Attention)
 @rounds_once
 def attention(op: ops.Attention, x: Array, weights: Array, *optional: Any) -> tuple[Array, ...]:
-    bias, mask, past, attention_bias = (*optional, *[None] * 4)[:4]
+    bias, mask, past, attention_bias = filled(optional, 4)
     qkv = product(x, weights)
     return attend_packed(op, qkv if bias is None else qkv + bias, mask, past, attention_bias)
 
@@ -94,7 +94,7 @@ def attention(op: ops.Attention, x: Array, weights: Array, *optional: Any) -> tu
 @kernel(ops.MultiHeadAttention)
 @rounds_once
 def multi_head_attention(op: ops.MultiHeadAttention, q: Array, *optional: Any) -> tuple[Array, ...]:
-    k, v, bias, mask, attention_bias, past_k, past_v, *shared = (*optional, *[None] * 7)
+    k, v, bias, mask, attention_bias, past_k, past_v, *shared = filled(optional, 9)
     if any(operand is not None for operand in shared):
         raise Unsupported("has 'past_sequence_length' or 'cache_indirection': not handled")
     if q.ndim == 5:

@@ -10,7 +10,7 @@ from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.onnx.microsoft import ops
 from ...resources import reserve
 from ...values import Array
-from ..common import along, positions, rounds_once
+from ..common import along, filled, positions, rounds_once
 from ..matrices import product
 from ..registry import kernel
 from .attention import in_heads, joined_heads, scores_of
@@ -67,8 +67,8 @@ def _weights(op: ops.GroupQueryAttention, scores: Array, places: Array, sink: An
 @kernel(ops.GroupQueryAttention)
 @rounds_once
 def group_query_attention(op: ops.GroupQueryAttention, *operands: Any) -> tuple[Array, ...]:
-    q, k, v, past_k, past_v, last, total, *optional = (*operands, *[None] * 10)
-    cos, sin, ids, bias, sink, k_scale, v_scale, q_norm, k_norm, valid = optional[:10]
+    q, k, v, past_k, past_v, last, total, *optional = filled(operands, 17)
+    cos, sin, ids, bias, sink, k_scale, v_scale, q_norm, k_norm, valid = optional
     if op.sliding_window_cache or op.qk_output or k_scale is not None or v_scale is not None:
         raise Unsupported("has 'sliding_window_cache', 'qk_output' or a quantized cache")
     if op.local_window_size == 0:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 import numpy as np
 
 from ....dialects.diagnostics import Invalid, Unsupported
@@ -17,8 +19,10 @@ from .activations import activated
 
 
 def _activated(op: OnnxOp, x: Array) -> Array:
-    given = (op.attribute(f"activation_{name}") for name in ("alpha", "beta", "gamma"))
-    return activated(x, op.attribute("activation"), [n for n in given if n is not None])
+    name = op.attribute("activation")
+    second = "activation_gamma" if name == "Selu" else "activation_beta"
+    given = takewhile(op.attributes.__contains__, ("activation_alpha", second))
+    return activated(x, name, [op.attribute(parameter) for parameter in given])
 
 
 @kernel(ops.FusedMatMul, ops.TransposeMatMul, ops.FusedMatMulActivation)

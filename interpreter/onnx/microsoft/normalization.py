@@ -10,7 +10,7 @@ from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.onnx.microsoft import ops
 from ...values import Array
 from ..activations import sigmoid
-from ..common import axis_in, dtype_for, positions, rounds_once, widened
+from ..common import axis_in, dtype_for, filled, positions, rounds_once, widened
 from ..reductions import Axes, mean
 from ..registry import kernel
 
@@ -41,7 +41,7 @@ def simplified(op: ops.SimplifiedLayerNormalization, x: Array, scale: Array) -> 
 @kernel(ops.SkipLayerNormalization, ops.SkipSimplifiedLayerNormalization)
 def skip_normalization(op: Any, x: Array, skip: Array, gamma: Array, *optional: Any) -> Any:
     centred = isinstance(op, ops.SkipLayerNormalization)
-    beta, bias = (*optional, None, None)[:2] if centred else (None, *optional, None)[:2]
+    beta, bias = filled(optional if centred else (None, *optional), 2)
     total = _plus(_plus(widened(x), skip), bias)
     average, inverse = _statistics(total, (x.ndim - 1,), op.epsilon, centred)
     y = _plus((total - average) * inverse * widened(gamma), beta)
@@ -56,7 +56,7 @@ def _rows(table: Array, ids: Array) -> Array:
 
 @kernel(ops.EmbedLayerNormalization)
 def embed_normalization(op: ops.EmbedLayerNormalization, *operands: Any) -> tuple[Array, ...]:
-    ids, segments, words, places, kinds, gamma, beta, mask, place_ids = (*operands, None, None)[:9]
+    ids, segments, words, places, kinds, gamma, beta, mask, place_ids = filled(operands, 9)
     place_ids = positions(ids.shape[1]) if place_ids is None else place_ids
     total = _rows(words, ids) + _rows(places, place_ids)
     if segments is not None:
@@ -69,7 +69,7 @@ def embed_normalization(op: ops.EmbedLayerNormalization, *operands: Any) -> tupl
 @kernel(ops.GroupNorm, ops.SkipGroupNorm)
 @rounds_once
 def group_norm(op: Any, x: Array, gamma: Array, beta: Array, *optional: Any) -> tuple[Array, Array]:
-    skip, bias = (*optional, None, None)[:2]
+    skip, bias = filled(optional, 2)
     if skip is not None and not op.channels_last:
         raise Unsupported("has 'channels_last' 0, for which the layout of 'skip' is not specified")
     total = x if op.channels_last else np.moveaxis(x, 1, 3)

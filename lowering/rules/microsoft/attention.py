@@ -165,8 +165,8 @@ def multi_head_attention(
         q, k, v = _unpacked(q, 3)
     elif v is None:
         k, v = _unpacked(k, 2)
-    if v is None or (past_k is None) != (past_v is None):
-        raise Invalid("needs a value for each key")
+    if (past_k is None) != (past_v is None):
+        raise Invalid("needs 'past_key' and 'past_value' together")
     if bias:
         hidden = q.size(2)
         for_q, for_k, for_v = _split(bias, [hidden, hidden, bias.size(0) - 2 * hidden])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.onnx import OnnxOp
 from ....dialects.onnx import ops as onnx
@@ -13,8 +15,10 @@ from .activations import activated, biased
 
 
 def _activated(op: OnnxOp, x: Tensor) -> Tensor:
-    values = [op.attribute(f"activation_{name}") for name in ("alpha", "beta", "gamma")]
-    return activated(x, op.attribute("activation"), [n for n in values if n is not None])
+    name = op.attribute("activation")
+    second = "activation_gamma" if name == "Selu" else "activation_beta"
+    given = takewhile(op.attributes.__contains__, ("activation_alpha", second))
+    return activated(x, name, [op.attribute(parameter) for parameter in given])
 
 
 def _transposed(op: OnnxOp, x: Tensor, side: str) -> Tensor:
