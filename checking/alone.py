@@ -20,10 +20,11 @@ from .segments import Cutter, Segment
 from .sides import Run, Side
 from .standalone import is_right_by_itself
 
-_WORK = 40_000_000
+_WORK = 20_000_000
 """Elements that the hard values of all nodes may come to, if each gets its least runs."""
-_MOST_WORK_OF_A_NODE = 2_000_000
-_LEAST_RUNS = 4
+_MOST_WORK_OF_A_NODE = 3_000_000
+_WORK_OF_A_PROBE = 20_000
+_LEAST_RUNS = 5
 _SMALL = 16
 _SLIGHT = 0.01
 """A value that is off by less is surely the counterpart, and not one on the way to it."""
@@ -123,7 +124,7 @@ class Alone:
     def _harden(self, bench: Bench, recorded: Values) -> bool:
         """Whether any hard values were evidence."""
         bench.tighten_limits()
-        runs, counted = max(self.share // max(bench.cost, 1), _LEAST_RUNS), False
+        runs, counted = max(self.share // (bench.cost + _WORK_OF_A_PROBE), _LEAST_RUNS), False
         for probe in islice(self._probes(bench.segment, recorded), runs):
             with suppress(NoEvidence):
                 if finding := self._try(bench, probe):
@@ -273,5 +274,5 @@ def hard_inputs(
         with suppress(Error):
             if not any(is_open(step, varying) for step in run.steps(made)):
                 yield probe.kind, made
-        if (work := work + run.work) > _WORK:
+        if (work := work + run.work + _WORK_OF_A_PROBE) > _WORK:
             return

@@ -149,7 +149,8 @@ def only_moves(op: Operation) -> bool:
 
 
 def rounding_of(op: Operation) -> Rounding:
-    has_floats = any(is_inexact(dtype_of(value)) for value in (*op.operands, *op.results))
-    if only_moves(op) or not has_floats:
+    rounding = _ROUNDINGS.get(family(op), Rounding.MIXED)
+    if rounding is Rounding.EXACT or only_moves(op):
         return Rounding.EXACT
-    return _ROUNDINGS.get(family(op), Rounding.MIXED)
+    has_floats = any(is_inexact(dtype_of(value)) for value in (*op.results, *op.operands))
+    return rounding if has_floats else Rounding.EXACT

@@ -29,7 +29,7 @@ from .sides import is_refusal
 
 _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6
-_WORK_FOR_SIZES = 25_000_000
+_WORK_FOR_SIZES = 12_000_000
 """Elements that the runs on odd sizes may come to, besides the first."""
 _MOST_COMPILED_HARD_RUNS = 10
 

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from ..dialects import dtypes
 from ..dialects.diagnostics import Diagnostic, Error, Invalid
+from ..dialects.onnx import ops
 from ..interpreter import Step
 from ..interpreter.values import Array, arrays_in, describe, is_array
 from .arithmetic import (
@@ -142,7 +143,7 @@ def has_run_away(step: Step) -> bool:
     """Whether an op of many steps came near overflow, where their order decides the result."""
     if rounding_of(step.op) is not Rounding.MIXED:
         return False
-    has_mask = "Attention" in family(step.op) and "Linear" not in family(step.op)
+    has_mask = isinstance(step.op, ops.Attention)
     floats = (x for x in arrays_in(step.results) if dtypes.from_numpy(x.dtype).is_float)
     with np.errstate(all="ignore"):
         return not all(

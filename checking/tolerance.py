@@ -147,7 +147,9 @@ def _allowed(expected: Array, tolerance: Tolerance, explained: Any, is_second_lo
     if explained is not None and not (tolerance.is_given or is_second_look):
         return explained
     size = np.asarray(np.abs(as_numbers(expected)))
-    usual = np.where(np.isfinite(size), tolerance.allowed(size, dtype), 0)
+    usual = tolerance.allowed(size, dtype)
+    if not np.isfinite(size.max()):
+        usual = np.where(np.isfinite(size), usual, 0)
     if explained is None:
         return usual
     if is_second_look and tolerance.is_given and dtype.kind in ("float", "complex"):
@@ -185,7 +187,7 @@ def as_numbers(array: Array) -> Array:
 
 
 def _compare_elements(actual: Array, expected: Array, equal: Array, allowed: Any) -> Difference:
-    dtype, allowed = dtypes.from_numpy(expected.dtype), np.broadcast_to(allowed, equal.shape)
+    dtype, allowed = dtypes.from_numpy(expected.dtype), np.asarray(allowed)
     if dtype is dtypes.STRING:
         errors, largest = np.asarray(~equal, float), 1.0
     else:
@@ -193,7 +195,8 @@ def _compare_elements(actual: Array, expected: Array, equal: Array, allowed: Any
         errors = np.asarray(np.abs(as_numbers(actual) - wanted))
         if dtype.is_integer:  # Large neighbours are the same float.
             errors = np.maximum(errors, ~equal)
-        largest = float(np.abs(wanted).max(initial=0, where=np.isfinite(wanted)))
+        if not math.isfinite(largest := float(np.abs(wanted).max())):
+            largest = float(np.abs(wanted).max(initial=0, where=np.isfinite(wanted)))
     ratios = np.asarray(errors / allowed)
     if not np.isfinite(ratios.max()):
         same = equal | ((actual != actual) & (expected != expected))
@@ -203,7 +206,9 @@ def _compare_elements(actual: Array, expected: Array, equal: Array, allowed: Any
     index = tuple(map(int, np.unravel_index(ratios.argmax(), ratios.shape)))
     if not (ratio := float(ratios[index])):
         return SAME
-    limit = float(allowed[index]) if np.isfinite(errors[index]) else 0.0
+    limit = (
+        float(np.broadcast_to(allowed, ratios.shape)[index]) if np.isfinite(errors[index]) else 0.0
+    )
     worst = Element(index, expected.item(index), actual.item(index), float(errors[index]), limit)
     wrong = int(np.count_nonzero(ratios > 1)) if ratio > 1 else 0
     share = float(errors.max()) / largest if largest else math.inf
