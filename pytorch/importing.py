@@ -28,14 +28,16 @@ from ..lowering.type_rules import TYPE_RULES
 from ..lowering.type_rules.registry import promoted
 from ..support.extensions import load_extensions
 from ..transforms.simplify_pads import simplify_pads
-from . import index_translations, window_translations
+from . import gradient_translations, index_translations, math_translations, window_translations
 from .availability import first_line, quiet
 from .fx_calls import overload
+from .layout_translations import SEE_LAYOUT, storage_order
 from .number_translations import ON_NUMBERS, call_on_numbers
 from .tensors import our_dtype, to_array
 from .translations import TRANSLATIONS
 
-_ = index_translations, window_translations  # They register their own.
+# They register their own.
+_ = gradient_translations, index_translations, math_translations, window_translations
 _TORCH: Any = torch
 _ALSO_DECOMPOSED = """native_dropout upsample_bicubic2d upsample_linear1d
     upsample_nearest1d upsample_nearest3d upsample_trilinear3d _upsample_nearest_exact1d
@@ -194,6 +196,8 @@ class _Importer:
                 lambda: self.add_graph(then, outer),
                 lambda: self.add_graph(otherwise, outer),
             )
+        if key in SEE_LAYOUT:
+            operands = [storage_order(node.all_input_nodes[0]), *operands]
         if key in TRANSLATIONS:
             return TRANSLATIONS[key](aten, *operands)
         return self._call_own(key, operands, node.meta["val"])

@@ -128,7 +128,7 @@ def addmm(aten: Aten, bias: Tensor, a: Tensor, b: Tensor, beta: Scalar, alpha: S
 
 @translates("hardtanh")
 def hardtanh(aten: Aten, x: Tensor, low: float, high: float) -> Tensor:
-    return aten.clamp(x, low, high) if x.dtype.is_float else aten.clamp(x, int(low), int(high))
+    return aten.hardtanh(x, low, high) if x.dtype.is_float else aten.clamp(x, int(low), int(high))
 
 
 def _logarithm(base: int, aten: Aten, x: Tensor) -> Tensor:
@@ -172,21 +172,40 @@ def batch_norm(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, Non
     return aten.call("batch_norm", x, *vectors, False, momentum, eps, False), None, None
 
 
+@translates("_native_batch_norm_legit_functional")
+def batch_norm_with_state(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor | None, ...]:
+    weight, bias, mean, variance, is_training, momentum, eps = operands
+    if is_training:
+        normal = aten.batch_norm(x, weight, bias, None, None, True, momentum, eps, False)
+        return normal, None, None, None, None
+    normal = aten.batch_norm(x, weight, bias, mean, variance, False, momentum, eps, False)
+    return normal, None, None, mean, variance
+
+
 @translates("_native_batch_norm_legit.no_stats")
 def batch_norm_of_batch(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, None]:
     weight, bias, *settings = operands
     return aten.call("batch_norm", x, weight, bias, None, None, *settings, False), None, None
 
 
+def _statistics(aten: Aten, x: Tensor, dims: Sequence[int], eps: float) -> tuple[Tensor, Tensor]:
+    """The mean and the inverse deviation, which a norm gives for the sake of its gradient."""
+    variance = aten.var(x, dims, correction=0, keepdim=True)
+    return aten.mean(x, dims, True), aten.rsqrt(variance + eps)
+
+
 @translates("native_layer_norm")
-def layer_norm(aten: Aten, *operands: Any) -> tuple[Tensor, None, None]:
-    return aten.call("layer_norm", *operands, False), None, None
+def layer_norm(aten: Aten, x: Tensor, shape: Sequence[Size], *rest: Any) -> tuple[Tensor, ...]:
+    normal = aten.call("layer_norm", x, shape, *rest, False)
+    return normal, *_statistics(aten, x, list(range(-len(shape), 0)), rest[-1])
 
 
 @translates("native_group_norm")
-def group_norm(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, None, None]:
-    weight, bias, *_, groups, eps = operands
-    return aten.group_norm(x, groups, weight, bias, eps), None, None
+def group_norm(aten: Aten, x: Tensor, *operands: Any) -> tuple[Tensor, ...]:
+    weight, bias, batch, channels, area, groups, eps = operands
+    grouped = x.reshape([batch, groups, channels // groups * area])
+    statistics = [aten.squeeze(each, 2) for each in _statistics(aten, grouped, [2], eps)]
+    return aten.group_norm(x, groups, weight, bias, eps), *statistics
 
 
 @translates("scatter.value")

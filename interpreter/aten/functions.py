@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ...dialects import dtypes
 from ..special import erf
 from ..values import Array
-from .operands import Scalar, cast, floating, promoted, same_type
+from .operands import Scalar, cast, fitted, floating, promoted, same_type
 from .registry import (
     BOOL,
     COMMON,
@@ -72,6 +73,14 @@ def sign(x: Array) -> Array:
 @kernel("relu", REAL, widen=True)
 def relu(x: Array) -> Array:
     return np.maximum(x, 0)
+
+
+@kernel("hardtanh relu6", REAL, widen=True)
+def hardtanh(x: Array, low: Scalar = 0, high: Scalar = 6) -> Array:
+    if x.dtype.kind == "u" and min(int(low), int(high)) < 0:
+        raise ValueError("cannot have a negative bound for an unsigned tensor")
+    dtype = dtypes.from_numpy(x.dtype)
+    return np.clip(x, fitted(low, dtype), fitted(high, dtype))
 
 
 @kernel("leaky_relu", FLOAT, widen=True)

@@ -372,6 +372,9 @@ class AtenMethods:
     def hardswish(self, x: Tensor) -> Tensor:
         return self.call("hardswish", x)
 
+    def hardtanh(self, x: Tensor, min_val: Scalar = -1, max_val: Scalar = 1) -> Tensor:
+        return self.call("hardtanh", x, min_val, max_val)
+
     def index(self, x: Tensor, indices: Sequence[Tensor]) -> Tensor:
         return self.call("index.Tensor", x, indices)
 
@@ -707,6 +710,9 @@ class AtenMethods:
 
     def relu(self, x: Tensor) -> Tensor:
         return self.call("relu", x)
+
+    def relu6(self, x: Tensor) -> Tensor:
+        return self.call("relu6", x)
 
     def remainder_scalar(self, x: Tensor, other: Scalar) -> Tensor:
         return self.call("remainder.Scalar", x, other)

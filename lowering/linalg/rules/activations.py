@@ -15,6 +15,16 @@ def relu(x: Element) -> Element:
     return x.max(0)
 
 
+@elementwise("hardtanh")
+def hardtanh(x: Element, least: Element, most: Element) -> Element:
+    return x.max(least).min(most)
+
+
+@elementwise("relu6")
+def relu6(x: Element) -> Element:
+    return x.max(0).min(6)
+
+
 @elementwise("leaky_relu")
 def leaky_relu(x: Element, slope: Element) -> Element:
     return where(x > 0, x, x * slope)

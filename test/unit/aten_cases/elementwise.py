@@ -70,6 +70,8 @@ CASES = {
     ],
     "leaky_relu elu silu mish softplus hardswish hardsigmoid": [(x,) for x in FLOATS],
     "gelu": [(x, how) for x in (*FLOATS[:-1], EXTREMES[3:]) for how in ("none", "tanh")],
+    "relu6 hardtanh": [(x,) for x in (*FLOATS, BYTES)],
+    "hardtanh": [(x, *ends) for x in (EXTREMES, BYTES) for ends in ((-1.5, 2.5), (3, 1))],
     "leaky_relu": [(EXTREMES, 2.0)],
     "elu": [(floats(9), 1.5, 2, 0.5)],
     "softplus": [(floats(9), 2, 1)],

@@ -116,3 +116,24 @@ def test_a_foreign_domain_that_the_text_has_lost_is_warned_of():
     model.opset_import.add(domain="com.example", version=1)
     with pytest.warns(UserWarning, match="imports 'com.example'"):
         xdsl_onnx.lower(imported(model))
+
+
+def test_every_aten_op_of_torch_mlir_is_read_printed_and_passed_through():
+    from torch_mlir import ir
+    from torch_mlir.dialects import torch as bindings
+
+    known = {op.name for op in xdsl_onnx.torch.TORCH.operations}
+    classes = {getattr(x, "OPERATION_NAME", ""): x for x in vars(bindings).values()}
+    others = [name for name in classes if name.startswith("torch.aten.") and name not in known]
+    with ir.Context() as context, ir.Location.unknown():
+        bindings.register_dialect(context)
+        module = ir.Module.parse("func.func @f(%x: !torch.vtensor) { return }")
+        block = module.body.operations[0].regions[0].blocks[0]
+        x = block.arguments[0]
+        for name in others:
+            ir.Operation.create(
+                name, [x.type], [x], ip=ir.InsertionPoint.at_block_terminator(block)
+            )
+        text = module.operation.get_asm(assume_verified=True)
+    assert len(others) > 500
+    assert xdsl_onnx.to_text(xdsl_onnx.lower(parse_module(text))) == text
