@@ -22,5 +22,5 @@ def test_example_extension(tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    assert "Passed: 3" in output_of("lit", "-v", "-j1", project / "test")
+    assert "Passed: 4" in output_of("lit", "-v", "-j1", project / "test")
     assert "Replace Mul(r, r)" in output_of("xdsl-onnx-opt", "--help")

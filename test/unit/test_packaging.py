@@ -1,12 +1,15 @@
 """The wheel holds the whole product, and the generated files match their generator."""
 
+import os
 import runpy
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
+
+import numpy
+import pytest
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = [
@@ -19,7 +22,9 @@ FOLDERS = [
     "backends",
     "checking",
     "pytorch",
+    "support",
     "tools",
+    "transforms",
 ]
 # Without `site`, the editable install is not seen, while the dependencies are.
 PROGRAM = """
@@ -33,7 +38,10 @@ print(xdsl_onnx.run(lowered, [[[[[1, 2, 3, 4]] * 4]]])[0].tolist())
 """
 
 
-def test_the_wheel_is_complete_and_needs_no_heavy_import(tmp_path):
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The folder of the unpacked wheel, which holds every file, and that of its dependencies."""
+    tmp_path = tmp_path_factory.mktemp("wheel")
     source, unpacked = tmp_path / "source", tmp_path / "unpacked"
     for folder in FOLDERS:
         shutil.copytree(
@@ -49,9 +57,23 @@ def test_the_wheel_is_complete_and_needs_no_heavy_import(tmp_path):
         wheel.extractall(unpacked)
         shipped = {name.partition("/")[2] for name in wheel.namelist() if "dist-info" not in name}
     assert shipped == expected
-    arguments = [unpacked, sysconfig.get_path("purelib"), ROOT / "examples/pool.mlir"]
+    return [unpacked, Path(numpy.__file__).parents[1]]
+
+
+def test_the_wheel_is_complete_and_needs_no_heavy_import(installed):
+    arguments = [*installed, ROOT / "examples/pool.mlir"]
     output = subprocess.check_output([sys.executable, "-S", "-c", PROGRAM, *arguments], text=True)
     assert output.strip() == "[[[[3.0, 4.0], [3.0, 4.0]]]]"
+
+
+def test_the_tutorial_runs_from_the_wheel(installed, tmp_path):
+    command = [sys.executable, "-S", ROOT / "test/unit/tutorial.py", ROOT / "docs"]
+    path = os.pathsep.join(map(str, [tmp_path, *installed]))
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(installed[0]))
 
 
 def test_the_constructors_and_the_reference_are_as_generated():

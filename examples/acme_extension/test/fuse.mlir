@@ -1,4 +1,4 @@
-// RUN: xdsl-onnx-opt %s --acme-fuse-squared-relu --dce | FileCheck %s
+// RUN: xdsl-onnx-opt %s --acme-fuse-squared-relu | FileCheck %s
 
 // CHECK-LABEL: func.func @main
 // CHECK-NEXT: "onnx.Custom"(%x) {domain_name = "com.acme", function_name = "SquaredRelu"}

@@ -10,6 +10,6 @@ config.suffixes = [".mlir", ".onnxtxt"]
 config.environment["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 config.substitutions += [
-    ("xdsl-onnx-opt", "xdsl-onnx-opt --check-numerics"),
+    ("xdsl-onnx-opt", "xdsl-onnx-opt --check-strict"),
     ("FileCheck", "filecheck"),
 ]

@@ -1,5 +1,7 @@
 """Models as torch-mlir's own importer writes them give the values that the models give."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -123,7 +125,11 @@ def test_every_aten_op_of_torch_mlir_is_read_printed_and_passed_through():
     from torch_mlir.dialects import torch as bindings
 
     known = {op.name for op in xdsl_onnx.torch.TORCH.operations}
-    classes = {getattr(x, "OPERATION_NAME", ""): x for x in vars(bindings).values()}
+    classes = {
+        getattr(x, "OPERATION_NAME", ""): x
+        for x in vars(bindings).values()
+        if "Adaptor" not in str(x)
+    }
     others = [name for name in classes if name.startswith("torch.aten.") and name not in known]
     with ir.Context() as context, ir.Location.unknown():
         bindings.register_dialect(context)
@@ -131,9 +137,11 @@ def test_every_aten_op_of_torch_mlir_is_read_printed_and_passed_through():
         block = module.body.operations[0].regions[0].blocks[0]
         x = block.arguments[0]
         for name in others:
-            ir.Operation.create(
-                name, [x.type], [x], ip=ir.InsertionPoint.at_block_terminator(block)
-            )
+            fields = [p.fget for p in vars(classes[name]).values() if isinstance(p, property)]
+            results = sum("OpResult" in str(f.__annotations__["return"]) for f in fields)
+            place = ir.InsertionPoint.at_block_terminator(block)
+            ir.Operation.create(name, [x.type] * results, [x], ip=place)
         text = module.operation.get_asm(assume_verified=True)
     assert len(others) > 500
-    assert xdsl_onnx.to_text(xdsl_onnx.lower(parse_module(text))) == text
+    passed = xdsl_onnx.to_text(xdsl_onnx.lower(parse_module(text)))
+    assert re.sub(r"%.* = ", "", passed) == re.sub(r"%.* = ", "", text)

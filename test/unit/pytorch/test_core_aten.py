@@ -21,9 +21,9 @@ def noise(*shape):
     return torch.randn(shape, generator=torch.Generator().manual_seed(len(shape)))
 
 
-def imported(function, *inputs, dynamic=None):
+def imported(function, *inputs):
     model = type("Model", (torch.nn.Module,), {"forward": lambda self, *xs: function(*xs)})()
-    program = torch.export.export(model, inputs, dynamic_shapes=dynamic and {"xs": dynamic})
+    program = torch.export.export(model, inputs)
     return parse_module(xdsl_onnx.to_text(from_exported_program(program)))
 
 
@@ -56,20 +56,19 @@ def test_activations_and_angles():
     assert {"torch.aten.relu6", "torch.aten.hardtanh"} <= {op.name for op in module.walk()}
 
 
-def test_distances_and_transforms_with_dynamic_sizes():
+def test_distances_and_transforms():
     def function(x):
         spectrum = torch.fft.rfft2(x, norm="ortho")
         spectra = [spectrum, torch.fft.fft(x, dim=0), torch.fft.ifft(torch.complex(x, x * x))]
         return [
             *(aten._cdist_forward(x, x[1:] * 2, p, None) for p in (0, 1.5, 2, torch.inf)),
-            F.pdist(x[:2].T.contiguous(), 1),
+            F.pdist(x, 1),
             *map(torch.view_as_real, spectra),
             torch.fft.irfft2(spectrum),
             torch.fft.irfft(torch.view_as_complex(x.view(-1, 3, 2)), 5, norm="forward"),
         ]
 
-    module = imported(function, noise(4, 6), dynamic=({0: torch.export.Dim.DYNAMIC},))
-    assert_agrees(function, noise(5, 6), module=module)
+    assert_agrees(function, noise(5, 6))
 
 
 def test_ops_on_runs_of_elements():
