@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
+from xdsl.dialects.builtin import UNKNOWN_LOC
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -100,6 +101,7 @@ def like(op: _O, /, **changes: Any) -> _O:
                     set_type(new, old.type)
             copy.verify_()
             _infer_shapes(copy)
+    copy.location = UNKNOWN_LOC  # It will have that of the op whose value it gives.
     return copy
 
 

@@ -102,7 +102,7 @@ def torch_mlir(text, pipeline=""):
 def test_mixed_ir_runs_and_is_checked(graph, options, inputs, stays):
     source, module = load(graph), load(graph)
     (conversion,) = parse_pipeline(f"convert-onnx-to-torch{{{options}}}")
-    how = PassCheck(is_strict=graph is not PACKED, is_hard=False)
+    how = PassCheck(is_strict=True, is_hard=False)
     apply_checked(conversion, new_context(), module, how)
     text = xdsl_onnx.to_text(module)
     assert kept(text) == stays
