@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from xdsl.dialects.builtin import ModuleOp
 
-from .dialects.diagnostics import Error
+from .dialects.diagnostics import Error, require_ir
 from .loading import is_model, read_model, read_module
 from .support.collector import collector_paused
 from .text import to_text
@@ -45,9 +45,10 @@ def load(
     """
     with collector_paused():
         if isinstance(source, str | PathLike):
-            module = read_module(source, weights=None if weights is None else Path(weights))
+            file = None if weights is None else Path(weights)
+            module = read_module(source, weights=file, bound=bindings or ())
         else:
-            module = read_model(source)
+            module = read_model(source, bindings or ())
         if inputs or outputs:
             from .transforms.cutting import cut
 
@@ -76,6 +77,7 @@ def lower(
     The operators in `legal_ops` stay, and with `partial` so do those that cannot be lowered.
     `plain` leaves out the forms that only torch-mlir and IREE need, for running on PyTorch alone.
     """
+    require_ir(module, "lower")
     if to not in ("torch", "linalg"):
         raise Error(f"a module is lowered to 'torch' or 'linalg', not {to!r}")
     if to == "linalg" and (legal_ops or partial):
@@ -94,6 +96,7 @@ def to_onnx(module: ModuleOp) -> ModelProto:
     """A module in the onnx dialect as a model. `module` is left as it was."""
     from .exporter import export_model
 
+    require_ir(module, "to_onnx")
     with collector_paused():
         return export_model(module)
 
@@ -104,4 +107,5 @@ def run(
     """Evaluate a module of either dialect with NumPy, on inputs in order or by ONNX name."""
     from . import interpreter
 
+    require_ir(module, "run")
     return interpreter.run(module, inputs, **options)

@@ -91,7 +91,8 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
         from ..checking.plot import require_matplotlib
 
         require_matplotlib()
-    module = read_module(args.input, weights=None if args.lowered else args.weights)
+    weights = None if args.lowered else args.weights
+    module = read_module(args.input, weights=weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
     try:
         lowered = read_module(args.lowered, weights=args.weights) if args.lowered else None
