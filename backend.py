@@ -40,20 +40,20 @@ class Backend(base.Backend):
         device: str = "CPU",
         *,
         lower: bool = True,
-        backend: Literal["numpy", "torch"] = "numpy",
+        backend: Literal["numpy", "torch", "iree"] = "numpy",
         **kwargs: Any,
     ) -> base.BackendRep:
-        """Lower `model`, to run on the NumPy interpreter or, with `backend="torch"`, on PyTorch.
+        """Lower `model`, to run on the NumPy interpreter or the `backend` PyTorch or IREE.
 
         With `lower=False` the interpreter runs the onnx dialect. Its limits may be given too.
         Other keywords are ignored, because ONNX's runner passes its tolerances here.
         """
-        if backend not in ("numpy", "torch"):
-            raise Error(f"backend must be 'numpy' or 'torch', not {backend!r}")
-        if backend == "numpy" and not cls.supports_device(device):
+        if backend not in ("numpy", "torch", "iree"):
+            raise Error(f"backend must be 'numpy', 'torch' or 'iree', not {backend!r}")
+        if backend != "torch" and not cls.supports_device(device):
             raise Error(f"device {device!r} needs backend='torch'")
         module = read_model(model)
-        if lower or backend == "torch":
+        if lower or backend != "numpy":
             module = api.lower(module)
         if backend == "torch":
             from .pytorch.running import run_on_torch
@@ -61,6 +61,10 @@ class Backend(base.Backend):
             evaluate = partial(
                 run_on_torch, module, device=device.lower(), seed=kwargs.get("seed", 0)
             )
+        elif backend == "iree":
+            from .backends.iree import compile_module
+
+            evaluate = compile_module(module).run
         else:
             limits = {name: kwargs[name] for name in _LIMITS if name in kwargs}
             evaluate = partial(interpreter.run, module, **limits)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..dialects import dtypes
+from ..dialects.attributes import string
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of, outputs_of
 from ..dialects.specs import TensorSpec, spec_of
@@ -23,7 +24,15 @@ from .iree_limits import WrongOnIree
 from .iree_processes import KEEP_FLOAT64, NotCompiled, RunFailed, call_functions, compile_text
 from .iree_worker import RawTensor
 
-__all__ = ["Compiled", "NotCompiled", "RunFailed", "WrongOnIree", "compile_module", "run_on_iree"]
+__all__ = [
+    "Compiled",
+    "NotCompiled",
+    "RunFailed",
+    "WrongOnIree",
+    "compile_module",
+    "compile_together",
+    "run_on_iree",
+]
 
 _HAL_KINDS = {"int": "SINT", "uint": "UINT", "float": "FLOAT", "complex": "COMPLEX"}
 _HAL_TYPES = {
@@ -62,6 +71,16 @@ def compile_module(
         notes = iree_limits.likely_causes(holder)
         raise NotCompiled(*(each._replace(notes=notes) for each in error.diagnostics)) from None
     return Compiled(binary, functions, entry.sym_name.data, seconds)
+
+
+def compile_together(
+    modules: Mapping[str, ModuleOp], *, seconds: float = IREE_SECONDS, flags: Sequence[str] = ()
+) -> Compiled:
+    """Each module's entry function under its key, for much less than a compilation each."""
+    functions = [entry_function(module).clone() for module in modules.values()]
+    for function, name in zip(functions, modules):
+        function.sym_name = string(name)
+    return compile_module(ModuleOp(functions), seconds=seconds, flags=flags)
 
 
 @dataclass(frozen=True)

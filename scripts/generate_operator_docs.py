@@ -25,6 +25,8 @@ ROOT = Path(__file__).parent.parent
 KNOWN_FAILURES = ROOT / "test/unit/onnx_backend_failures.json"
 PAGE = ROOT / "docs/operators.md"
 DIALECTS = ("onnx", "torch")
+IREE_RESULTS = ROOT / "scripts/iree_results.json"
+IREE_SIZES, RIGHT = ("known", "hidden"), "right"
 
 # ONNX's own 1e-7 is below float32's rounding wherever terms cancel, and its float16 outputs
 # were rounded after every step.
@@ -52,7 +54,7 @@ def suite():
     }
 
 
-def _tolerances(test, model):
+def tolerances(test, model):
     has_half = any(
         y.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16 for y in model.graph.output
     )
@@ -60,7 +62,7 @@ def _tolerances(test, model):
     return {"rtol": max(test.rtol, least), "atol": max(test.atol, LEAST_ATOL, least)}
 
 
-class _Runner(BackendTest):
+class Runner(BackendTest):
     @classmethod
     def assert_similar_outputs(cls, ref_outputs, outputs, rtol, atol, model_dir=None):
         """ONNX's cannot compare None or sequences of scalars, and passes a short sequence."""
@@ -77,11 +79,11 @@ class _Runner(BackendTest):
 
 def failures(dialect):
     """The reason of each test that fails under ONNX's own runner. None means it is unexplained."""
-    options = {name: _tolerances(*case) for name, case in suite().items()}
+    options = {name: tolerances(*case) for name, case in suite().items()}
     lower = dialect == "torch"
     prepare = partial(backend.prepare, lower=lower)
     chosen = SimpleNamespace(prepare=prepare, supports_device=backend.supports_device)
-    runner = _Runner(chosen, test_kwargs=options).tests()
+    runner = Runner(chosen, test_kwargs=options).tests()
     found = {}
     for name, (_, model) in suite().items():
         try:
@@ -97,11 +99,36 @@ def failures(dialect):
 
 
 def known_failures():
-    by_reason = json.loads(KNOWN_FAILURES.read_text("utf-8"))
+    listed = json.loads(KNOWN_FAILURES.read_text("utf-8"))
     return {
-        dialect: {name: reason for reason, names in by_reason[dialect].items() for name in names}
+        dialect: {name: reason for reason, names in listed[dialect].items() for name in names}
         for dialect in DIALECTS
     }
+
+
+def iree_verdicts():
+    """What `sweep_iree.py` last found for each test, with sizes known and hidden."""
+    listed = json.loads(IREE_RESULTS.read_text("utf-8"))
+    return {
+        sizes: {name: verdict for verdict, names in listed[sizes].items() for name in names}
+        for sizes in IREE_SIZES
+    }
+
+
+def _iree_cell(names, verdicts):
+    swept = [verdicts[name] for name in names if name in verdicts]
+    if not swept:
+        return "-"
+    return f"{swept.count(RIGHT)}" + (f" of {len(swept)}" if len(swept) < len(names) else "")
+
+
+def _reasons_section(title, failed):
+    lines = ["", f"## Why tests fail {title}", "", "| Reason | Tests | Under |"]
+    lines.append("| --- | ---: | --- |")
+    for reason, names in by_reason(failed).items():
+        under = ", ".join(sorted({_operator(suite()[name][1]) for name in names}))
+        lines.append(f"| {_cell(reason)} | {len(names)} | {under} |")
+    return lines
 
 
 def _operator(model):
@@ -149,6 +176,8 @@ def page(failed):
     rows = {name: [] for name in (*sorted(OPERATORS), "Several operators", "Other domains")}
     for name, (_, model) in suite().items():
         rows[_operator(model)].append(name)
+    on_iree = iree_verdicts()
+    iree_version = json.loads(IREE_RESULTS.read_text("utf-8"))["version"]
     lines = [
         "# Operators",
         "",
@@ -162,25 +191,29 @@ def page(failed):
         "A test counts under an operator if it uses no other but Constant. A dash means that",
         "ONNX has no such test, and says nothing either way. Our tests fail if this page is stale.",
         "",
-        "| Operator | Versions | Tests | Interpreted | Lowered |",
-        "| --- | --- | ---: | ---: | ---: |",
+        f"The last two columns are node tests on [IREE](iree.md) {iree_version}, as `make iree`",
+        'last recorded them. *Hidden* leaves the first input\'s sizes to run time. "2 of 3" means that',
+        "only 3 of the row's tests were run there.",
+        "",
+        "| Operator | Versions | Tests | Interpreted | Lowered | IREE | IREE, hidden |",
+        "| --- | --- | ---: | ---: | ---: | ---: | ---: |",
     ]
     for row, names in {**rows, "**All**": list(suite())}.items():
         versions = ", ".join(map(str, versions_of(row))) if row in OPERATORS else ""
         passed = [sum(name not in failed[dialect] for name in names) for dialect in DIALECTS]
         counts = [str(count) if names else "-" for count in (len(names), *passed)]
+        counts += [_iree_cell(names, on_iree[sizes]) for sizes in IREE_SIZES]
         lines.append(f"| {row} | {versions} | {' | '.join(counts)} |")
     lines += [line for domain in FOLDERS for line in _domain_section(domain)]
     for dialect, title in zip(DIALECTS, ("interpreted", "lowered")):
-        lines += ["", f"## Why tests fail when {title}", ""]
-        lines += ["| Reason | Tests | Under |", "| --- | ---: | --- |"]
-        for reason, names in _by_reason(failed[dialect]).items():
-            under = ", ".join(sorted({_operator(suite()[name][1]) for name in names}))
-            lines.append(f"| {_cell(reason)} | {len(names)} | {under} |")
+        lines += _reasons_section(f"when {title}", failed[dialect])
+    for sizes, verdicts in on_iree.items():
+        short = {name: why for name, why in verdicts.items() if why != RIGHT and name in suite()}
+        lines += _reasons_section(f"on IREE, with sizes {sizes}", short)
     return "\n".join([*lines, ""])
 
 
-def _by_reason(failed):
+def by_reason(failed):
     reasons = sorted(set(failed.values()))
     return {reason: sorted(name for name in failed if failed[name] == reason) for reason in reasons}
 
@@ -189,7 +222,7 @@ def main():
     failed = {dialect: failures(dialect) for dialect in DIALECTS}
     if wrong := [f"{n} ({d})" for d in DIALECTS for n, why in failed[d].items() if why is None]:
         sys.exit("These crash or give wrong values, so nothing was written:\n" + "\n".join(wrong))
-    listed = {dialect: _by_reason(failed[dialect]) for dialect in DIALECTS}
+    listed = {dialect: by_reason(failed[dialect]) for dialect in DIALECTS}
     KNOWN_FAILURES.write_text(json.dumps(listed, indent=1) + "\n", "utf-8")
     PAGE.write_text(page(failed), "utf-8")
 

@@ -35,7 +35,7 @@ def adapt_loop(loop: structural.Loop) -> None:
     assert end is not None
     go_on, is_bounded = end.operands[0], constant_of(trips) != INT64_MAX
     is_for_loop = constant_of(start) is True and constant_of(go_on) is True
-    if is_for_loop and not _has_dynamic_region(loop):
+    if (is_for_loop and not _has_dynamic_region(loop)) or _counts_itself(loop, end):
         return
     if is_bounded or not _is_read_from_tensor(start):
         limit = aten_before(
@@ -50,8 +50,18 @@ def adapt_loop(loop: structural.Loop) -> None:
     if is_bounded:
         go_on = aten_before(end, "lt.int", FLAG, following, _limit(end, trips, go_on))
     end.operands = [go_on, *end.operands[1:], following]
-    operands = [insert_before(loop, INT64_MAX), start, *initial, insert_before(loop, 0)]
-    _replace(loop, operands)
+    _replace(loop, [trips, start, *initial, insert_before(loop, 0)])
+
+
+def _counts_itself(loop: structural.Loop, end: Operation) -> bool:
+    """Whether this has been done already."""
+    (trips, start, *_), test = loop.args, end.operands[0].owner
+    if loop.regions[0].block.args[0].first_use or not _is_read_from_tensor(start):
+        return False
+    if not isinstance(test, ATEN_OPS["lt.int"]) or test.args[0] is not end.operands[-1]:
+        return False
+    limit = test.args[1]
+    return trips in (limit.owner.args if isinstance(limit.owner, ATEN_OPS["mul.int"]) else [limit])
 
 
 def _has_dynamic_region(loop: structural.Loop) -> bool:

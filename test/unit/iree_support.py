@@ -1,22 +1,8 @@
 """Run many small models on IREE for the price of one compilation."""
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
-
 import xdsl_onnx
 from support import assert_same
-from xdsl_onnx.backends.iree import RunFailed, compile_module
-from xdsl_onnx.dialects.functions import entry_function
-
-
-def compiled_together(modules):
-    """One program, with each lowered module's entry function under its name in the dict."""
-    functions = []
-    for name, module in modules.items():
-        function = entry_function(module)
-        function.detach()
-        function.sym_name = StringAttr(name)
-        functions.append(function)
-    return compile_module(ModuleOp(functions), flags=["--mlir-disable-threading"])
+from xdsl_onnx.backends.iree import RunFailed, compile_together
 
 
 def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):
@@ -25,7 +11,8 @@ def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):
     IREE must give what the interpreter gives for the model itself.
     """
     modules = {name: xdsl_onnx.load(model) for name, (model, *_) in cases.items()}
-    program = compiled_together({name: lower(module) for name, module in modules.items()})
+    lowered = {name: lower(module) for name, module in modules.items()}
+    program = compile_together(lowered, flags=["--mlir-disable-threading"])
     calls = [(name, inputs) for name, (_, *samples) in cases.items() for inputs in samples]
     faults = []
     for (name, inputs), outputs in zip(calls, program.run_each(calls)):

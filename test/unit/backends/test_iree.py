@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from iree_support import assert_right_on_iree, compiled_together
+from iree_support import assert_right_on_iree
 
 import xdsl_onnx
 from support import iota, node_model, parse_model
@@ -58,7 +58,7 @@ def test_a_failed_assertion_is_a_message():
         y = Scan <num_scan_inputs = 2, body = b (s, p, q) => (r) { r = Identity(s) }> (first, x, z)
     }"""
     with pytest.raises(iree.RunFailed, match="failed in IREE: the scan inputs must be equally"):
-        compiled_together({"f": lowered(graph)}).run([iota(2), iota(3)])
+        iree.run_on_iree(lowered(graph), [iota(2), iota(3)])
 
 
 @pytest.mark.parametrize(
