@@ -26,6 +26,14 @@ def inputs_for(name: str) -> Inputs:
     if name == "minilm":
         ids = rng.integers(1000, 20000, (1, 64))
         return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+    if name == "basic_pitch":
+        return {"serving_default_input_2:0": rng.random((1, 43844, 1), np.float32) - 0.5}
+    if name == "silero_vad":
+        sound, state = rng.random((1, 576), np.float32) - 0.5, np.zeros((2, 1, 128), np.float32)
+        return {"input": sound, "state": state, "sr": np.array(16000)}
+    if name == "piper":
+        ids, no_noise = rng.integers(1, 100, (1, 12)), np.float32([0, 1, 0])
+        return {"input": ids, "input_lengths": np.array([12]), "scales": no_noise}
     return {"x": rng.random((1, 3, 320 if name == "ppocr_det" else 48, 320), np.float32)}
 
 

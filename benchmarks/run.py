@@ -140,6 +140,19 @@ def fx(scratch: Path) -> Iterator[str]:
     return _inference("to_fx", "onnx2fx")
 
 
+def compiled(scratch: Path) -> Iterator[str]:
+    ratios = []
+    for name in NAMES:
+        results = json.loads(output_of([*script("compiled.py"), name]).splitlines()[-1])
+        shown = (x if isinstance(x, str) else f"{1000 * x:.2f} ms" for x in results.values())
+        yield f"{name}: " + ", ".join(map(" ".join, zip(results, shown)))
+        we, peer = results.values()
+        if isinstance(we, float) and isinstance(peer, float):
+            ratios.append(we / peer)
+    if ratios:
+        yield f"{geometric_mean(ratios):.2f}x (worst {max(ratios):.2f}x) where both are right"
+
+
 def check(scratch: Path) -> Iterator[str]:
     model, inputs = published("minilm"), scratch / "inputs.npz"
     output_of([*script("inference.py"), "minilm", inputs])
@@ -175,7 +188,7 @@ def size(scratch: Path) -> Iterator[str]:
 ROWS = {
     row.__name__: row
     for row in (lowering, startup, text, growth, huge, language_model, interpreter, check, fx, size)
-} | {"linalg": linalg, "linalg_code": linalg_code}
+} | {"linalg": linalg, "linalg_code": linalg_code, "compiled": compiled}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(ROWS):

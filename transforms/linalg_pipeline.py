@@ -12,6 +12,7 @@ from ..lowering import passes as to_torch
 from ..lowering.forms.broadcasts import STRETCHING
 from ..lowering.linalg import passes as to_linalg
 from ..lowering.passes import Origins
+from .adapt_control_flow import adapt_control_flow
 
 
 def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
@@ -19,7 +20,8 @@ def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleO
 
     The first step knows best which sizes are equal. It writes each stretch that may be needed,
     so the second need not look for any, unless the module had torch ops of its own. Its
-    other forms avoid faults of torch-mlir, which this way does not pass through.
+    other forms avoid faults of torch-mlir, which this way does not pass through. IREE's faults
+    with branches and loops lie deeper.
     """
     if has_torch_form(module):
         adopt_torch_form(module := module.clone())
@@ -28,6 +30,7 @@ def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleO
     )
     first, second = (None, None) if origins is None else (Origins(), Origins())
     lowered = to_torch.converted_module(module, first, STRETCHING)
+    adapt_control_flow(lowered)
     result = to_linalg.converted_module(lowered, second, () if has_torch_ops else STRETCHING)
     if origins is not None and first and second is not None:
         for source, value in first.items():

@@ -6,7 +6,7 @@ condition. It makes any other a while loop, which ignores the trip count and has
 
 from __future__ import annotations
 
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 
 from ..dialects.dtypes import BOOL, I64, DType
 from ..dialects.specs import TensorSpec, spec_of, torch_type
@@ -50,7 +50,8 @@ def adapt_loop(loop: structural.Loop) -> None:
     if is_bounded:
         go_on = aten_before(end, "lt.int", FLAG, following, _limit(end, trips, go_on))
     end.operands = [go_on, *end.operands[1:], following]
-    _replace(loop, [trips, start, *initial, insert_before(loop, 0)])
+    loop.operands = [trips, start, *initial, insert_before(loop, 0)]
+    loop.results = SSAValues([*loop.results, OpResult(INT, loop, len(loop.results))])
 
 
 def _counts_itself(loop: structural.Loop, end: Operation) -> bool:
@@ -85,17 +86,3 @@ def _limit(anchor: Operation, trips: SSAValue, condition: SSAValue) -> SSAValue:
         return trips
     factor = aten_before(anchor, "Int.bool", INT, condition)
     return aten_before(anchor, "mul.int", INT, trips, factor)
-
-
-def _replace(loop: structural.Loop, operands: list[SSAValue]) -> None:
-    """By the same loop with one more carried value."""
-    body = loop.detach_region(0)
-    new = structural.Loop(
-        operands, body.block.arg_types[1:], loop.attributes, [body], loop.location
-    )
-    assert loop.parent is not None
-    loop.parent.insert_op_before(new, loop)
-    for old, result in zip(loop.results, new.results):
-        old.replace_all_uses_with(result)
-        result.name_hint = old.name_hint
-    loop.parent.erase_op(loop)

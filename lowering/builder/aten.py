@@ -18,7 +18,18 @@ from ...dialects.specs import SequenceSpec, Spec, TensorSpec, torch_type
 from ...dialects.torch import ATEN_OPS, structural
 from ...dialects.torch.signatures import RANDOM
 from ...support.limits import MAX_FOLDED_ELEMENTS, MAX_RANK
-from ..sizes import Condition, Flag, Real, Size, Symbol, UnknownRank, as_int, equal, is_static
+from ..sizes import (
+    Condition,
+    Flag,
+    Real,
+    Size,
+    Symbol,
+    UnknownRank,
+    as_int,
+    equal,
+    is_static,
+    normalized_axis,
+)
 from ..type_rules import TYPE_RULES
 from ..type_rules.registry import Several, Shape, agreed
 from . import folding, tracking
@@ -202,7 +213,7 @@ class Aten(Emitter, AtenMethods):
 
     def along(self, vector: Tensor, axis: int, rank: int) -> Tensor:
         """A vector, shaped to broadcast along `axis` of a tensor of the given rank."""
-        return vector.reshape([vector.numel, *[1] * (rank - 1 - axis % rank)])
+        return vector.reshape([vector.numel, *[1] * (rank - 1 - normalized_axis(axis, rank))])
 
     def choose(
         self, condition: Tensor, then: Tensor | Scalar, otherwise: Tensor | Scalar

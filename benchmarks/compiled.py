@@ -1,0 +1,79 @@
+"""Seconds for one run on IREE of our text and of `iree-import-onnx`'s: `compiled.py NAME`.
+
+It prints JSON. A road that fails, or that disagrees with onnxruntime, has a word instead of a time.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnx
+from inference import Inputs, Run, best_seconds, inputs_for, onnxruntime
+from iree import runtime
+from measuring import cost_of, tool
+from published import model_path
+
+import xdsl_onnx
+from xdsl_onnx.backends.iree import Compiled, NotCompiled, RunFailed
+from xdsl_onnx.backends.iree_processes import compile_text
+from xdsl_onnx.dialects.functions import entry_function
+from xdsl_onnx.support.limits import IREE_SECONDS
+
+
+def imported_by_iree(path: Path) -> str:
+    """With the upgrade that IREE's guide advises for a model below opset 17."""
+    opsets = onnx.load(path).opset_import
+    opset = max(each.version for each in opsets if each.domain in ("", "ai.onnx"))
+    upgrade = ["--opset-version", 17] if opset < 17 else []
+    with tempfile.TemporaryDirectory() as folder:
+        cost_of([tool("iree-import-onnx"), path, *upgrade, "-o", text := Path(folder, "m.mlir")])
+        return text.read_text(encoding="utf-8")
+
+
+def agree(outputs: list[np.ndarray], expected: list[np.ndarray]) -> bool:
+    return all(
+        got.shape == want.shape and np.allclose(got, want, 1e-3, 1e-3 * np.abs(want).max() + 1e-5)
+        for got, want in zip(outputs, expected, strict=True)
+    )
+
+
+def checked_run(text: str, like: Compiled, inputs: Inputs, expected: list[np.ndarray]) -> Run | str:
+    """The first run is in a child process, which wrong code may crash."""
+    name = re.search(r'func\.func @"?([^"(]+)', text)[1]
+    try:
+        binary = compile_text(text, [], IREE_SECONDS)
+        functions = {name: like.functions[like.entry]}
+        outputs = replace(like, binary=binary, functions=functions, entry=name).run(inputs)
+    except NotCompiled:
+        return "not compiled"
+    except RunFailed:
+        return "fails"
+    if not agree(outputs, expected):
+        return "wrong"
+    function = runtime.load_vm_flatbuffer(binary, driver="local-sync")[name]
+    return partial(function, *inputs.values())
+
+
+def seconds(name: str) -> dict[str, float | str]:
+    path, inputs = model_path(name), inputs_for(name)
+    lowered = xdsl_onnx.lower(xdsl_onnx.load(path))
+    signature = Compiled(b"", {"": entry_function(lowered)}, "", IREE_SECONDS)
+    check = partial(
+        checked_run, like=signature, inputs=inputs, expected=onnxruntime(path, inputs)()
+    )
+    roads = {"ours": check(xdsl_onnx.to_text(lowered))}
+    try:
+        roads["iree-import-onnx"] = check(imported_by_iree(path))
+    except subprocess.CalledProcessError:
+        roads["iree-import-onnx"] = "not imported"
+    return roads | best_seconds({road: run for road, run in roads.items() if callable(run)})
+
+
+if __name__ == "__main__":
+    print(json.dumps(seconds(sys.argv[1])))
