@@ -134,6 +134,10 @@ class _ModulePrinter(OpenPrinter):
             results = f"({results})"
         self._pieces.append(f"({', '.join(map(self._spell_type, input_types))}) -> {results}")
 
+    def print_operation_type(self, op: Operation) -> None:
+        """xDSL's adds the location, which then stands in the middle of an `scf.while`."""
+        self.print_function_type(op.operand_types, op.result_types)
+
     def print_attribute(self, attribute: Attribute) -> None:
         kind, fields = type(attribute), attribute.__dict__
         if known := self._spellings.get(id(attribute)):

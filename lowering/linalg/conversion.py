@@ -17,7 +17,7 @@ from ...dialects.torch import ATEN_OPS, literals, structural
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.operator import Operator
 from ...support.progress import track
-from ..sizes import Condition, Flag, Size, as_int, assume_equal, equal
+from ..sizes import Condition, Flag, Size, Symbol, as_int, assume_equal, equal
 from .builder import Linalg, Tensor
 from .builder.control import Unranked, branch, loop
 from .case_split import apply_in_cases, rule_for
@@ -93,6 +93,8 @@ class FunctionConversion:
                 self._refuse(self.function, error, f"input {port.name!r} ")
                 continue
             for axis, size in enumerate(value.shape if isinstance(value, Tensor) else ()):
+                if b.input_size is None and isinstance(size, Symbol):
+                    b.input_size = size
                 if name := port.shared_names.get(axis):
                     assume_equal(size, first_named.setdefault(name, size))
 

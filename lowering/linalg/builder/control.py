@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.dtypes import F32, F64, DType
+from ....dialects.specs import TensorSpec, spec_of
 from ...sizes import (
     INT64_MAX,
     INT64_MIN,
@@ -199,6 +200,12 @@ def in_cases(b: Linalg, value: Size, least: int, most: int, build: Callable[[int
     return branch(b, equal(value, least), partial(build, least), rest)
 
 
+def _joins_dynamic_tensors(op: Operation) -> bool:
+    """IREE cannot compile an `scf.for` that holds such an op."""
+    specs = map(spec_of, op.result_types if op.name.startswith("scf.") else ())
+    return any(isinstance(spec, TensorSpec) and None in (spec.shape or ()) for spec in specs)
+
+
 def loop(
     b: Linalg,
     trips: Size,
@@ -228,7 +235,7 @@ def loop(
         block.drop_all_references()
         form = widened
     b.varying[key], types = form, [x.type for x in initial]
-    if go_on is True:
+    if go_on is True and not any(map(_joins_dynamic_tensors, block.walk())):
         block.add_op(b.create("scf.yield", yielded))
         bounds = [b.index(size) for size in (0, select(start, trips, 0), 1)]
         results = b.emit("scf.for", [*bounds, *initial], types, blocks=[block])

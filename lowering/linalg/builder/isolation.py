@@ -8,12 +8,10 @@ the neighbour. Tensors of static size come first in a buffer, at known offsets, 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...sizes import Flag, Size, Symbol, equal
-from .elements import Element
+from ...sizes import MAX_SIZE, Size, Symbol
 from .structured import Linalg
 from .values import Tensor, replaced
 
@@ -35,19 +33,16 @@ def isolated(b: Linalg, x: Tensor, declared: Sequence[Size | None]) -> SSAValue:
     if axis is None or x.is_empty or _starts_a_buffer(x.ssa):
         return x.typed(declared)
     size = x.shape[axis]
-
-    def copied(i: list[Element]) -> Element:
-        """A plain copy would be folded away."""
-        return x[replaced(i, axis, i[axis].min(size - 1))]
-
-    copy = partial(b.generate, x.shape, copied)
-    if isinstance(condition := equal(size, 0), Flag):
-        builds = partial(Tensor.empty, b, x.shape, x.dtype), copy
-    else:  # Any condition will do that only run time knows.
-        condition, builds = equal(size % 3, 0), (copy, copy)
-    flag, blocks, _ = b.condition(condition), [Block(), Block()], b.dynamic(x.shape)
-    for block, build in zip(blocks, builds):
-        with b.inside(block):
-            b.emit("scf.yield", [build().ssa])
-    result = b.value("scf.if", [flag], x.ssa.type, blocks=blocks)
+    # It always holds, but IREE cannot tell. Branches on one condition would be merged.
+    b.isolations += 1
+    bound = b.index(MAX_SIZE + b.isolations)
+    always = b.compare(
+        "slt", b.index(size if b.input_size is None else b.input_size), bound, floats=False
+    )
+    blocks, _ = [Block(), Block()], b.dynamic(x.shape)
+    with b.inside(blocks[0]):  # A plain copy would be folded away.
+        copy = b.generate(x.shape, lambda i: x[replaced(i, axis, i[axis].min(size - 1))])
+        b.emit("scf.yield", [copy.ssa])
+    blocks[1].add_op(b.create("scf.yield", [x.ssa]))
+    result = b.value("scf.if", [always], x.ssa.type, blocks=blocks)
     return Tensor(b, x.dtype, x.shape, result).typed(declared)

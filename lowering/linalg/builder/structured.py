@@ -41,6 +41,9 @@ class Linalg(Emitter):
         """Whether the op at hand is known to stretch no size that only run time knows."""
         self.varying: dict[object, Any] = {}
         """For each loop, what it was found to change."""
+        self.input_size: Symbol | None = None
+        """A size of one of the function's inputs, of which no compiler can know a bound."""
+        self.isolations = 0
         self._body: Block | None = None
         self._positions: dict[int, Element] = {}
 

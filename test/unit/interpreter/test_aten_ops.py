@@ -6,20 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from aten_cases import collect, floats
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Region
+from aten_modules import build, completed, overload
 
 from support import assert_same
 from xdsl_onnx.dialects import dtypes
-from xdsl_onnx.dialects.specs import TensorSpec, torch_type
 from xdsl_onnx.dialects.torch.signatures import RANDOM, SIGNATURES
 from xdsl_onnx.dialects.verification import verify
 from xdsl_onnx.interpreter.aten import kernel_for
 from xdsl_onnx.interpreter.special import erf
-from xdsl_onnx.lowering.builder import Aten
 from xdsl_onnx.lowering.type_rules import TYPE_RULES
 from xdsl_onnx.pytorch.running import run_on_torch
 from xdsl_onnx.pytorch.tensors import to_numpy, to_torch, torch_dtype
@@ -36,16 +31,6 @@ GENERIC = {
     "__isnot__": lambda a, b: a is not b,
 }
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def overload(key):
-    space, key = ("prim", key[5:]) if key.startswith("prim.") else ("aten", key)
-    name, _, variant = key.partition(".")
-    return getattr(getattr(getattr(torch.ops, space), name), variant or "default")
-
-
-def completed(key, case):
-    return [*case, *[a.default_value for a in overload(key)._schema.arguments[len(case) :]]]
 
 
 def on_pytorch(key, operands):
@@ -110,30 +95,6 @@ def test_kernel_refuses_what_pytorch_does(key, subtests):
                 on_pytorch(key, completed(key, case))
             with pytest.raises((ValueError, IndexError)):
                 kernel_for(key)(*completed(key, case))
-
-
-def build(key, operands, dynamic):
-    """The op on inputs of unknown values: its results, the function, and those inputs."""
-    aten, inputs = Aten(block := Block()), []
-
-    def operand(value, kind):
-        if isinstance(value, list):
-            return [operand(item, kind) for item in value]
-        if not isinstance(value, np.ndarray):
-            is_type = kind.startswith("ScalarType") and value is not None
-            return dtypes.BY_TORCH_CODE[value] if is_type else value
-        inputs.append(value)
-        shape = (None,) * value.ndim if dynamic else value.shape
-        spec = TensorSpec(dtypes.from_numpy(value.dtype), shape)
-        return aten.wrap(block.insert_arg(torch_type(spec), len(block.args)), spec)
-
-    results = aten.call(key, *[operand(x, k) for x, (_, k) in zip(operands, SIGNATURES[key][0])])
-    results = results if isinstance(results, tuple) else (results,)
-    # The sizes that the rule predicts are returned too, so that they are computed.
-    sizes = [aten.from_sizes(list(result.sizes or ())) for result in results]
-    end = aten.append(ReturnOp(*map(aten.operand, [*results, *sizes])))
-    function = FuncOp("main", (block.arg_types, end.operand_types), Region(block))
-    return results, ModuleOp([function]), inputs
 
 
 @pytest.mark.parametrize("key", [key for key in CASES if TYPE_RULES[key].dtypes])

@@ -1,0 +1,154 @@
+"""Whole models in linalg: sizes, control flow, refusals, weights and the tools."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from aten_cases import floats, ints
+from iree_support import assert_right_on_iree
+
+import xdsl_onnx
+from support import assert_same, node_model, parse_model
+from xdsl_onnx.lowering.linalg.passes import converted_module
+from xdsl_onnx.text import parse_module
+from xdsl_onnx.text.weights import write_weights
+
+ROOT = Path(__file__).parents[4]
+
+
+def to_linalg(module):
+    return xdsl_onnx.lower(module, to="linalg")
+
+
+def assert_lowered_rightly(model, *samples):
+    """Both by the pipeline, and from torch text that says nothing of how it came about."""
+    module = xdsl_onnx.load(model)
+    texts = [
+        xdsl_onnx.to_text(x) for x in (to_linalg(module), converted_module(xdsl_onnx.lower(module)))
+    ]
+    for lowered in map(parse_module, texts):
+        for inputs in samples:
+            assert_same(xdsl_onnx.run(lowered, inputs), xdsl_onnx.run(module, inputs))
+    return texts[0]
+
+
+def test_any_dynamic_size_may_be_one():
+    text = """func.func @f(%a: !T, %b: !T) -> !T {
+      %y = torch.aten.matmul %a, %b : !T, !T -> !T
+      %z = torch.aten.mul.Tensor %y, %a : !T, !T -> !T
+      return %z : !T }"""
+    module = parse_module(text.replace("!T", "!torch.vtensor<[?,?,?],f32>"))
+    lowered = converted_module(module)
+    for first, second in ((1, 3), (3, 1), (2, 2), (1, 0)):
+        a, b = floats(first, 2, 2), floats(second, 2, 1)
+        assert_same(xdsl_onnx.run(lowered, [a, b]), [a @ b * a])
+    with pytest.raises(xdsl_onnx.Error, match="must agree"):
+        xdsl_onnx.run(lowered, [floats(2, 2, 2), floats(3, 2, 2)])
+
+
+def test_sizes_that_break_their_name_fail_and_give_no_value():
+    model = parse_model("g (float[N] a, float[N] b) => (float[N] y) { y = Add(a, b) }")
+    lowered = to_linalg(xdsl_onnx.load(model))
+    with pytest.raises(xdsl_onnx.Error, match="must agree"):
+        xdsl_onnx.run(lowered, [floats(3), floats(1)])
+
+
+def test_axes_that_only_run_time_knows():
+    x = floats(2, 3, 4)
+    model, _ = node_model("ReduceSum", [x, np.array([0, 1])], keepdims=0)
+    assert_lowered_rightly(model, *([x, np.array(axes)] for axes in ([0, 1], [-1, 0], [2, 1])))
+
+
+def test_branches_of_different_rank():
+    model = parse_model(
+        """g (bool c, float[2,3] x) => (float[] y) {
+      z = If(c) <then_branch = a () => (float[2,3] t) { t = Neg(x) },
+                 else_branch = b () => (float e) { e = ReduceMax<keepdims=0>(x) }>
+      y = Abs(z) }"""
+    )
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    with pytest.warns(UserWarning, match="rank"):
+        assert_lowered_rightly(model, *([np.array(c), floats(2, 3)] for c in (True, False)))
+
+
+GROWING = """g (int64 n, float[N] x) => (float[M] y, float[T] sums) {
+  go = Constant<value = bool {1}>()
+  y, sums = Loop(n, go, x) <
+    body = b (int64 i, bool c, float[K] v) => (bool d, float[L] w, float s) {
+    w = Concat<axis=0>(v, v)
+    s = ReduceL1<keepdims=0>(w)
+    limit = Constant<value = float {20}>()
+    d = Less(s, limit) }> }"""
+
+
+def test_a_loop_that_grows_and_ends_early():
+    samples = ([np.array(n), np.ones(3, np.float32)] for n in (0, 2, 9))
+    assert "scf.while" in assert_lowered_rightly(parse_model(GROWING), *samples)
+
+
+def test_sorting_and_scattering_at_lengths_round_their_steps():
+    model = parse_model("""g (int64[R,N] x, int64[R,N] at)
+      => (int64[R,N] i, int64[R,N] y, int64[R,N] z) {
+      k = Shape<start=1>(x)
+      v, i = TopK(x, k)
+      y = ScatterElements<axis=1, reduction="add">(x, at, v)
+      one = Constant<value = int64 {1}>()
+      z = CumSum(x, one) }""")
+    samples = ([ints(2, n), ints(2, n, low=0, high=n)] for n in (1, 2, 5, 33, 70))
+    assert_lowered_rightly(model, *samples)
+
+
+def test_a_fourier_transform_of_any_length():
+    model, _ = node_model("DFT", [floats(2, 5, 2)], dynamic=True)
+    assert "complex" not in assert_lowered_rightly(model, [floats(2, 5, 2)], [floats(1, 8, 1)])
+
+
+def test_refusals_name_each_node():
+    model = parse_model("""g (float[2] x) => (float[2] y) {
+      [first] a = RandomUniformLike(x)
+      [second] b = RandomNormalLike(x)
+      y = Add(a, b) }""")
+    with pytest.raises(xdsl_onnx.Error, match="(?s)node 'first'.*random.*node 'second'"):
+        to_linalg(xdsl_onnx.load(model))
+    with pytest.raises(xdsl_onnx.Error, match="'torch' or 'linalg'"):
+        xdsl_onnx.lower(xdsl_onnx.load(model), to="llvm")
+
+
+def test_weights_of_every_kind_go_to_their_file_and_back(tmp_path):
+    mask, codes = ints(40) > 0, ints(40, low=100, high=255, dtype=np.uint8)
+    operands = [mask, codes, codes[::-1].copy()]
+    lowered = to_linalg(xdsl_onnx.load(node_model("Where", operands, constant=(0, 1))[0]))
+    with (weights := tmp_path / "w.safetensors").open("wb") as file:
+        write_weights(lowered, file)
+    (path := tmp_path / "m.mlir").write_text(text := xdsl_onnx.to_text(lowered))
+    assert text.count("util.global.load") == 2 and "dense<" not in text
+    module = xdsl_onnx.load(path, weights=weights)
+    assert "onnx.Constant" not in xdsl_onnx.to_text(module)
+    assert_same(xdsl_onnx.run(module, operands[2:]), [np.where(*operands)])
+
+
+def test_stock_xdsl_reads_the_manuals_example():
+    text = xdsl_onnx.to_text(to_linalg(xdsl_onnx.load(ROOT / "examples/pool.mlir")))
+    assert text in (ROOT / "docs/linalg.md").read_text(encoding="utf-8")
+    stock = Path(sys.executable).with_name("xdsl-opt")
+    assert "linalg.pooling_nchw_max" in subprocess.check_output([stock], input=text, text=True)
+
+
+def test_forms_that_iree_would_get_wrong():
+    functions = parse_model("""g (float[N] x, float[N] p) => (float[N] a, float[N] b, float[N] c) {
+      a = Pow(x, p)
+      b = Asinh(x)
+      c = Sinh(x) }""")
+    x, p = np.array([[-2, -1e4, 1e-6, 89, -3, 1], [3, 2, 0, 0.5, 65, np.nan]], np.float32)
+    # The sort's first order is packed behind the targets, whose size IREE has no bound for.
+    update = parse_model("""g (float[N,M] x) => (float[N,M] y) <float zero = {0}> {
+      negative = Less(x, zero)
+      places = NonZero(negative)
+      rows = Transpose(places)
+      picked = GatherND(x, rows)
+      squared = Mul(picked, picked)
+      y = ScatterND(x, rows, squared) }""")
+    cases = {"functions": (functions, [x, p]), "update": (update, [floats(3, 4)], [floats(9, 9)])}
+    assert_right_on_iree(cases, lower=to_linalg, atol=0)
