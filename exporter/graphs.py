@@ -8,12 +8,14 @@ from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
+from ..dialects.attributes import to_python
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, node_name, warn
 from ..dialects.functions import Port, inputs_of, outputs_of
 from ..dialects.names import onnx_name
 from ..dialects.onnx import Custom, OnnxOp, ops
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.hints import hinted_types
+from ..dialects.onnx.metadata import DEFAULT_OF
 from ..dialects.onnx.schema import Formal
 from ..dialects.specs import TensorSpec, innermost, is_absent, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
@@ -33,6 +35,8 @@ class GraphWriter:
         self._names: dict[SSAValue, str] = {}
         self._value_names = Names(map(_wished_name, values_in(function)))
         self._node_names = Names(map(node_name, function.walk()))
+        constants = (op for op in function.body.ops if isinstance(op, ConstantBase))
+        self._defaults = [op for op in constants if DEFAULT_OF in op.attributes]
 
     def write_main(self, graph: GraphProto) -> None:
         block = self._function.body.block
@@ -42,6 +46,10 @@ class GraphWriter:
         for argument, port in zip(block.args, inputs):
             self._names[argument] = self._value_names.take(port.name)
             self._write_port(graph.input.add(), self._names[argument], port, _open_dims(port))
+        for constant in self._defaults:
+            name = self._value_names.take(str(to_python(constant.attributes[DEFAULT_OF])))
+            self._names[constant.result] = name
+            write_type(graph.input.add(name=name).type, constant.result.type)
         names = self._name_results(block, [port.name for port in outputs])
         end = _end_of(block)
         for name, port, value, type_ in zip(names, outputs, end.operands, hinted_types(end)):
@@ -101,7 +109,8 @@ class GraphWriter:
             write_tensor(tensor, op.elements, self._data_file)
         elif isinstance(op, OnnxOp):
             self._write_node(graph.node.add(), op)
-            for value in op.results:
+            # Shapes may follow from a default value, which a caller can replace.
+            for value in () if self._defaults else op.results:
                 name, spec = self._name_of(value), spec_of(value.type)
                 if spec and innermost(spec).dtype and name not in declared:
                     write_type(graph.value_info.add(name=name).type, maps_type(value) or value.type)

@@ -21,6 +21,7 @@ from ..dialects.functions import port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx import OPERATORS, Custom, NoValue, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
+from ..dialects.onnx.metadata import DEFAULT_OF
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..dialects.specs import NONE_TYPE, Spec, TensorSpec, onnx_type, spec_of
@@ -136,6 +137,8 @@ class ModelImporter:
             location = attrs.name_location(name)
             scope.block.add_op(op := ops.Constant((), [value.type], {"value": value}, (), location))
             scope.define(name, op.result)
+        if graph is self._model.graph and self._model.proto.integer(1) >= 4:
+            _mark_defaults(graph, scope)  # Earlier IR versions list every weight as an input.
         self._add_nodes(graph.nodes, scope)
         return [scope.lookup(value.name) for value in graph.outputs]
 
@@ -232,6 +235,12 @@ class ModelImporter:
         )
         inner.block.add_op(Yield(self._add_graph(graph, inputs, inner)))
         return Region(inner.block)
+
+
+def _mark_defaults(graph: Graph, scope: _Scope) -> None:
+    for value in graph.inputs:
+        if isinstance(constant := scope.lookup(value.name).owner, ops.Constant):
+            constant.attributes[DEFAULT_OF] = attrs.string(value.name)
 
 
 def _subgraph_inputs(node: Node, operands: list[SSAValue], scope: _Scope) -> list[Spec]:

@@ -13,6 +13,9 @@ from ..diagnostics import Error
 METADATA = "onnx.metadata"
 """On the module: a dictionary of the fields of `Metadata` that are not empty."""
 
+DEFAULT_OF = "onnx.default_of"
+"""On a constant: the name of the input whose default value it is. Only an export reads it."""
+
 Pairs = tuple[tuple[str, str], ...]
 
 

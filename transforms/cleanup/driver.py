@@ -11,6 +11,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
+from ...dialects.onnx.metadata import DEFAULT_OF
 from ...lowering.passes import called_functions
 from ..dead_code import erase_unused
 from ..facts import Facts, facts_of
@@ -93,6 +94,8 @@ def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
     patterns = _Patterns(Folder(limits), _EXACT + _FUSIONS if fuse else _EXACT)
     for function in functions:
         erase_unused(function.body.block)
+        for op in function.body.ops:  # Once folded, a default value could not be replaced.
+            op.attributes.pop(DEFAULT_OF, None)
     for _ in range(_MOST_ROUNDS):
         facts = patterns.facts = Facts({})
         for function in functions:
