@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.diagnostics import Error, handling_warnings
-from ..dialects.functions import entry_function, inputs_of
+from ..dialects.functions import entry_function, inputs_of, is_linalg
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, held_spec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     backend: Callable[[FuncOp], Engine] | None = None
     """Given the lowered function."""
     is_hard: bool = True
+    to_linalg: bool = False
 
 
 def check_model(
@@ -52,7 +53,8 @@ def check_model(
     `module` gets the input sizes that `lowered` fixes.
     """
     adopt_torch_form(module)
-    if lowered is None and not any(map(holds_onnx, functions_of(module))):
+    is_lowered = not any(map(holds_onnx, functions_of(module)))
+    if lowered is None and is_lowered and not settings.to_linalg:
         if settings.backend is None:
             raise Error("this is lowered already: name its model, and this file with --lowered")
         lowered = module.clone()
@@ -73,8 +75,13 @@ class _Pairing:
         self.module, self.settings, self.origins = module, settings, Origins()
         self.ours: ModuleOp | None = None
         reference = entry_function(module)
+        self.lower: Callable[..., ModuleOp] = lower_module
+        if settings.to_linalg if lowered is None else is_linalg(lowered_function(lowered)):
+            from ..transforms.linalg_pipeline import lower_to_linalg
+
+            self.lower = lower_to_linalg
         if lowered is None:
-            self.lowered = self.ours = lower_module(module, self.origins)
+            self.lowered = self.ours = self.lower(module, self.origins)
             self.entries = reference, entry_function(self.lowered)
             return
         adopt_torch_form(lowered)
@@ -84,7 +91,7 @@ class _Pairing:
         _take_over_sizes(module, self.entries[1])
         if not holds_onnx(self.entries[1]):
             with suppress(Error):  # Another tool may lower what we cannot.
-                self.ours = lower_module(module, self.origins)
+                self.ours = self.lower(module, self.origins)
 
     def others(self) -> Iterator[tuple[FuncOp, FuncOp | None]]:
         """A reproducer's lowered function is not a part of its model."""
@@ -105,7 +112,7 @@ class _Pairing:
     def _aligned(self, reference: FuncOp, candidate: FuncOp) -> tuple[Alignment, Maker | None]:
         """Text has only locations, so its ops are matched with those of our own lowering."""
         if self.ours is self.lowered:
-            return Alignment(reference, candidate, self.origins, Trust.EXACT), Maker(lower_module)
+            return Alignment(reference, candidate, self.origins, Trust.EXACT), Maker(self.lower)
         if self.ours is None:
             same: Origins = {x: x for x in values_in(reference) if not is_constant(x.owner)}
             return Alignment.through(
@@ -114,7 +121,7 @@ class _Pairing:
         is_entry = reference is self.entries[0]
         own = None if is_entry else dict(function_pairs(self.module, self.ours)).get(reference)
         own = own or entry_function(self.ours)
-        maker = Maker(lower_module, Alignment(reference, own, self.origins, Trust.EXACT).values)
+        maker = Maker(self.lower, Alignment(reference, own, self.origins, Trust.EXACT).values)
         return Alignment.through(
             reference, candidate, self.origins, Matching(own, candidate)
         ), maker

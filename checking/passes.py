@@ -18,7 +18,7 @@ from ..dialects.functions import Port, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
-from ..lowering.passes import ConvertOnnxToTorch, Origins
+from ..lowering.passes import LoweringPass, Origins
 from ..support.limits import SAMPLES
 from .alignment import Alignment, Trust
 from .checker import check
@@ -64,7 +64,7 @@ def apply_checked(
 def _findings(
     pass_: ModulePass, ctx: Context, module: ModuleOp, how: PassCheck
 ) -> Iterator[Diagnostic]:
-    origins: Origins | None = {} if type(pass_).apply is ConvertOnnxToTorch.apply else None
+    origins: Origins | None = {} if type(pass_).apply is LoweringPass.apply else None
     if origins is not None:
         adopt_torch_form(module)
     live = list(module.walk())
@@ -73,7 +73,7 @@ def _findings(
     for op, copy in copies.items():
         setattr(copy, "source_position", source_position(op))  # noqa: B010 (no field of an op)
     values = dict(zip(values_in(module), values_in(before)))
-    if isinstance(pass_, ConvertOnnxToTorch) and origins is not None:
+    if isinstance(pass_, LoweringPass) and origins is not None:
         pass_.convert(module, origins)
         origins = {values[source]: target for source, target in origins.items() if source in values}
     else:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from .attributes import string, to_python
 from .diagnostics import Error
@@ -57,6 +57,13 @@ def entry_function(module: ModuleOp) -> FuncOp:
     if len(ops) == 1 and isinstance(ops[0], ModuleOp):
         return entry_function(ops[0])
     raise Error("the module has no function")
+
+
+def is_linalg(root: Operation) -> bool:
+    """Whether a module or function has been lowered to linalg on tensors."""
+    dialects = {op.name.partition(".")[0] for op in root.walk()}
+    is_earlier = not dialects.isdisjoint(("onnx", "torch"))
+    return not is_earlier and not dialects.isdisjoint(("arith", "linalg", "tensor"))
 
 
 def inputs_of(function: FuncOp) -> list[Port]:

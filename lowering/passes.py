@@ -160,8 +160,24 @@ def _origins(conversion: FunctionConversion) -> Origins:
     return origins
 
 
+class LoweringPass(ModulePass):
+    """A pass that builds the module anew, and can say what each value became."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.convert(op, None)
+
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        converted = self.converted(module, origins)
+        module.body.detach_block(0)
+        converted.body.move_blocks(module.body)
+        module.attributes = converted.attributes
+
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True)
-class ConvertOnnxToTorch(ModulePass):
+class ConvertOnnxToTorch(LoweringPass):
     """Replace each ONNX op with torch ops, folding constants and shape arithmetic. Options:
     legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered.
     plain=true leaves out the forms that only torch-mlir and IREE need."""
@@ -171,13 +187,7 @@ class ConvertOnnxToTorch(ModulePass):
     partial: bool = False
     plain: bool = False
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        self.convert(op, None)
-
-    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
         adopt_torch_form(module)
         target = conversion_target(module, self.legal_ops, self.partial)
-        converted = converted_module(module, origins, {} if self.plain else FORMS, target)
-        module.body.detach_block(0)
-        converted.body.move_blocks(module.body)
-        module.attributes = converted.attributes
+        return converted_module(module, origins, {} if self.plain else FORMS, target)

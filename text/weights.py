@@ -15,7 +15,7 @@ from ..dialects.attributes import name_location, to_python
 from ..dialects.constants import Elements, TensorAttr, as_tensor_attr
 from ..dialects.diagnostics import Diagnostic, Error, node_name
 from ..dialects.dtypes import F64
-from ..dialects.functions import entry_function
+from ..dialects.functions import entry_function, is_linalg
 from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter, signless
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of
@@ -79,10 +79,10 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
         if load.symbol not in declared or declared[load.symbol].type != load.result.type:
             raise Error(Diagnostic.at(load, f"needs a global {load.symbol!r} of its own type"))
         _check_signs(load, weights[declared[load.symbol].key], path)
-    is_linalg = _is_linalg(module)
+    in_linalg = is_linalg(module)
     for load in loads:
         key = declared[load.symbol].key
-        _inline(load, key, weights[key], is_linalg)
+        _inline(load, key, weights[key], in_linalg)
     for op in declared.values():
         Rewriter.erase_op(op)
     return weights
@@ -98,12 +98,7 @@ def _check_signs(load: GlobalLoad, elements: Elements, path: Path) -> None:
             raise Error(Diagnostic.at(user, message))
 
 
-def _is_linalg(module: ModuleOp) -> bool:
-    dialects = {op.name.partition(".")[0] for op in module.walk()}
-    return "onnx" not in dialects and not dialects.isdisjoint(("arith", "linalg", "tensor"))
-
-
-def _inline(load: GlobalLoad, name: str, elements: Elements, is_linalg: bool) -> None:
+def _inline(load: GlobalLoad, name: str, elements: Elements, in_linalg: bool) -> None:
     location = name_location(name)
     signed = onnx_type(TensorSpec(elements.dtype, elements.shape), signed=True)
     for use in list(load.result.uses):
@@ -112,7 +107,7 @@ def _inline(load: GlobalLoad, name: str, elements: Elements, is_linalg: bool) ->
             Rewriter.replace_op(user, TensorLiteral((), user.result_types, value, (), location))
     if load.result.first_use is None:
         Rewriter.erase_op(load)
-    elif is_linalg:
+    elif in_linalg:
         from ..dialects.upstream import OPS, dense
 
         constant = OPS["arith.constant"].create(

@@ -38,7 +38,11 @@ def _parser() -> ArgumentParser:
     )
     add = parser.add_argument
     add("input", metavar="MODEL", help="an ONNX model, or MLIR text in the onnx dialect")
-    add("--lowered", metavar="FILE", help="check this torch text instead of lowering the model")
+    add(
+        "--lowered",
+        metavar="FILE",
+        help="check this torch or linalg text instead of lowering the model",
+    )
     add("--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names")
     add_input_arguments(parser)
     check_flags.add_arguments(parser)
@@ -67,6 +71,7 @@ def _settings(module: ModuleOp, args: Namespace) -> Settings:
         reference_engine(module, args),
         backend_engine(args),
         is_hard=not args.ordinary,
+        to_linalg=args.to == "linalg",
     )
 
 
@@ -75,7 +80,7 @@ def _write_reproducer(
 ) -> None:
     from ..checking.reproducer import reproducer
 
-    names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device")
+    names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device", "to")
     changed = [name for name in names if getattr(args, name) != parser.get_default(name)]
     flags = [f"--{name}={getattr(args, name)}" for name in changed]
     reference = settings.reference and settings.reference._replace(run_whole=None)
@@ -85,8 +90,7 @@ def _write_reproducer(
 
 
 def _check(parser: ArgumentParser, args: Namespace) -> int:
-    if args.device and args.backend != "torch":
-        parser.error("--device needs --backend torch")
+    running.check_backend_arguments(parser, args)
     if args.plot:
         from ..checking.plot import require_matplotlib
 

@@ -57,10 +57,7 @@ def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> l
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
-    if args.device and args.backend != "torch":
-        parser.error("--device needs --backend torch")
-    if args.to == "linalg" and args.backend == "torch":
-        parser.error("--backend torch does not run linalg")
+    running.check_backend_arguments(parser, args)
     module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
     function = entry_function(module)

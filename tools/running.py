@@ -30,6 +30,13 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def check_backend_arguments(parser: ArgumentParser, args: Namespace) -> None:
+    if args.device and args.backend != "torch":
+        parser.error("--device needs --backend torch")
+    if args.to == "linalg" and args.backend == "torch":
+        parser.error("--backend torch does not run linalg")
+
+
 def add_limit_arguments(parser: ArgumentParser) -> None:
     """They give `max_memory`, `max_trips` and `seed`."""
     parser.add_argument(

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Container
 from dataclasses import dataclass
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
-from xdsl.passes import ModulePass
 
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dead_code import remove_unused
-from ..passes import Origins, called_functions
+from ..passes import LoweringPass, Origins, called_functions
 from .conversion import FunctionConversion
 from .signatures import builtin_type
 
@@ -83,19 +81,10 @@ def _converted_function(
 
 
 @dataclass(frozen=True)
-class ConvertTorchToLinalg(ModulePass):
+class ConvertTorchToLinalg(LoweringPass):
     """Replace each torch op with linalg, tensor, arith, math and scf ops on builtin tensors."""
 
     name = "convert-torch-to-linalg"
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        self.convert(op, None)
-
-    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
-        converted = self.converted(module, origins)
-        module.body.detach_block(0)
-        converted.body.move_blocks(module.body)
-        module.attributes = converted.attributes
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
         return converted_module(module, origins)

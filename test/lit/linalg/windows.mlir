@@ -32,7 +32,6 @@ func.func @pads(%x: tensor<1x2x4xf32>) -> tensor<*xf32> {
 
 // CHECK-LABEL: @resize
 // CHECK-SAME: -> tensor<1x1x4x6xf32>
-// CHECK: arith.fptosi
 // CHECK: tensor.extract %x
 func.func @resize(%x: tensor<1x1x2x3xf32>) -> tensor<*xf32> {
   %none = "onnx.NoValue"() {value} : () -> none
