@@ -96,9 +96,10 @@ class Alone:
             bench = Bench(self.comparison, segment, self.varying)
             expected = bench.expected(recorded, may_be_open=is_reached)
             actual = bench.actual(recorded)
+            mismatch = bench.judge(recorded, expected, actual)
         except (NoEvidence, Error):
             return
-        if mismatch := bench.judge(recorded, expected, actual):
+        if mismatch:
             finding = Finding(mismatch, segment, Probe("its own operands", recorded), False)
             if not bench.is_gross(expected, actual):
                 self._weigh(finding, bench)

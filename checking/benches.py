@@ -8,7 +8,11 @@ from typing import Any
 from xdsl.ir import SSAValue
 
 from ..dialects.diagnostics import Error
+from ..dialects.onnx.hints import stored_spec
+from ..dialects.specs import spec_of
 from ..interpreter import Step
+from ..interpreter.values import has_type
+from .alignment import Trust
 from .arithmetic import Rounding, rounding_of
 from .lockstep import Comparison, Mismatch, stop_of
 from .open_cases import confined, has_run_away, require_valid
@@ -128,9 +132,11 @@ class Bench:
     def judge(
         self, values: Values, expected: Sequence[Any], actual: Sequence[Any] | Difference
     ) -> Mismatch | None:
-        """The first result whose difference rounding cannot explain."""
+        """The first result whose difference rounding cannot explain. Raises `NoEvidence`."""
         segment, tolerance = self.segment, self.comparison.tolerance
         if isinstance(actual, Difference):
+            if not self._has_declared_types(expected):
+                raise NoEvidence
             return Mismatch(segment.node, None, actual)
         found: Mismatch | None = None
         for allowed in self._allowances(values, expected):
@@ -140,6 +146,17 @@ class Bench:
             if (found := next(wrong, None)) is None or found.difference.worst is None:
                 break
         return found
+
+    def _has_declared_types(self, expected: Sequence[Any]) -> bool:
+        """Other tools trust the sizes that a model declares, so their text may have them."""
+        if self.comparison.alignment.trust is Trust.EXACT:
+            return True
+        pairs = zip(self.segment.reference.results, self.segment.candidate.results, expected)
+        for source, target, result in pairs:
+            specs = [spec for spec in (stored_spec(source), spec_of(target.type)) if spec]
+            if len(specs) == 2 and not any(has_type(result, spec) for spec in specs):
+                return False
+        return True
 
     def _allowances(self, values: Values, expected: Sequence[Any]) -> Iterator[Sequence[Any]]:
         """The cheapest first."""

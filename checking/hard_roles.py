@@ -80,8 +80,20 @@ def _shape_with_ones(use: Use) -> Array:
 @_role("Resize.2")
 def _scales(use: Use) -> Array:
     scales = use.random.choice([0.5, 0.625, 0.75, 1, 1.25, 2, 4], use.shape)
-    scales[: 2 if len(scales) > 2 else 0] = 1
+    scales[: _kept_axes(use)] = 1
     return scales
+
+
+@_role("Resize.3")
+def _sizes(use: Use) -> Array:
+    sizes = np.take(use.sizes(), use.attribute("axes") or range(len(use.sizes())))
+    changed = use.random.integers(1, 2 * sizes + 2)
+    return np.where(np.arange(len(sizes)) < _kept_axes(use), sizes, changed)
+
+
+def _kept_axes(use: Use) -> int:
+    """The batch and the channels are seldom resized."""
+    return 2 if use.count(0) > 2 and use.random.integers(4) else 0
 
 
 @_role("NegativeLogLikelihoodLoss.1 SoftmaxCrossEntropyLoss.1")
