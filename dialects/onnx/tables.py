@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from typing import TypeVar
 
@@ -13,6 +16,8 @@ from .custom import Custom
 from .schema import Key, folder_of
 
 _T = TypeVar("_T")
+_DECORATOR = re.compile(rb"\n@(?:lowers|kernel)\(([^)]*+)")
+_OPERATOR = re.compile(rb"\bops\.(\w++)")
 
 
 class OperatorTable(dict[Key, _T]):
@@ -49,6 +54,20 @@ class OperatorTable(dict[Key, _T]):
                     import_module(f"{package}.{module.name}")
             self._loaded.add(package)
 
+    @cached_property
+    def _homes(self) -> dict[str, str]:
+        """The module whose source names each operator in a decorator.
+
+        Reading them all is far quicker than importing them all, which is done if this guess fails.
+        """
+        folder = Path(import_module(self._package).__path__[0])
+        return {
+            operator.decode(): path.stem
+            for path in folder.glob("*.py")
+            for arguments in _DECORATOR.findall(path.read_bytes())
+            for operator in _OPERATOR.findall(arguments)
+        }
+
     def of_extensions(self, op: OnnxOp) -> Sequence[_T]:
         """The last to be registered is first."""
         load_extensions()
@@ -56,7 +75,10 @@ class OperatorTable(dict[Key, _T]):
 
     def built_in(self, op: OnnxOp) -> _T | None:
         if not isinstance(op, Custom):
-            self.load()
+            if op.key not in self and (home := self._homes.get(op.op_type)):
+                import_module(f"{self._package}.{home}")
+            if op.key not in self:
+                self.load()
         elif op.has_schema:
             self.load(folder_of(op.domain))
         else:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from ...dialects.base import Op
@@ -12,7 +14,7 @@ from ...dialects.diagnostics import Unsupported
 from ...dialects.onnx import Custom, OnnxOp
 from ...dialects.onnx.base import encode_attributes
 from ...dialects.onnx.result_types import result_specs
-from ...dialects.onnx.schema import Key
+from ...dialects.onnx.schema import Key, versions_of
 from ...dialects.onnx.tables import OperatorTable
 from ...dialects.specs import is_absent, onnx_type
 from ..builder import Aten, Tensor, Value
@@ -82,8 +84,22 @@ def preferring_own_rules() -> Generator[None]:
 
 
 def _upgrade_for(op: OnnxOp) -> Rule | None:
-    upgrades = () if type(op) is Custom else _UPGRADES.get(op.key, ())
-    return next((upgrade for before, upgrade in upgrades if op.opset < before), None)
+    if type(op) is Custom:
+        return None
+    opset = op.opset
+    if not isinstance(op, Custom):
+        _load_upgrades(op.op_type, opset)
+    for before, upgrade in _UPGRADES.get(op.key, ()):
+        if opset < before:
+            return upgrade
+    return None
+
+
+@cache
+def _load_upgrades(op_type: str, opset: int) -> None:
+    """They import most rules, and the newest version of an operator needs none."""
+    if opset < versions_of(op_type)[-1]:
+        import_module(".old_versions", __package__)
 
 
 def rule_for(op: OnnxOp) -> Rule:
