@@ -164,6 +164,16 @@ def check(scratch: Path) -> Iterator[str]:
     yield f"{checked}; lowering and running once {ran}; {checked.cpu / ran.cpu:.2f}x"
 
 
+def simplify(scratch: Path) -> Iterator[str]:
+    simple, slim = scratch / "simple.onnx", scratch / "slim.onnx"
+    for name in NAMES:
+        model = published(name)
+        we = cost_of([OPT, model, "--onnx-simplify", "-o", simple])
+        peer = cost_of([tool("onnxslim"), model, slim])
+        given, left, slimmed = output_of([*script("nodes.py"), model, simple, slim]).split()
+        yield f"{name}: {given} nodes become {left} in {we}; onnxslim {slimmed} in {peer}"
+
+
 def size(scratch: Path) -> Iterator[str]:
     def tensor_ops(commands: list[Command]) -> object:
         try:
@@ -188,7 +198,7 @@ def size(scratch: Path) -> Iterator[str]:
 ROWS = {
     row.__name__: row
     for row in (lowering, startup, text, growth, huge, language_model, interpreter, check, fx, size)
-} | {"linalg": linalg, "linalg_code": linalg_code, "compiled": compiled}
+} | {"linalg": linalg, "linalg_code": linalg_code, "compiled": compiled, "simplify": simplify}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(ROWS):

@@ -37,8 +37,8 @@ def write_attributes(node: NodeProto, op: OnnxOp, data_file: DataFile | None) ->
 
 
 def _kind_of(name: str, value: Any) -> str:
-    is_list = type(value) is list
-    items: list[Any] = value if is_list else [value]
+    is_list = isinstance(value, list)
+    items = cast("list[Any]", value if is_list else [value])
     for python_type, kind in _KINDS.items():
         if all(isinstance(item, python_type) for item in items):
             return f"{kind}S" if is_list else kind

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
 
-import onnx
 from onnx import ModelProto
+from onnx.serialization import registry
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation
@@ -75,7 +74,6 @@ def needs_data_file(module: ModuleOp) -> bool:
 
 
 def serialized(model: ModelProto, text_format: str | None) -> bytes:
-    registry: Any = onnx.serialization.registry
     try:
         with warnings.catch_warnings(action="ignore"):  # ONNX calls its own format experimental.
             return registry.get(text_format or "protobuf").serialize_proto(model)

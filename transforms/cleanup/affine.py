@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.ir import SSAValue
 
 from ...dialects.dtypes import F16, F32, F64
 from ...dialects.onnx import OnnxOp, ops
@@ -21,10 +19,10 @@ _Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div
 class _Layer(NamedTuple):
     """An op whose result is linear in its second operand, and has its third added."""
 
+    weights: Array
     channels: tuple[int, ...]
     """The shape of a value for each channel, as it broadcasts against the result."""
-    spread: Callable[[Array], Array]
-    """Such values, as they broadcast against the weights."""
+    against_weights: tuple[int, ...]
 
 
 def arithmetic_after_layer(op: _Arithmetic, facts: Facts) -> OnnxOp | None:
@@ -66,21 +64,18 @@ def _layer_of(op: OnnxOp, facts: Facts) -> _Layer | None:
     spatial = (1,) * (rank - 2)
     match op:
         case ops.Conv():
-            return _Layer((len(weights), *spatial), lambda v: v.reshape(-1, 1, *spatial))
-        case ops.ConvTranspose():
-            groups, each = op.group, weights.shape[1]
-            return _Layer(
-                (groups * each, *spatial),
-                lambda v: v.reshape(groups, each, *spatial).repeat(len(weights) // groups, 0),
-            )
+            return _Layer(weights, (len(weights), *spatial), (-1, 1, *spatial))
+        case ops.ConvTranspose() if len(weights) % op.group == 0:
+            grouped, each = weights.reshape(op.group, -1, *weights.shape[1:]), weights.shape[1]
+            return _Layer(grouped, (op.group * each, *spatial), (-1, 1, each, *spatial))
         case ops.Gemm() if op.trans_b:
-            return _Layer(weights.shape[:1], lambda v: v[:, None])
+            return _Layer(weights, weights.shape[:1], (-1, 1))
         case ops.Gemm() | ops.MatMul() if weights.ndim == 2:
-            return _Layer(weights.shape[1:], lambda v: v)
+            return _Layer(weights, weights.shape[1:], (-1,))
         case ops.BatchNormalization() if _is_inference(op) and weights.ndim == 1 < rank:
-            return _Layer((len(weights), *spatial), np.ravel)
+            return _Layer(weights, (len(weights), *spatial), (-1,))
         case ops.LayerNormalization() if weights.ndim == rank - op.axis % rank:
-            return _Layer(weights.shape, lambda v: v)
+            return _Layer(weights, weights.shape, weights.shape)
         case _:
             return None
 
@@ -90,35 +85,33 @@ def _absorbed(op: OnnxOp, scale: Array, shift: Array | None, facts: Facts) -> On
     layer, weights, rank = _layer_of(op, facts), array_of(operand(op, 1)), facts.rank(op.result)
     if layer is None or weights is None or rank is None:
         return None
-    scales, shifts = (
-        _per_channel(x, layer, rank) for x in (scale, np.zeros(()) if shift is None else shift)
-    )
+    scales = _per_channel(scale, layer, rank)
+    shifts = _per_channel(np.zeros(()) if shift is None else shift, layer, rank)
     if scales is None or shifts is None or (shift is not None and isinstance(op, ops.MatMul)):
         return None
-    old_bias = operand(op, 2)
-    bias = np.zeros(()) if old_bias is None else array_of(old_bias)
-    if bias is None:
-        return None
-    changed: dict[str, Any] = {}
-    if isinstance(op, ops.Gemm):
-        if op.beta == 0 and old_bias is not None:  # Runtimes then skip the bias, NaN or not.
-            return None
-        bias, changed = bias.astype(np.float64) * op.beta, {"beta": None}
-    is_trailing = isinstance(op, ops.Gemm | ops.MatMul | ops.LayerNormalization)
-    if not is_trailing and bias.shape not in ((), (scales.size,)):
-        return None
-    operands: list[Operand | None] = [op.args[0], op.args[1]]
+    operands: list[Operand | None] = [*op.args[:2]]
     with np.errstate(all="ignore"):
         if np.any(scales != 1):
-            operands[1] = _rounded(weights * layer.spread(scales), weights.dtype)
-        if old_bias is not None or shift is not None:
-            terms = (scales, shifts) if is_trailing else (scales.ravel(), shifts.ravel())
-            operands.append(_rounded(bias * terms[0] + terms[1], weights.dtype))
+            scaled = layer.weights * scales.reshape(layer.against_weights)
+            operands[1] = _rounded(scaled.reshape(weights.shape), weights.dtype)
+        if operand(op, 2) is not None or shift is not None:
+            bias = _new_bias(op, scales, shifts)
+            operands.append(None if bias is None else _rounded(bias, weights.dtype))
     fitting = [each for each in operands if each is not None]
     if len(fitting) < len(operands):
         return None
-    rest: tuple[SSAValue, ...] = tuple(op.args[3:])
-    return rebuilt(op, [*fitting, *rest], **changed)
+    return rebuilt(op, [*fitting, *op.args[3:]], beta=None)
+
+
+def _new_bias(op: OnnxOp, scales: Array, shifts: Array) -> Array | None:
+    given = operand(op, 2)
+    if (bias := np.zeros(()) if given is None else array_of(given)) is None:
+        return None
+    if isinstance(op, ops.Gemm):  # With a beta of 0, runtimes skip the bias, NaN or not.
+        return bias * scales * op.beta + shifts if op.beta else shifts
+    if isinstance(op, ops.LayerNormalization):
+        return bias * scales + shifts
+    return bias * scales.ravel() + shifts.ravel() if bias.shape in ((), (scales.size,)) else None
 
 
 def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
@@ -131,7 +124,7 @@ def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
 
 def _rounded(exact: Array, dtype: np.dtype[Any]) -> Array | None:
     """None if the element type's range, and not only its precision, would change the values."""
-    if dtype not in (np.float16, np.float32, np.float64):
+    if dtype.name not in ("float16", "float32", "float64"):
         return None
     rounded, limits = exact.astype(dtype), np.finfo(dtype)
     peak = np.abs(exact).max(initial=0)

@@ -15,7 +15,7 @@ def known_item(op: ops.SequenceAt, facts: Facts) -> SSAValue | None:
     built, position = producer(op.args[0], ops.SequenceConstruct), scalar_of(op.args[1])
     if built is None or position is None or not -len(built.args) <= position < len(built.args):
         return None
-    return built.args[position]
+    return built.args[int(position)]
 
 
 def known_parts(op: ops.ConcatFromSequence, facts: Facts) -> OnnxOp | None:
