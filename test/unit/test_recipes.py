@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from iree_support import assert_right_on_iree
 from onnx import numpy_helper
 
 import xdsl_onnx
 from support import assert_same, iota, node_model, parse_model
 from xdsl_onnx.loading import read_module
+from xdsl_onnx.text.weights_file import CODES
 
 DOCS = Path(__file__).parents[2] / "docs"
 X = iota(1, 3, 8, 8) / 99
@@ -65,27 +67,59 @@ def test_pytorch_commands(expected, monkeypatch):
     assert_same(xdsl_onnx.run(read_module("model.pt2"), [X]), [expected])
 
 
-def test_iree_commands(expected, capfd):
-    shell("".join(blocks("iree.md", "sh")))
+def iree_recipe(word):
+    return next(block for block in blocks("iree.md", "sh") if word in block)
+
+
+def test_the_iree_back_end(expected):
+    shell(iree_recipe("--backend iree"))
     assert_same(np.load("y.npy"), expected)
-    assert "util.global.load @w" in capfd.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("op_type", "operands", "options"),
-    [
-        ("MaxPool", [X], {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [0, 0, 1, 2]}),
-        ("AveragePool", [X], {"kernel_shape": [3, 2], "auto_pad": "SAME_LOWER", "dynamic": True}),
-        ("Pad", [X, [0, 0, 2, -1, 0, 0, 1, 3]], {"mode": "reflect", "constant": [1]}),
-    ],
-)
-def test_windows_on_iree(op_type, operands, options):
-    from iree import compiler, runtime
+def test_irees_tools_read_weights_of_every_type(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    types = [dtype for dtype in CODES if dtype.kind != "complex"]
+    nodes = [
+        f"t{i} = Reshape({dtype}_w, shape) f{i} = Cast <to = 11> (t{i})"
+        for i, dtype in enumerate(types)
+    ]
+    parts = ", ".join(f"f{i}" for i in range(len(types)))
+    graph = f"""g (double[n] x) => (y) {{
+        shape = Shape(x) {" ".join(nodes)} y = Concat <axis = 0> (x, {parts})
+    }}"""
+    model = parse_model(graph)
+    for dtype in types:
+        weight = (iota(20, dtype=np.float64) % 7 * 40.1).astype(dtype.numpy)
+        model.graph.initializer.append(numpy_helper.from_array(weight, f"{dtype}_w"))
+    onnx.save(model, "model.onnx")
+    np.save("x.npy", x := np.zeros(20))
+    shell(iree_recipe("iree-compile") + iree_recipe("--torch-simplify-pads"))
+    assert_same(np.load("y.npy"), xdsl_onnx.run(xdsl_onnx.load(model), [x])[0], 0, 0)
+    assert capfd.readouterr().out.count("util.global.load") == len(types)
 
-    model, inputs = node_model(op_type, operands, **options)
-    module = xdsl_onnx.load(model)
-    text = xdsl_onnx.to_text(xdsl_onnx.lower(module))
-    flags = ["--iree-llvmcpu-target-cpu=generic"]
-    binary = compiler.compile_str(text, target_backends=["llvm-cpu"], extra_args=flags)
-    result = runtime.load_vm_flatbuffer(binary, driver="local-sync").main(*inputs)
-    assert_same([result.to_host()], xdsl_onnx.run(module, inputs))
+
+def test_torch_mlirs_pipelines(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = parse_model("""g (float[n,3,8,8] x) => (y) {
+        c = Conv <pads = [1, 0, 0, 1]> (x, w)
+        p = MaxPool <kernel_shape = [2, 2]> (c)
+        y = Softmax(p)
+    }""")
+    model.graph.initializer.append(numpy_helper.from_array(iota(2, 3, 2, 2), "w"))
+    onnx.save(model, "model.onnx")
+    shell(iree_recipe("torch-mlir-opt"))
+    for dialect in ("linalg", "tosa", "stablehlo"):
+        text = Path(f"{dialect}.mlir").read_text(encoding="utf-8")
+        assert f"{dialect}.conv" in text and "torch." not in text
+
+
+def test_windows_on_iree():
+    pads = [0, 0, 2, -1, 0, 0, 1, 3]
+    cases = {
+        "max": node_model("MaxPool", [X], kernel_shape=[3, 3], strides=[2, 2], pads=[0, 0, 1, 2]),
+        "mean": node_model(
+            "AveragePool", [X], kernel_shape=[3, 2], auto_pad="SAME_LOWER", dynamic=True
+        ),
+        "pad": node_model("Pad", [X, pads], mode="reflect", constant=[1]),
+    }
+    assert_right_on_iree(cases)

@@ -3,6 +3,9 @@ import pytest
 
 import xdsl_onnx
 from support import iota, lowered_text, parse_model, run_both
+from xdsl_onnx.lowering.builder.loop_builder import LoopBuilder
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*a rank that only run time knows")
 
 RANKS_DIFFER = """
 g (bool c, float[2] x) => (int64[R] shape, float[2] y) <int64[1] zero = {0}, int64[1] all = {-1}> {
@@ -164,3 +167,61 @@ def test_a_loop_without_trips_takes_stored_sizes_for_its_scan_output():
 def test_an_output_without_a_stored_type_is_not_stale():
     model = parse_model("g (float[2] x) => (y) { y = SequenceConstruct(x) }")
     assert run_both(model, [iota(2)])[0][0].tolist() == [1, 2]
+
+
+RAGGED = """g (float[N] a, float[3] b, int64 at, bool fewer) => (item, longer, doubled, chosen) {
+  three = SequenceConstruct(a, b, a)
+  item = SequenceAt(three, at)
+  c = Neg(b)
+  four = SequenceInsert(three, c, at)
+  longer = ConcatFromSequence <axis = 0> (four)
+  two = SequenceErase(three, at)
+  mapped = SequenceMap(two) <body = m (float[K] i) => (float[L] o) { o = Concat <axis = 0> (i, i) }>
+  doubled = ConcatFromSequence <axis = 0> (mapped)
+  pair = If(fewer) <then_branch = t () => (q) { q = Identity(two) },
+                    else_branch = e () => (r) { r = SequenceConstruct(c, a) }>
+  chosen = ConcatFromSequence <axis = 0> (pair)
+}"""
+
+
+def test_a_sequence_of_known_length_needs_no_list():
+    model = parse_model(RAGGED)
+    assert "list<vtensor<" not in lowered_text(model)
+    for at in (0, 1, 2, -1, -3):
+        run_both(model, [iota(2), 10 * iota(3), at, at > 0])
+
+
+@pytest.mark.parametrize(("trips", "sizes"), [(3, (3, 2)), (1, (1, 2)), (0, (0, 0))])
+def test_a_scan_output_whose_size_the_body_decides(trips, sizes):
+    model = parse_model("""
+    g (int64 n, float[N] x) => (y) <int64[1] zero = {0}, int64[1] two = {2}> {
+      y = Loop(n, "") <body = b (int64 i, bool c) => (c, window) {
+        first = Add(i, zero) end = Add(i, two) window = Slice(x, first, end)
+      }>
+    }""")
+    assert run_both(model, [trips, iota(5)])[0].shape == sizes
+
+
+def test_sequences_that_share_their_first_items_stay_apart():
+    model = parse_model("""g (float[1] a, float[1] b) => (x, y, z) {
+      one = SequenceConstruct(a)
+      x = SequenceInsert(one, a) y = SequenceInsert(x, b) z = SequenceInsert(x, a)
+    }""")
+    outputs = run_both(model, [iota(1), 2 * iota(1)])
+    assert [np.concatenate(x).tolist() for x in outputs] == [[1, 1], [1, 1, 2], [1, 1, 1]]
+
+
+def test_values_that_widen_one_after_another_cost_few_builds_of_the_body(monkeypatch):
+    now, last = (", ".join(f"{letter}{i}" for i in range(40)) for letter in "ay")
+    model = parse_model(f"""g (int64 n, float[1] x) => ({last}, y, same) {{
+      {last}, y, same = Loop(n, "", {"x, " * 41} x)
+        <body = b (int64 i, bool c, {now}, a, apart) => (c, longer, {now}, apart) {{
+          longer = Concat <axis = 0> (a0, x)
+        }}>
+    }}""")
+    module, builds, build = xdsl_onnx.load(model), [], LoopBuilder._build
+    monkeypatch.setattr(LoopBuilder, "_build", lambda *given: builds.append(1) or build(*given))
+    lowered = xdsl_onnx.lower(module)
+    assert len(builds) < 10
+    assert '[1],f32> {onnx.name = "same"}' in xdsl_onnx.to_text(lowered)
+    assert [y.size for y in xdsl_onnx.run(lowered, [3, iota(1)])[:5]] == [4, 3, 2, 1, 1]
