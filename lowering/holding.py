@@ -84,5 +84,5 @@ def _marked(
 ) -> ArrayAttr[DictionaryAttr] | None:
     if not any(marks):
         return given
-    ports = [port.data for port in given] if given else [{}] * len(marks)
+    ports = [dict(port.data) for port in given] if given else [dict[str, Attribute]()] * len(marks)
     return ArrayAttr(DictionaryAttr({**port, **mark}) for port, mark in zip(ports, marks))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch.fx import Node
 
 from ..dialects.diagnostics import Unsupported
@@ -18,7 +17,7 @@ _SUM, _MEAN, _MAX = range(3)
 
 
 def _in_example(size: Any) -> int:
-    hint = size.node.hint if isinstance(size, torch.SymInt) else size
+    hint = size.node.hint if hasattr(size, "node") else size
     if not isinstance(hint, int):
         raise Unsupported("reads the memory of a tensor whose sizes depend on values")
     return hint

@@ -35,7 +35,7 @@ def add_argument(parser: ArgumentParser) -> None:
 @contextmanager
 def loading_plugins(arguments: Sequence[str]) -> Generator[None]:
     """Those that a command line names. They come first, since their passes are flags."""
-    before = len(plugins_in_use)
+    before, path = len(plugins_in_use), list(sys.path)
     try:
         for source in dict.fromkeys(_sources(arguments)):
             _load(source)
@@ -46,6 +46,8 @@ def loading_plugins(arguments: Sequence[str]) -> Generator[None]:
                 for undo in reversed(undoings.pop(module.__name__)):
                     undo()
                 del sys.modules[module.__name__]
+        if plugins_in_use[before:]:
+            sys.path[:] = path
         del plugins_in_use[before:]
 
 
@@ -69,6 +71,7 @@ def _load(source: str) -> None:
         module.__file__ = source
         sys.modules[module.__name__], undoings[module.__name__] = module, []
         plugins_in_use.append(module)
+        sys.path.append(os.path.dirname(os.path.abspath(source)))  # For the modules beside it.
         exec(code, vars(module))
     except Exception as error:
         if os.environ.get(TRACEBACK_SWITCH):

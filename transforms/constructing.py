@@ -20,7 +20,7 @@ from ..dialects.onnx.base import OPSET, STORED_TYPES, Accessor, ConstantBase, en
 from ..dialects.onnx.fields import Operand, attribute_for, field_name, with_absent_values
 from ..dialects.onnx.opsets import opset_near, pin_first_fitting, settle_opset
 from ..dialects.onnx.result_types import result_specs
-from ..dialects.onnx.schema import NO_SCHEMA, Schema, formal_at
+from ..dialects.onnx.schema import NO_SCHEMA, Formal, Schema, formal_at
 from ..dialects.specs import innermost, is_absent, onnx_type, spec_of
 from .infer_shapes import inferred_specs, set_type
 from .rewriting import array_of, constant, value_of
@@ -111,8 +111,8 @@ def _change(op: OnnxOp, name: str, value: Any) -> None:
         op.set_attribute(field.name if isinstance(field, Accessor) else name, value)
         return
     if attribute_for(op.schema, field.name):
-        is_constant = isinstance(value, SSAValue | Operation) and array_of(value) is not None
-        setattr(op, name, array_of(value) if is_constant else value)
+        array = array_of(value)
+        setattr(op, name, value if array is None else array)
         return
     schema, others = op.newest_schema(), list(op.args)
     index = [formal.name for formal in schema.inputs].index(field.name)
@@ -178,10 +178,14 @@ def _values(schema: Schema, operands: Sequence[Any]) -> list[SSAValue | None]:
             bound.setdefault(formal.variable, innermost(spec).dtype)
     for index, (formal, operand) in enumerate(zip(formals, operands)):
         if operand is not None and index not in values:
-            only = [x for x in dtypes.ALL if formal and formal.types == {f"tensor({x.onnx_name})"}]
-            shared = bound.get(formal.variable or "") if formal else None
-            values[index] = _numbers(operand, only[0] if only else shared)
+            dtype = formal and (_only_type(formal) or bound.get(formal.variable or ""))
+            values[index] = _numbers(operand, dtype)
     return [values.get(index) for index in range(len(operands))]
+
+
+def _only_type(formal: Formal) -> dtypes.DType | None:
+    allowed = [x for x in dtypes.ALL if f"tensor({x.onnx_name})" in formal.types]
+    return allowed[0] if len(allowed) == 1 else None
 
 
 def _has_a_type(operand: Any) -> bool:

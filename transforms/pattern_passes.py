@@ -9,6 +9,7 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
@@ -17,8 +18,9 @@ from xdsl.utils.worklist import Worklist
 
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.names import pass_on_name
-from ..dialects.onnx.torch_form import adopt_torch_form
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.placing import settle
+from ..dialects.torch.onnx_operators import restore_torch_form
 from .rewriting import erase_dead, replace
 
 _REWRITES_PER_OP = 100
@@ -102,12 +104,26 @@ def apply_patterns(module: ModuleOp, *patterns: RewritePattern | _Function) -> b
 
     Says whether any did.
     """
+    adopted = [op for op in module.walk() if isinstance(op, FuncOp) and has_torch_form(op)]
     adopt_torch_form(module)
     given = [x if isinstance(x, RewritePattern) else _FunctionPattern(x) for x in patterns]
     rewriting, changed = _Rewriting(given, module), False
     while rewriting.sweep():
         changed = True
+    _forget_abandoned_ops(module)
+    for function in adopted:
+        restore_torch_form(function)
     return changed
+
+
+def _forget_abandoned_ops(module: ModuleOp) -> None:
+    """An op that a pattern made and did not put in place would still count as a user."""
+    for op in module.walk():
+        arguments = [x for region in op.regions for block in region.blocks for x in block.args]
+        users = {use.operation for value in (*op.results, *arguments) for use in value.uses}
+        for user in users:
+            if user.parent_op() is None:
+                user.drop_all_references()
 
 
 def rewrite_pass(name: str) -> Callable[[_Function], type[ModulePass]]:

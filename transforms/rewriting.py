@@ -96,7 +96,7 @@ def producer(value: SSAValue | None, kind: type[_O], *, single_use: bool = False
         return None
     if single_use:
         uses = (use for result in op.results for use in result.uses)
-        users = (use.operation for use in uses if use.operation.parent is not None)
+        users = (use.operation for use in uses if use.operation.parent_op() is not None)
         first = next(users, None)
         if any(user is not first for user in users):
             return None

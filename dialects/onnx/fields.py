@@ -6,7 +6,7 @@ import keyword
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from xdsl.ir import Operation, SSAValue
 
@@ -81,8 +81,9 @@ class Operand(Generic[_T]):
         if op is None:
             return self  # pyright: ignore[reportReturnType]
         given = _picked(op.args, op.schema.inputs, self._index(op))
-        attribute = self._attribute(op) if given is None else None
-        return given if attribute is None else op.attribute(attribute)
+        if given is None and (attribute := self._attribute(op)):
+            return op.attribute(attribute)
+        return cast("_T", given)
 
     def __set__(self, op: OnnxOp, value: _T | Operation) -> None:
         given: Any = value

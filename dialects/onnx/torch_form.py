@@ -81,17 +81,17 @@ def _replace(old: Operation) -> Op:
         regions.reverse()
     for block in (block for region in regions for block in region.blocks):
         if (end := block.last_op) is not None and end.name == _TERMINATOR:
-            _swap(end, Yield(end.operands, attributes=end.attributes))
+            swap(end, Yield(end.operands, attributes=end.attributes))
     if (domain := old.attributes.get(TORCH_DOMAIN)) is not None:
         name = string(op_type.removeprefix(f"{to_python(domain)}."))
         kind, names = Custom, {"function_name": name}
     else:
         kind, names = operator_named(op_type, old, attributes)
     attributes |= names
-    return _swap(old, kind(old.operands, old.result_types, attributes, regions))
+    return swap(old, kind(old.operands, old.result_types, attributes, regions))
 
 
-def _swap(old: Operation, new: Op) -> Op:
+def swap(old: Operation, new: Op) -> Op:
     new.location = old.location
     vars(new).update(source_position=source_position(old))
     for before, after in zip(old.results, new.results):

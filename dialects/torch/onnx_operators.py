@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr
-from xdsl.ir import Attribute, Region, SSAValue, TypeAttribute
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr
+from xdsl.ir import Attribute, Operation, Region, SSAValue, TypeAttribute
 
 from ..attributes import array, integer, string, to_python
 from ..constants import TensorAttr
-from ..onnx import OPERATORS, Custom, OnnxOp
-from ..onnx.base import decode_attribute, encode_attribute
-from ..onnx.torch_form import TORCH_DOMAIN, TORCH_DOMAIN_VERSION, TORCH_OPSET
+from ..onnx import OPERATORS, Custom, NoValue, OnnxOp, Yield
+from ..onnx.base import decode_attribute, encode_attribute, opset_at
+from ..onnx.torch_form import TORCH_DOMAIN, TORCH_DOMAIN_VERSION, TORCH_OPSET, swap
 from ..specs import TensorSpec, onnx_type, spec_of, torch_type
-from .operator import Operator
+from ..torch_types import NONE
+from ..xdsl_internals import set_type
+from .literals import ConstantNone
+from .operator import Operator, OperatorTerminator
 
 
 def as_torch_operator(
@@ -65,6 +68,29 @@ def _spelled(attribute: Attribute) -> Attribute:
         return integer(to_python(cast("IntegerAttr[Any]", attribute)), signed=True)
     if isinstance(attribute, ArrayAttr):
         return array(map(_spelled, cast("ArrayAttr[Attribute]", attribute)))
-    items = to_python(attribute)
-    is_dense_array = isinstance(items, list)
-    return array(integer(x, signed=True) for x in items) if is_dense_array else attribute
+    if attribute.name == DenseArrayBase.name:
+        return array(integer(item, signed=True) for item in to_python(attribute))
+    return attribute
+
+
+def restore_torch_form(function: Operation) -> None:
+    """Undo `adopt_torch_form`, also for the onnx ops that have been added since."""
+    opset = opset_at(function)
+    for op in list(function.walk(region_first=True)):
+        if not isinstance(op, OnnxOp | NoValue | Yield):
+            continue
+        types = [_torch_spelling(type_) for type_ in op.result_types]
+        if isinstance(op, OnnxOp):
+            regions = [op.detach_region(region) for region in op.regions]
+            for argument in (x for region in regions for x in region.block.args):
+                set_type(argument, _torch_spelling(argument.type))
+            new = as_torch_operator(op, op.args, types, regions, opset)
+        else:
+            new = ConstantNone.of() if op.results else OperatorTerminator(op.args)
+        swap(op, new)
+
+
+def _torch_spelling(type_: Attribute) -> Attribute:
+    if type_.name.startswith("torch."):
+        return type_
+    return torch_type(spec) if (spec := spec_of(type_)) else NONE

@@ -7,7 +7,9 @@ import pytest
 
 import xdsl_onnx
 from support import assert_same, iota
+from xdsl_onnx import make
 from xdsl_onnx.checking.passes import PassCheck, apply_checked
+from xdsl_onnx.rewrite import apply_patterns
 from xdsl_onnx.text import parse_module
 from xdsl_onnx.text.context import new_context
 from xdsl_onnx.tools.opt_passes import parse_pipeline
@@ -42,6 +44,7 @@ TEXT = """main (string[2] x, float[2] f) => (y, z) <string[2] ends = {"a", "b"}>
   z = Where(same, f, n)
   n = Neg(f)
 }"""
+pytestmark = pytest.mark.filterwarnings("ignore:.*which IREE cannot compile")
 X = [iota(2, 1, 4, 4) - 9]
 PACKED_INPUTS = [iota(4), np.array([1, -1, 3, 2], ml_dtypes.int4)]
 
@@ -119,6 +122,18 @@ def test_torch_mlir_lowers_what_stays():
     assert "-> !torch.vtensor<[?,2,2,2],f32>" in text and "that broadcast must" not in text
     lowered = torch_mlir(text, "func.func(convert-torch-onnx-to-torch)")
     assert "torch.operator" not in lowered and "torch.aten.convolution" in lowered
+
+
+@pytest.mark.parametrize(("graph", "inputs"), [(NETWORK, X), (LOOP, [iota(2), True])])
+def test_a_pass_sees_what_stays_as_onnx_ops_and_leaves_it_in_torch_form(graph, inputs):
+    def spell_out(op: xdsl_onnx.onnx.Add):
+        return make.Sub(op.a, make.Mul(make.Clip(op.b, None, 1e9), -1))
+
+    mixed = xdsl_onnx.lower(load(graph), legal_ops=["Add", "Loop", "If"])
+    assert apply_patterns(mixed, spell_out)
+    text = xdsl_onnx.to_text(mixed)
+    assert "Sub" in kept(torch_mlir(text)) and "Add" not in kept(text)
+    assert_same(xdsl_onnx.run(parse_module(text), inputs), xdsl_onnx.run(load(graph), inputs))
 
 
 def test_an_op_keeps_its_version():

@@ -142,6 +142,9 @@ def test_a_plugins_pass_is_a_flag_for_one_command(opt):
     assert checked.status == 1 and "changed in value by pass 'drop-relu'" in checked.err
     assert "did you mean '--drop-relu'" in opt(RELU, "--plugin=mine.py", "--drop-rel").err
     assert opt(RELU, "--drop-relu").status == 2
+    Path("beside.py").write_text("from mine import drop")
+    assert "Relu" not in opt(RELU, "--plugin=beside.py", "--drop-relu").out
+    del sys.modules["mine"]
 
 
 @pytest.mark.parametrize(

@@ -189,3 +189,11 @@ def test_a_new_op_has_the_functions_opset_if_it_is_valid_there():
     verify(module)
     assert (old.opset, new.opset) == (11, 13) and old.axes == [0]
     assert xdsl_onnx.to_text(module).count("onnx.opset") == 2
+
+
+def test_an_op_that_is_made_and_not_used_leaves_no_trace():
+    def hesitate(op: ops.Relu):
+        make_op(ops.Neg, op.result)
+
+    assert not apply_patterns(module := load(), hesitate)
+    assert first(module, ops.Relu).result.has_one_use()
