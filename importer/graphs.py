@@ -19,12 +19,13 @@ from ..dialects.constants import TensorAttr
 from ..dialects.diagnostics import Error, Invalid
 from ..dialects.functions import port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
-from ..dialects.onnx import OPERATORS, Custom, NoValue, Yield, ops
+from ..dialects.onnx import OPERATORS, Custom, NoValue, OnnxOp, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
 from ..dialects.onnx.metadata import DEFAULT_OF
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..dialects.specs import NONE_TYPE, Spec, TensorSpec, onnx_type, spec_of
+from ..dialects.xdsl_internals import append_new
 from ..support import limits
 from ..support.progress import track
 from .external_data import ExternalData
@@ -72,6 +73,8 @@ class ModelImporter:
     def __init__(self, model: Model, external: ExternalData) -> None:
         self._model, self._external = model, external
         self._inlined_sizes: dict[Function, int | None] = {}
+        self._plain_nodes: dict[object, OnnxOp] = {}
+        """The first of the nodes without attributes, by operator and operand types."""
 
     def build(self) -> ModuleOp:
         graph, opset = self._model.graph, self._model.opsets.get("")
@@ -156,7 +159,26 @@ class ModelImporter:
                 ) from None
 
     def _add_node(self, node: Node, scope: _Scope) -> Sequence[SSAValue]:
-        operands = [scope.lookup(name) for name in node.inputs]
+        operands = list(map(scope.lookup, node.inputs))
+        if node.attributes or node.domain or self._function(node) or not all(node.outputs):
+            return self._add_new_node(node, operands, scope)
+        opsets = scope.opsets.get(""), scope.block_opset
+        form = node.op_type, len(node.outputs), opsets, *[id(x.type) for x in operands]
+        if (earlier := self._plain_nodes.get(form)) is None:
+            results = self._add_new_node(node, operands, scope)
+            if isinstance(op := scope.block.last_op, OnnxOp) and not isinstance(op, Custom):
+                self._plain_nodes[form] = op
+            return results
+        location = attrs.name_location(scope.prefix + node.name)
+        op = type(earlier)(operands, earlier.results.types, earlier.attributes, (), location)
+        op.attributes.pop(STORED_TYPES, None)
+        _note_stored_types(op, node.outputs, scope)
+        append_new(scope.block, op)
+        return op.results
+
+    def _add_new_node(
+        self, node: Node, operands: list[SSAValue], scope: _Scope
+    ) -> Sequence[SSAValue]:
         given = {
             name: resolved
             for name, attribute in node.attributes.items()
@@ -189,7 +211,7 @@ class ModelImporter:
         else:
             op = _operator(node, scope, operands, attributes, regions)
         op.location = attrs.name_location(scope.prefix + node.name)
-        scope.block.add_op(op)
+        append_new(scope.block, op)
         return op.results
 
     def _inline(
@@ -328,7 +350,7 @@ def _result_type(name: str, inferred: Spec, scope: _Scope) -> Attribute:
 
 
 def _note_stored_types(op: Op, names: Sequence[str], scope: _Scope) -> None:
-    if any(name in scope.stored for name in names):
+    if not scope.stored.keys().isdisjoint(names):
         types = zip(names, op.result_types)
         hints = [scope.stored[name].type if name in scope.stored else own for name, own in types]
         op.attributes[STORED_TYPES] = attrs.array(hints)

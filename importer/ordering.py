@@ -6,6 +6,15 @@ from ..dialects.diagnostics import Error
 from .protos import Node
 
 
+def _is_in_order(nodes: list[Node], producers: dict[str, Node]) -> bool:
+    to_come = set(producers)
+    for node in nodes:
+        if not to_come.isdisjoint(node.reads):
+            return False
+        to_come.difference_update(node.outputs)
+    return True
+
+
 def in_dependency_order(nodes: list[Node]) -> list[Node]:
     """Nodes that are in order already stay as they are."""
     producers: dict[str, Node] = {}
@@ -14,6 +23,8 @@ def in_dependency_order(nodes: list[Node]) -> list[Node]:
             if name in producers:
                 raise Error(f"node {node.name!r} ({node.op_type}): {name!r} is defined twice")
             producers[name] = node
+    if _is_in_order(nodes, producers):
+        return nodes
     finished: dict[Node, None] = {}
     started: set[Node] = set()
     pending = nodes[::-1]

@@ -80,13 +80,15 @@ class Message:
         return Message(self.joined(number))
 
     def messages(self, number: int) -> list[Message]:
-        return [Message(view) for view in self.views(number)]
+        return list(map(Message, self.views(number))) if number in self.fields else []
 
     def strings(self, number: int) -> list[str]:
         return [str(view, "utf-8", "backslashreplace") for view in self.views(number)]
 
     def string(self, number: int) -> str:
-        return self.strings(number)[-1] if number in self.fields else ""
+        if number not in self.fields:
+            return ""
+        return str(self.views(number)[-1], "utf-8", "backslashreplace")
 
     def integers(self, number: int) -> list[int]:
         """A repeated varint field, packed or not."""

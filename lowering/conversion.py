@@ -34,6 +34,7 @@ from .case_split import apply_in_cases
 from .holding import check_strings, own_spec
 from .open_ranks import open_rank_warning
 from .rank_forks import RankForks
+from .repeats import Repeats
 from .rules.registry import rule_for
 from .rules.storage import held_constant
 from .sizes import Size, assume_equal
@@ -59,6 +60,7 @@ class FunctionConversion:
         self.kept: set[Operation] = set()
         """The copies of the ops that were not ONNX's."""
         self._stale: dict[Operation, Diagnostic] = {}
+        self._repeats = Repeats(self.aten, lambda: len(self.aten.warnings) + len(self._stale))
         self._forks: RankForks | None = None
         """Only for `run`. Inference needs each value's one type that holds on every path."""
 
@@ -194,11 +196,13 @@ class FunctionConversion:
             return [held_constant(self.aten, op.elements)]
         if isinstance(op, NoValue | literals.ConstantNone):
             return [None]
-        is_ready = all(value in self.values for value in op.operands)
-        if not isinstance(op, OnnxOp | Custom):
-            return self._copy(op) if is_ready else None
+        if not isinstance(op, OnnxOp):
+            return self._copy(op) if all(value in self.values for value in op.operands) else None
+        return self._repeats.lowered(op, list(map(self.values.get, op.args)), self._lower_by_rule)
+
+    def _lower_by_rule(self, op: OnnxOp) -> list[Value | None] | None:
         check_strings(op)
-        if not is_ready:
+        if not all(value in self.values for value in op.args):
             self._check_without_operands(op)
             return None
         operands = [self.values[value] for value in op.args]

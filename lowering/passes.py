@@ -188,6 +188,7 @@ class ConvertOnnxToTorch(LoweringPass):
     plain: bool = False
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        adopt_torch_form(module)
+        if has_torch_form(module):
+            adopt_torch_form(module)
         target = conversion_target(module, self.legal_ops, self.partial)
         return converted_module(module, origins, {} if self.plain else FORMS, target)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue, TypeAttribute
 
 from ..attributes import array, to_python
 from ..specs import (
@@ -22,8 +22,9 @@ from .base import STORED_TYPES
 
 def stored_spec(value: SSAValue) -> Spec | None:
     if isinstance(value, OpResult) and STORED_TYPES in value.op.attributes:
-        hint: object = to_python(value.op.attributes[STORED_TYPES])[value.index]
-        spec = spec_of(hint) if isinstance(hint, Attribute) else None
+        hints: Any = value.op.attributes[STORED_TYPES]
+        hint: object = hints.data[value.index]
+        spec = spec_of(hint) if isinstance(hint, TypeAttribute) else None
         return None if spec == TensorSpec(None) else spec  # The file gave a name and no type.
     spec = spec_of(value.type)
     # torch-mlir's importer writes an unknown shape as [].

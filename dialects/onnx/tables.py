@@ -68,6 +68,10 @@ class OperatorTable(dict[Key, _T]):
             for operator in _OPERATOR.findall(arguments)
         }
 
+    def is_extended(self) -> bool:
+        load_extensions()
+        return bool(self._extensions)
+
     def of_extensions(self, op: OnnxOp) -> Sequence[_T]:
         """The last to be registered is first."""
         load_extensions()

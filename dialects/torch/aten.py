@@ -49,6 +49,8 @@ def _is_of_kind(type_: Attribute, kind: str) -> bool:
 
 
 class AtenOp(TorchOp):
+    has_plain_syntax = True
+    """Lets our printer write it in one piece."""
     key: ClassVar[str]
     """The name of its signature, type rule and kernel: `add.Tensor`, or `prim.max.int`."""
     parameters: ClassVar[tuple[tuple[str, str], ...]]

@@ -26,6 +26,7 @@ from ...dialects.specs import (
 )
 from ...dialects.torch import ATEN_OPS, literals, structural
 from ...dialects.torch.literals import CONSTANT_OPS
+from ...dialects.xdsl_internals import append_new
 from ..sizes import INT64_MAX, INT64_MIN, Flag, IntList, Real, RuntimeValue, Symbol
 from .values import OptionalValue, Tensor, TensorList, Value
 
@@ -96,7 +97,7 @@ class Emitter:
 
     def append(self, op: _O) -> _O:
         op.location = self.location
-        self.block.add_op(op)
+        append_new(self.block, op)
         return op
 
     def shared(self, cls: type[Op], operands: Sequence[SSAValue], type_: Attribute) -> SSAValue:

@@ -110,6 +110,10 @@ def rule_for(op: OnnxOp) -> Rule:
     return rule
 
 
+def has_extension_rules() -> bool:
+    return _RULES.is_extended()
+
+
 def _why_no_rule(op: OnnxOp) -> str:
     if not isinstance(op, Custom):
         return "has no counterpart in PyTorch"
