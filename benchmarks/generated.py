@@ -36,6 +36,31 @@ def chain(count: int, path: Path) -> None:
     save(nodes, [], 8, path)
 
 
+def save_text(graph: str, path: Path) -> None:
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}'), path)
+
+
+def split(count: int, path: Path) -> None:
+    parts = ", ".join(f"y{i}" for i in range(count))
+    save_text(
+        f"g (float[n] x) => ({parts}) {{ {parts} = Split <num_outputs = {count}> (x) }}", path
+    )
+
+
+def inserts(count: int, path: Path) -> None:
+    nodes = " ".join(f"s{i + 1} = SequenceInsert(s{i}, x)" for i in range(count))
+    save_text(f"g (float[2] x) => (s{count}) {{ s0 = SequenceEmpty() {nodes} }}", path)
+
+
+def widening(count: int, path: Path) -> None:
+    """A Loop whose first value grows, and in which each value takes the one before it."""
+    old, new, final = (", ".join(f"{letter}{i}" for i in range(count)) for letter in "aby")
+    moves = " ".join(f"b{i + 1} = Identity(a{i})" for i in range(count - 1))
+    body = f"(int64 i, bool c, {old}) => (c, {new}) {{ b0 = Concat <axis = 0> (a0, x) {moves} }}"
+    loop = f"{final} = Loop(n, , {', '.join(['x'] * count)}) <body = b {body}>"
+    save_text(f"g (int64 n, float[2] x) => ({final}) {{ {loop} }}", path)
+
+
 def weighted(megabytes: int, path: Path) -> None:
     """Matrix products, whose weights are external data in PATH.data."""
     block = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
@@ -62,4 +87,4 @@ if __name__ == "__main__":
     if kind in ("onnx", "arith"):
         text(size, target, kind)
     else:
-        {"chain": chain, "weighted": weighted}[kind](size, target)
+        {f.__name__: f for f in (chain, split, inserts, widening, weighted)}[kind](size, target)

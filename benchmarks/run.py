@@ -24,6 +24,13 @@ from published import NAMES
 
 OPT = tool("xdsl-onnx-opt")
 INFERENCE_MODELS = ["ppocr_det", "ppocr6_rec", "minilm"]
+GROWING = [
+    ("chain", 10_000, "nodes"),
+    ("split", 1_000, "parts of a Split"),
+    ("inserts", 1_000, "SequenceInserts"),
+    ("widening", 100, "carried values"),
+    ("weighted", 100, "MB of weights"),
+]
 TENSOR_OP = re.compile(
     r"= torch\.(?!vtensor\.literal|constant).*(-> |to )[^:]*!torch\.vtensor[^:]*$"
 )
@@ -66,36 +73,40 @@ def _lowering(names: list[str], to: str, passes: Sequence[str], scratch: Path) -
     yield f"time {time:.2f}x (worst {max(times):.2f}x), memory {memory:.2f}x"
 
 
-def _beside_stock(count: int, runs: int, scratch: Path) -> tuple[float, float]:
-    source, like = (generated(kind, count, scratch / f"{kind}.mlir") for kind in ("onnx", "arith"))
-    we, stock = in_turns(runs, ours(source, scratch), [[tool("xdsl-opt"), like]])
-    return we.cpu, stock.cpu
-
-
 def startup(scratch: Path) -> Iterator[str]:
-    we, stock = _beside_stock(7, 15, scratch)
-    yield f"{we:.3f} s; xdsl-opt {stock:.3f} s; {we / stock:.2f}x"
+    source, like = (generated(kind, 7, scratch / f"{kind}.mlir") for kind in ("onnx", "arith"))
+    we, stock = in_turns(15, ours(source, scratch), [[tool("xdsl-opt"), like]])
+    yield f"{we.cpu:.3f} s; xdsl-opt {stock.cpu:.3f} s; {we.cpu / stock.cpu:.2f}x"
 
 
 def text(scratch: Path) -> Iterator[str]:
-    count = 20_000
-    we, stock = _beside_stock(count, 3, scratch)
-    yield f"{count / we:.0f} ops/s; xdsl-opt {count / stock:.0f} ops/s; {stock / we:.1f}x"
-    _, convert = commands = torch_mlir(
-        str(generated("chain", count, scratch / "chain.onnx")), scratch
-    )
-    cost_of(*commands)
-    yield f"torch-mlir-opt lowering its own text: {count / in_turns(3, [convert])[0].cpu:.0f} ops/s"
+    elided = ["--mlir-elide-elementsattrs-if-larger=16"]
+    for title, flags in ("with weights", []), ("weights elided", elided):
+        reading, both = [], []
+        for name in [*INFERENCE_MODELS, "piper"]:
+            cost_of(*ours(published(name), scratch, *flags))
+            command = [*script("reading.py"), scratch / "ours.mlir"]
+            runs = [json.loads(output_of(command)) for _ in range(3)]
+            lines, read, write, peer_read, peer_write = map(min, zip(*runs))
+            reading.append(peer_read / read)
+            both.append((peer_read + peer_write) / (read + write))
+            yield f"{name}, {title}: {lines / read:.0f} lines/s; torch-mlir {lines / peer_read:.0f}"
+        speeds = geometric_mean(reading), geometric_mean(both)
+        yield "{}: {:.2f}x its speed at reading, {:.2f}x with printing".format(title, *speeds)
+
+
+def chain(scratch: Path) -> Iterator[str]:
+    model = generated("chain", 100_000, scratch / "chain.onnx")
+    we, peer = in_turns(1, ours(model, scratch), torch_mlir(str(model), scratch))
+    yield f"{we}; torch-mlir {peer}; {we.cpu / peer.cpu:.2f}x"
 
 
 def growth(scratch: Path) -> Iterator[str]:
-    for kind, size, unit in ("chain", 10_000, "nodes"), ("weighted", 100, "MB of weights"):
-        models = [generated(kind, n, scratch / f"{kind}{n}.onnx") for n in (size, 10 * size)]
-        small, large = in_turns(3, *(ours(model, scratch) for model in models))
-        yield (
-            f"{size} {unit}: {small}; ten times that: {large}; "
-            f"time {large.cpu / small.cpu:.1f}x, memory {large.megabytes / small.megabytes:.1f}x"
-        )
+    for kind, size, unit in GROWING:
+        models = [generated(kind, n, scratch / f"{kind}{n}.onnx") for n in (1, size, 10 * size)]
+        least, small, large = in_turns(3, *(ours(model, scratch) for model in models))
+        ratio = (large.cpu - least.cpu) / (small.cpu - least.cpu)
+        yield f"{size} {unit}: {small}; ten times that: {large}; {ratio:.1f}x, start-up apart"
 
 
 def huge(scratch: Path) -> Iterator[str]:
@@ -197,7 +208,19 @@ def size(scratch: Path) -> Iterator[str]:
 
 ROWS = {
     row.__name__: row
-    for row in (lowering, startup, text, growth, huge, language_model, interpreter, check, fx, size)
+    for row in (
+        lowering,
+        startup,
+        text,
+        chain,
+        growth,
+        huge,
+        language_model,
+        interpreter,
+        check,
+        fx,
+        size,
+    )
 } | {"linalg": linalg, "linalg_code": linalg_code, "compiled": compiled, "simplify": simplify}
 
 if __name__ == "__main__":
