@@ -20,7 +20,7 @@ from xdsl_onnx.extension import *
 RELU = """
 @lowers(onnx.Relu)
 def relu(aten, op, x):
-    return aten.clamp(x, 0) if x.dtype.is_float else NotImplemented
+    return aten.leaky_relu(x, 0.0) if x.dtype.is_float else NotImplemented
 """
 SHRINK = """
 @aten_type_rule("hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor")
@@ -37,6 +37,9 @@ def lower(aten, op, x):
     return NotImplemented if op.bias else aten.call("hardshrink", x, op.lambd)
 """
 TWO_RELUS = "main (float[N] x, int32[2] i) => (y, z) { y = Relu(x) z = Relu(i) }"
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*which IREE cannot compile")
 
 
 @pytest.fixture
@@ -60,7 +63,7 @@ def aten_ops(module):
 
 def test_a_rule_is_replaced_where_it_does_not_decline(plugin):
     with plugin(RELU):
-        assert aten_ops(lowered(TWO_RELUS)) == ["clamp", "relu"]
+        assert aten_ops(lowered(TWO_RELUS)) == ["leaky_relu", "relu"]
     assert aten_ops(lowered(TWO_RELUS)) == ["relu", "relu"]
 
 
@@ -71,7 +74,7 @@ def later(aten, op, x):
     return NotImplemented if x.dtype.is_float else x * (x > 0)
 """
     with plugin(RELU + later):
-        assert aten_ops(lowered(TWO_RELUS)) == ["clamp", "gt.Scalar", "mul.Tensor"]
+        assert aten_ops(lowered(TWO_RELUS)) == ["leaky_relu", "gt.Scalar", "mul.Tensor"]
 
 
 def test_a_rule_that_declines_leaves_no_assertion(plugin):
@@ -90,11 +93,12 @@ def test_a_replacement_sees_an_old_version_as_the_newest(plugin):
     rule = """
 @lowers(onnx.Clip)
 def f(aten, op, x, low, high):
-    return aten.minimum(aten.maximum(x, low), high)
+    x = aten.where(x < low, low, x)
+    return aten.where(x > high, high, x)
 """
     with plugin(rule):
         module = lowered("main (float[3] x) => (y) { y = Clip <min = 1.5, max = 2.5> (x) }", 6)
-    assert aten_ops(module) == ["maximum", "minimum"]
+    assert aten_ops(module) == ["lt.Tensor", "where.self", "gt.Tensor", "where.self"]
     assert xdsl_onnx.run(module, [iota(3)])[0].tolist() == [1.5, 2, 2.5]
 
 
