@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects.dtypes import DType
 from ..dialects.specs import innermost, spec_of
-from .graphs import short_name
+from .graphs import needs, short_name
 
 
 class Rounding(Enum):
@@ -114,6 +114,12 @@ ELEMENTWISE = (
 )
 """Each of their operands is data, and none an index or a size."""
 
+_SHAPE_ONLY = names("""
+    EyeLike Shape Size OptionalHasElement SequenceLength _shape_as_tensor dim empty_like full_like
+    len numel ones_like size zeros_like
+""")
+_TYPE_ONLY = (("CastLike", 1), ("expand_as", 1))
+
 _ROUNDINGS = {
     name: rounding
     for rounding, listed in (
@@ -138,6 +144,13 @@ def dtype_of(value: SSAValue) -> DType | None:
 
 def is_inexact(dtype: DType | None) -> bool:
     return dtype is not None and dtype.kind in ("float", "complex")
+
+
+def read_values(op: Operation) -> list[SSAValue]:
+    """The values whose elements `op` uses, and not just their shape."""
+    if family(op) in _SHAPE_ONLY or op.name == "tensor.dim":
+        return []
+    return [x for index, x in enumerate(needs(op)) if (family(op), index) not in _TYPE_ONLY]
 
 
 def only_moves(op: Operation) -> bool:

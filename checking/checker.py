@@ -15,16 +15,16 @@ from ..dialects.functions import inputs_of
 from ..interpreter.values import arrays_in, describe
 from ..support.limits import SAMPLES
 from .alignment import Trust
-from .alone import Alone, hard_inputs
-from .compiled import Tapping
 from .diagnosis import Trial, diagnose, diagnose_whole
 from .graphs import is_constant, returned
-from .input_sizes import Guess, guesses
-from .inputs import make_inputs
+from .inputs.making import make_inputs
+from .inputs.odd_sizes import odd_shapes
+from .inputs.sizes import Guess, guesses
 from .lockstep import CannotRun, Comparison
-from .odd_sizes import odd_shapes
+from .nodes.alone import Alone, hard_inputs
+from .nodes.compiled import Tapping
+from .nodes.segments import varying_values
 from .results import Result
-from .segments import varying_values
 from .sides import is_refusal
 
 _MOST_REFUSALS = 2

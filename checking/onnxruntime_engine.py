@@ -12,22 +12,24 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 from ..dialects import dtypes
+from ..dialects.attributes import to_python
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error, Invalid, Unsupported
 from ..dialects.functions import inputs_of
 from ..dialects.onnx import OnnxOp
+from ..dialects.onnx.maps import column_keys
 from ..dialects.onnx.schema import FOLDERS, NO_SCHEMA
 from ..dialects.specs import is_absent
 from ..interpreter.values import is_array
-from .graphs import is_constant, is_random
+from .graphs import is_constant, is_random, returned
 from .sides import Engine, Kernel
 
 _IR_VERSION = 10
 _KEPT_SESSIONS = 32
-_HOLDS_TENSORS = re.compile("(?<!Reverse)Sequence|Optional|Identity")
+_HOLDS_TENSORS = re.compile("(?<!Reverse)Sequence|Optional|Identity|ZipMap")
 
 
 def onnxruntime_engine(function: FuncOp, path: Path | None, bound: Mapping[str, Any]) -> Engine:
@@ -39,11 +41,21 @@ def onnxruntime_engine(function: FuncOp, path: Path | None, bound: Mapping[str, 
     def run_whole(inputs: Sequence[Any]) -> list[Any]:
         given = {**bound, **dict(zip((port.name for port in inputs_of(function)), inputs))}
         try:
-            return _run(session(), given)
+            outputs = _run(session(), given)
         except (Invalid, Unsupported) as error:
             raise Error(str(error)) from error
+        return [_as_held(y, column_keys(value)) for y, value in zip(outputs, returned(function))]
 
     return Engine("onnxruntime", _kernel_for, run_whole if path else None)
+
+
+def _as_held(output: Any, keys: Attribute | None) -> Any:
+    """ZipMap's maps as a matrix."""
+    if keys is None:
+        return output
+    columns = to_python(keys)
+    rows = [[row[key] for key in columns] for row in output]
+    return np.array(rows, np.float32).reshape(len(rows), len(columns))
 
 
 def _whole_model(path: Path) -> str | bytes:

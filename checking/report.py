@@ -7,10 +7,10 @@ from xdsl.ir import Operation
 
 from ..dialects.functions import inputs_of, outputs_of
 from ..interpreter.values import describe
-from .alone import Finding
 from .diagnosis import Trial
 from .listing import listing
 from .lockstep import Mismatch
+from .nodes.alone import Finding
 from .results import Amplification, Result
 from .wording import attributes_of, counted, first_few, gaps_in, operands_of, title
 

@@ -19,18 +19,18 @@ from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.specs import TensorSpec, spec_of, torch_type
 from ..dialects.torch.literals import TensorLiteral
+from ..dialects.xdsl_internals import set_type
 from ..interpreter.values import arrays_in, is_array, is_list
 from ..text import parse_module, to_text
-from ..transforms.infer_shapes import set_type
 from .graphs import is_constant
+from .inputs.probes import landmarks_of
 from .lockstep import Mismatch
 from .models import Settings, check_model
-from .probes import landmarks_of
+from .nodes.standalone import literal, spec_for, standalone
 from .results import Result
 from .shrinking import Values, shrunk
 from .sides import Run, Side
 from .slices import Slice, lowered_slice, node_slice
-from .standalone import literal, spec_for, standalone
 from .wording import title
 
 _LARGEST_CONSTANT = 64

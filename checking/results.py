@@ -10,10 +10,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..dialects.functions import outputs_of
-from .alone import Finding
 from .diagnosis import Trial
 from .graphs import is_constant, needs, returned, upstream
 from .lockstep import CannotRun, Comparison, Mismatch
+from .nodes.alone import Finding
 from .slices import Slice, lowered_slice
 
 Verdict = Literal["agree", "rounding", "fault", "unchecked"]

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from ..dialects import dtypes
 from ..interpreter.values import is_array
 from .graphs import short_name
-from .input_roles import ROLES
+from .inputs.roles import ROLES
 from .lockstep import Mismatch
 
 Values = Mapping[SSAValue, Any]

@@ -15,8 +15,8 @@ from ..dialects.diagnostics import file_position, node_name, source_position
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.specs import spec_of
 from ..interpreter.values import describe, is_array
-from .alone import Finding
 from .graphs import is_constant
+from .nodes.alone import Finding
 from .results import Coverage, Result
 
 Json = dict[str, Any]

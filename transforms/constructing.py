@@ -22,7 +22,8 @@ from ..dialects.onnx.opsets import opset_near, pin_first_fitting, settle_opset
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NO_SCHEMA, Formal, Schema, formal_at
 from ..dialects.specs import innermost, is_absent, onnx_type, spec_of
-from .infer_shapes import inferred_specs, set_type
+from ..dialects.xdsl_internals import set_type
+from .infer_shapes import inferred_specs
 from .rewriting import array_of, constant, value_of
 
 _O = TypeVar("_O", bound=OnnxOp)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..dialects.attributes import array
@@ -28,6 +27,7 @@ from ..dialects.specs import (
     spec_of,
     with_innermost,
 )
+from ..dialects.xdsl_internals import set_type
 from ..lowering.builder import Value
 from ..lowering.builder.emitter import ir_type
 from ..lowering.conversion import FunctionConversion
@@ -82,12 +82,6 @@ def onnx_functions(module: ModuleOp) -> list[FuncOp]:
     return [
         function for function in functions if not function.is_declaration and holds_onnx(function)
     ]
-
-
-def set_type(value: SSAValue, type_: Attribute) -> None:
-    """In place. xDSL's rewriter makes a new value, which takes time for each of its uses."""
-    unprotected: Any = value
-    unprotected._type = type_
 
 
 def _needs_hint(value: SSAValue) -> bool:

@@ -31,10 +31,10 @@ from ..dialects.specs import (
 )
 from ..dialects.torch.literals import TensorLiteral
 from ..dialects.torch.structural import StaticInfoCast
+from ..dialects.xdsl_internals import set_type
 from ..lowering.builder import Tensor
 from .aten_rewriting import AtenRewriter
 from .editing import UNKNOWN, constant_of
-from .infer_shapes import set_type
 
 if TYPE_CHECKING:
     import numpy as np

@@ -17,7 +17,7 @@ from ..dialects.onnx import ops
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, onnx_type, spec_of, torch_type
 from ..dialects.torch.literals import TensorLiteral
-from .infer_shapes import set_type
+from ..dialects.xdsl_internals import set_type
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

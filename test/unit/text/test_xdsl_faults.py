@@ -40,9 +40,9 @@ class Stock:
         return stream.getvalue()
 
 
-@pytest.fixture(params=[Ours, pytest.param(Stock, marks=pytest.mark.xfail(strict=True))])
-def tool(request):
-    return request.param
+def stock_raises(exception):
+    stock = pytest.param(Stock, marks=pytest.mark.xfail(raises=exception, strict=True))
+    return pytest.mark.parametrize("tool", [Ours, stock])
 
 
 def holding(attribute):
@@ -53,18 +53,22 @@ def data_of(module):
     return as_tensor_attr(module.attributes["test.value"]).elements.data
 
 
+@stock_raises(AssertionError)
 def test_hexadecimal_elements_are_bits(tool):
     assert data_of(tool.parse(holding("dense<0xFF800000> : tensor<f32>"))) == b"\0\0\x80\xff"
 
 
+@stock_raises(AssertionError)
 def test_negative_zero_is_no_splat(tool):
     assert "-0.0" in tool.print(tool.parse(holding("dense<[0.0, -0.0]> : tensor<2xf32>")))
 
 
+@stock_raises(AssertionError)
 def test_splats_are_not_expanded(tool):
     assert len(data_of(tool.parse(holding("dense<1> : tensor<1000xi8>")))) == 1
 
 
+@stock_raises(AssertionError)
 def test_each_module_has_its_own_resources(tool):
     for digits in ("0102", "0304"):
         section = f'{{-# dialect_resources: {{ builtin: {{ w: "0x01000000{digits}" }} }} #-}}'
@@ -72,36 +76,43 @@ def test_each_module_has_its_own_resources(tool):
     assert "[3, 4]" in text or "0304" in text
 
 
+@stock_raises(ParseError)
 def test_location_aliases_may_follow_their_use(tool):
     module = tool.parse('module {} loc(#a)\n#a = loc("here")')
     assert module.location.desc.data == "here"
 
 
+@stock_raises(AssertionError)
 def test_escaped_unicode_is_a_string(tool):
     assert tool.parse(holding(r'"\C3\B6"')).attributes["test.value"] == StringAttr("ö")
 
 
+@stock_raises(AssertionError)
 def test_ops_know_their_line(tool):
     location = tool.parse("\n\nmodule {}").location
     assert isinstance(location, FileLineColLoc) and location.line.data == 3
 
 
+@stock_raises(AssertionError)
 def test_value_names_keep_their_suffix(tool):
     function = tool.parse("func.func @f(%x_1: i1, %x_2: i1) { return }").body.ops.first
     assert [arg.name_hint for arg in function.args] == ["x_1", "x_2"]
 
 
+@stock_raises(pytest.fail.Exception)
 def test_use_before_definition_is_refused(tool):
     with pytest.raises(DiagnosticException):
         tool.parse("func.func @f() { %0 = arith.addi %0, %0 : i32\n return }")
 
 
+@stock_raises(AssertionError)
 def test_errors_do_not_quote_the_module(tool):
     with pytest.raises(DiagnosticException) as raised:
         tool.parse("func.func private @unrelated()\nfunc.func @f() -> i1 { return }")
     assert "unrelated" not in "".join([str(raised.value), *getattr(raised.value, "__notes__", [])])
 
 
+@stock_raises(RecursionError)
 def test_deep_nesting_is_an_ordinary_error(tool):
     with pytest.raises((DiagnosticException, ParseError)):
         tool.parse("module {" * 5000 + "}" * 5000)
@@ -113,7 +124,7 @@ def test_deep_nesting_is_an_ordinary_error(tool):
         "xdsl_onnx.dialects.quoting:STRING",
         pytest.param(
             "xdsl.utils.mlir_lexer:MLIRLexer._unescaped_characters_regex",
-            marks=pytest.mark.xfail(strict=True),
+            marks=pytest.mark.xfail(raises=subprocess.TimeoutExpired, strict=True),
         ),
     ],
 )

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dialects.dtypes import DType
-from ..interpreter.values import Array
+from ...dialects.dtypes import DType
+from ...interpreter.values import Array
 
 
 class Reach(IntEnum):

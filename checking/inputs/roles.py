@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects.dtypes import DType
-from ..dialects.onnx import OnnxOp
-from ..dialects.specs import Shape, TensorSpec, is_absent, spec_of
-from ..interpreter.values import Array
-from .graphs import is_constant
+from ...dialects.dtypes import DType
+from ...dialects.onnx import OnnxOp
+from ...dialects.specs import Shape, TensorSpec, is_absent, spec_of
+from ...interpreter.values import Array
+from ..graphs import is_constant
 
 
 @dataclass
@@ -207,6 +207,22 @@ def _code_count(use: Use) -> Array:
     if bits := use.attribute("bits"):
         return np.full(use.shape, words * word_bits // bits)
     return np.full(use.shape, words * use.attribute("group_size"))
+
+
+@_role("Col2Im.2")
+def _block_shape(use: Use) -> list[int]:
+    return [use.sizes()[1], *[1] * (use.count(2) - 1)]
+
+
+@_role("Col2Im.1")
+def _image_shape(use: Use) -> list[int]:
+    """One in which the blocks lie in a row along the last axis."""
+    rank = use.count(2)
+    block = use.operand(2) if is_constant(use.op.operands[2].owner) else _block_shape(use)
+    strides, dilations = (use.attribute(name) or [1] * rank for name in ("strides", "dilations"))
+    pads = np.reshape(use.attribute("pads") or [0] * 2 * rank, (2, rank)).sum(0)
+    steps = np.multiply([*[0] * (rank - 1), use.sizes()[2] - 1], strides)
+    return (steps + (np.asarray(block) - 1) * dilations + 1 - pads).tolist()
 
 
 @_role("Tile.1")

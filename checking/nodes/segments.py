@@ -11,29 +11,17 @@ from typing import Any
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.constants import TensorAttr
-from ..dialects.onnx.base import STORED_TYPES
-from ..dialects.specs import is_absent
-from .arithmetic import dtype_of, family, is_inexact, names
-from .graphs import is_constant, is_random, needs, slice_of
-from .slices import Slice
+from ...dialects.constants import TensorAttr
+from ...dialects.onnx.base import STORED_TYPES
+from ...dialects.specs import is_absent
+from ..arithmetic import dtype_of, is_inexact, read_values
+from ..graphs import is_constant, is_random, slice_of
+from ..slices import Slice
 
 _MOST_NODES = 64
-_SHAPE_ONLY = names("""
-    EyeLike Shape Size OptionalHasElement SequenceLength _shape_as_tensor dim empty_like full_like
-    len numel ones_like size zeros_like
-""")
-_TYPE_ONLY = (("CastLike", 1), ("expand_as", 1))
 _LARGEST_TOLD_APART = 64
 """Elements. Nodes that differ only in larger constants get hard values once for all."""
 _NOTES = (STORED_TYPES, "onnx_node_name")
-
-
-def read_values(op: Operation) -> list[SSAValue]:
-    """The values whose elements `op` uses, and not just their shape."""
-    if family(op) in _SHAPE_ONLY or op.name == "tensor.dim":
-        return []
-    return [x for index, x in enumerate(needs(op)) if (family(op), index) not in _TYPE_ONLY]
 
 
 def varying_values(function: FuncOp, fixed: Collection[SSAValue]) -> set[SSAValue]:

@@ -9,20 +9,20 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects import dtypes
-from ..dialects.attributes import integer
-from ..dialects.constants import Elements, TensorAttr
-from ..dialects.diagnostics import Error, handling_warnings
-from ..dialects.onnx import ops
-from ..dialects.onnx.base import OPSET, STORED_TYPES, opset_at
-from ..dialects.specs import TensorSpec, onnx_type, spec_of, without_shape
-from ..dialects.torch.literals import TensorLiteral
-from ..interpreter import run
-from ..interpreter.values import is_array
-from ..transforms.infer_shapes import set_type
+from ...dialects import dtypes
+from ...dialects.attributes import integer
+from ...dialects.constants import Elements, TensorAttr
+from ...dialects.diagnostics import Error, handling_warnings
+from ...dialects.onnx import ops
+from ...dialects.onnx.base import OPSET, STORED_TYPES, opset_at
+from ...dialects.specs import TensorSpec, onnx_type, spec_of, without_shape
+from ...dialects.torch.literals import TensorLiteral
+from ...dialects.xdsl_internals import set_type
+from ...interpreter import run
+from ...interpreter.values import is_array
+from ..graphs import is_constant
+from ..slices import Slice
 from .benches import Bench, NoEvidence
-from .graphs import is_constant
-from .slices import Slice
 
 
 def is_right_by_itself(

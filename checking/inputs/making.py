@@ -13,16 +13,17 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..dialects import dtypes, torch_types
-from ..dialects.diagnostics import Error, Invalid, Unsupported
-from ..dialects.dtypes import DType
-from ..dialects.functions import Port, inputs_of
-from ..dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_absent, spec_of
-from ..interpreter import captured_values, evaluate
-from ..interpreter.values import SCALAR_TYPES, Array, has_type, is_array
-from .graphs import short_name, slice_of
-from .input_roles import ROLES, UNFIT, Use
-from .input_sizes import Guess, shapes_for
+from ...dialects import dtypes, torch_types
+from ...dialects.diagnostics import Error, Invalid, Unsupported
+from ...dialects.dtypes import DType
+from ...dialects.functions import Port, inputs_of
+from ...dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_absent, spec_of
+from ...interpreter import captured_values, evaluate
+from ...interpreter.values import SCALAR_TYPES, Array, has_type, is_array
+from ..graphs import short_name, slice_of
+from . import microsoft_roles as microsoft_roles
+from .roles import ROLES, UNFIT, Use
+from .sizes import Guess, shapes_for
 
 _MOST_ELEMENTS, _MOST_GUESSED_ELEMENTS = 1 << 26, 1 << 20
 """Of one input that is made up, and of one whose sizes are a long shot."""

@@ -7,19 +7,19 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from ..dialects.diagnostics import Error
-from ..dialects.onnx.hints import stored_spec
-from ..dialects.specs import spec_of
-from ..interpreter import Step
-from ..interpreter.values import has_type
-from .alignment import Trust
-from .arithmetic import Rounding, rounding_of
-from .lockstep import Comparison, Mismatch, stop_of
-from .open_cases import confined, has_run_away, require_valid
-from .rounding import Noise, allowances, last_bits
+from ...dialects.diagnostics import Error
+from ...dialects.onnx.hints import stored_spec
+from ...dialects.specs import spec_of
+from ...interpreter import Step
+from ...interpreter.values import has_type
+from ..alignment import Trust
+from ..arithmetic import Rounding, rounding_of
+from ..lockstep import Comparison, Mismatch, stop_of
+from ..open_cases import confined, has_run_away, require_valid
+from ..rounding import Noise, allowances, last_bits
+from ..sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
+from ..tolerance import Difference, compare
 from .segments import Segment
-from .sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
-from .tolerance import Difference, compare
 
 Values = Mapping[SSAValue, Any]
 _LEAST_TRIPS = 100

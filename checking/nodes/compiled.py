@@ -16,14 +16,14 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.diagnostics import Error
-from ..dialects.specs import TensorSpec, spec_of
-from .arithmetic import dtype_of
+from ...dialects.diagnostics import Error
+from ...dialects.specs import TensorSpec, spec_of
+from ..arithmetic import dtype_of
+from ..graphs import returned, root_of
+from ..lockstep import Comparison, Mismatch
+from ..tolerance import compare
 from .benches import Bench, NoEvidence, Recorder, Values
-from .graphs import returned, root_of
-from .lockstep import Comparison, Mismatch
 from .segments import Cutter, Segment
-from .tolerance import compare
 
 _GROSS = 30
 """Times the tolerance. Amplified rounding does not jump so far at one node."""

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from ..dialects.diagnostics import Error
-from ..interpreter.values import describe, is_array
-from .alignment import Trust
+from ...dialects.diagnostics import Error
+from ...interpreter.values import describe, is_array
+from ..alignment import Trust
+from ..inputs.probes import Probe, Prober, landmarks_of
+from ..lockstep import Comparison, Mismatch
+from ..sides import Run, Side
 from .benches import Bench, NoEvidence, Recorder, Values, is_open
-from .lockstep import Comparison, Mismatch
-from .probes import Probe, Prober, landmarks_of
 from .segments import Cutter, Segment
-from .sides import Run, Side
 from .standalone import is_right_by_itself
 
 _WORK = 20_000_000

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
-from ..dialects.functions import Port
-from ..dialects.specs import Shape, innermost, spec_of
-from .graphs import short_name
+from ...dialects.functions import Port
+from ...dialects.specs import Shape, innermost, spec_of
+from ..graphs import short_name
 
 _BATCHES = (2, 1, 3)
 _SMALL = (7, 12, 5, 9, 16, 6, 11, 8)

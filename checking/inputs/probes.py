@@ -12,15 +12,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects import dtypes
-from ..dialects.attributes import to_python
-from ..dialects.constants import TensorAttr
-from ..dialects.onnx.base import ConstantBase
-from ..dialects.specs import is_absent
-from ..dialects.torch.literals import ScalarConstant
-from ..interpreter.values import arrays_in, is_array, is_list
-from .arithmetic import ELEMENTWISE, Rounding, dtype_of, family, names, only_moves, rounding_of
-from .graphs import is_constant, short_name
+from ...dialects import dtypes
+from ...dialects.attributes import to_python
+from ...dialects.constants import TensorAttr
+from ...dialects.onnx.base import ConstantBase
+from ...dialects.specs import is_absent
+from ...dialects.torch.literals import ScalarConstant
+from ...interpreter.values import arrays_in, is_array, is_list
+from ..arithmetic import (
+    ELEMENTWISE,
+    Rounding,
+    dtype_of,
+    family,
+    names,
+    only_moves,
+    read_values,
+    rounding_of,
+)
+from ..graphs import is_constant, short_name
+from ..open_cases import confined
 from .hard_roles import HARD_ROLES
 from .hard_values import (
     ABOVE,
@@ -35,9 +45,7 @@ from .hard_values import (
     Reach,
     hard_values,
 )
-from .input_roles import ROLES, UNFIT, Use
-from .open_cases import confined
-from .segments import read_values
+from .roles import ROLES, UNFIT, Use
 
 Values = Mapping[SSAValue, Any]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..interpreter.values import Array
-from .input_roles import ROLES, Role, Use, axis_size, register_role
+from ...interpreter.values import Array
+from .roles import ROLES, Role, Use, axis_size, register_role
 
 HARD_ROLES: dict[tuple[str, int], Role] = {}
 """Each has an ordinary one in `ROLES`, and the two take turns."""

@@ -7,11 +7,11 @@ from itertools import cycle
 
 from xdsl.ir import Operation
 
-from ..dialects.functions import Port
-from .arithmetic import COMPARISONS, family, names
-from .graphs import is_constant
-from .input_sizes import declared_shape
+from ...dialects.functions import Port
+from ..arithmetic import COMPARISONS, family, names
+from ..graphs import is_constant
 from .probes import landmarks_of
+from .sizes import declared_shape
 
 Shapes = tuple[tuple[int, ...], ...]
 _ODD = (3, 5, 7, 9, 11, 13)

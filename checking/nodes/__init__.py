@@ -1,0 +1,1 @@
+"""Check each node by itself."""
