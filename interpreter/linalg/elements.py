@@ -178,7 +178,7 @@ def _compare_floats(predicate: str, x: Array, y: Array) -> Array:
 
 
 def _comparison(op: Operation) -> Function:
-    number = to_python(op.properties["predicate"])
+    number: int = to_python(op.properties["predicate"])
     if op.name == "arith.cmpf":
         return partial(_on_floats, partial(_compare_floats, CMPF_COMPARISON_OPERATIONS[number]))
     predicate = CMPI_COMPARISON_OPERATIONS[number]

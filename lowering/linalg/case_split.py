@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from ...dialects.diagnostics import Unsupported
 from ...dialects.torch.signatures import RANDOM, SIGNATURES
-from ..sizes import Condition, Flag, Symbol, high, low
+from ..sizes import Condition, Flag, RuntimeValue, Symbol, high, low
 from .builder import Linalg, Tensor
 from .builder.control import Unranked, branch, in_cases
 from .builder.values import replaced
@@ -17,6 +17,10 @@ from .rules.slices import from_front
 
 _MOST_CASES = 256
 _AXES = ("dim", "dims", "dim0", "dim1", "start_dim", "end_dim")
+_MUST_BE_KNOWN = (
+    *("stride", "dilation", "groups", "num_groups", "ord", "scales_h", "scales_w"),
+    *("interpolation_mode", "padding_mode", "dropout_p"),
+)
 _ADD_AN_AXIS = ("unsqueeze", "stack")
 _TAKE_ANY_VALUE = ("__is__", "__isnot__", "len.t", "add.t", "__getitem__.t", "slice.t", "Int.bool")
 
@@ -79,6 +83,8 @@ def apply_in_cases(b: Linalg, key: str, operands: Sequence[Any], cases: int = 1)
             return by_axis(index, place, item)
         if isinstance(item, Flag) and kind == "bool":
             return by_truth(index, item)
+        if isinstance(item, RuntimeValue) and name in _MUST_BE_KNOWN:
+            raise Unsupported(f"needs its {name!r} to be known")
         if isinstance(item, Complex) and key not in TAKE_COMPLEX:
             raise Unsupported("has complex elements, which are not lowered to linalg")
     results = rule(b, *operands)

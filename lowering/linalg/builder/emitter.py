@@ -78,7 +78,10 @@ class Emitter:
     """Constants go first in the entry block. Sizes are worked out outside any op on elements."""
 
     def __init__(self, entry: Block) -> None:
-        self.entry = self.block = self.tensor_block = entry
+        self.entry = entry
+        self.block: Block = entry
+        self.tensor_block: Block = entry
+        """The innermost block that is not the body of a linalg op, or inside one."""
         self.location: LocationAttr = UNKNOWN_LOC
         self._constants: dict[Any, SSAValue] = {}
         self._last_constant: Operation | None = None
@@ -87,10 +90,6 @@ class Emitter:
     @contextmanager
     def inside(self, block: Block) -> Generator[None]:
         """Build in a nested block. Add the op that holds it afterwards."""
-        if self.block is not self.tensor_block:
-            with self.on_elements(block):
-                yield
-            return
         outer, location = self.block, self.location
         self.block = self.tensor_block = block
         self._scopes.append({})

@@ -9,6 +9,7 @@ from xdsl.ir import Block
 from ....dialects.dtypes import I64
 from ...sizes import MAX_SIZE, Size, Symbol, high, less
 from .elements import Element, where
+from .emitter import Emitter
 from .isolation import isolated
 from .structured import Linalg
 from .types import INDEX, INDEX_TYPE, scalar_type
@@ -16,7 +17,7 @@ from .values import Position, Tensor
 
 
 def fold(
-    b: Linalg,
+    b: Emitter,
     start: Position,
     end: Position,
     initial: Sequence[Element],
@@ -24,7 +25,8 @@ def fold(
 ) -> list[Element]:
     """An `scf.for` in the body of a linalg op. `body` takes the position and the values so far."""
     types = [scalar_type(x.dtype) for x in initial]
-    operands = [x.ssa for x in (b.element(start), b.element(end), b.element(1), *initial)]
+    bounds = [Element.of(b, bound, INDEX) for bound in (start, end, 1)]
+    operands = [x.ssa for x in (*bounds, *initial)]
     block = Block(arg_types=[INDEX_TYPE, *types])
     with b.on_elements(block):
         values = [Element(b, x.dtype, ssa) for x, ssa in zip(initial, block.args[1:])]

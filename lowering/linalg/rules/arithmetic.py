@@ -16,8 +16,8 @@ _MOST_SQUARINGS = 6
 
 elementwise("mul.Tensor mul.Scalar")(operator.mul)
 elementwise("fmod.Tensor")(operator.mod)
-elementwise("neg")(operator.neg)
-elementwise("abs")(operator.abs)
+elementwise("neg")(Element.__neg__)
+elementwise("abs")(Element.__abs__)
 elementwise("maximum")(Element.max)
 elementwise("minimum")(Element.min)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from functools import reduce
 
 from ....dialects import dtypes
@@ -42,7 +41,7 @@ def view_as(b: Linalg, x: Tensor, dtype: DType) -> Tensor:
     def joined(i: list[Element]) -> Element:
         parts = [_bits(x[*i[:-1], i[-1] * (new // old) + n]) for n in range(new // old)]
         shifted = [p.to(_unsigned(dtype)) << 8 * old * n for n, p in enumerate(parts)]
-        return reduce(operator.or_, shifted)
+        return reduce(Element.__or__, shifted)
 
     bits = part if old > new else joined
     return b.generate(

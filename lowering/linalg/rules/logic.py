@@ -15,7 +15,7 @@ from .registry import elementwise, lowers
 elementwise("eq.Tensor eq.Scalar")(Element.eq)
 elementwise("ne.Tensor ne.Scalar")(Element.ne)
 elementwise("isnan")(Element.is_nan)
-elementwise("bitwise_not")(operator.invert)
+elementwise("bitwise_not")(Element.__invert__)
 for _name in ("lt", "le", "gt", "ge"):
     elementwise(f"{_name}.Tensor {_name}.Scalar")(getattr(operator, _name))
 
@@ -24,7 +24,8 @@ def _on_truths(function: Callable[[Element, Element], Element], x: Element, y: E
     return function(x.to(BOOL), y.to(BOOL))
 
 
-for _name, _function in (("and", operator.and_), ("or", operator.or_), ("xor", operator.xor)):
+for _name in ("and", "or", "xor"):
+    _function = getattr(Element, f"__{_name}__")
     elementwise(f"bitwise_{_name}.Tensor")(_function)
     elementwise(f"logical_{_name}")(partial(_on_truths, _function))
 

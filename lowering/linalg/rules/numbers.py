@@ -20,6 +20,10 @@ def _without_builder(function: Callable[..., Any], b: Linalg, *operands: Any) ->
     return function(*operands)
 
 
+def _quotient(first: Size, second: Size) -> Size:
+    return first // second
+
+
 def _differ(first: Size, second: Size) -> Condition:
     return sizes.negation(sizes.equal(first, second))
 
@@ -32,7 +36,7 @@ _ON_SIZES: dict[str, Callable[..., Any]] = {
     "add.int": operator.add,
     "sub.int": operator.sub,
     "mul.int": operator.mul,
-    "floordiv.int": operator.floordiv,
+    "floordiv.int": _quotient,
     "remainder.int": operator.mod,
     "prim.max.int": sizes.maximum,
     "prim.min.int": sizes.minimum,

@@ -23,7 +23,8 @@ class _Pool:
     """The windows over a tensor, which is given a batch axis if it has none."""
 
     def __init__(self, b: Linalg, x: Tensor, axes: list[Axis], how: Reduction) -> None:
-        self.b, self.axes, self.how, rank = b, axes, how, len(axes)
+        self.b, self.axes, rank = b, axes, len(axes)
+        self.how: Reduction = how
         self.shape = [*x.shape[:-rank], *[axis.windows for axis in axes]]
         x = b.convert(x.reshape([1, *x.shape][-rank - 2 :]), computed(x.dtype))
         self.padded = x.padded([axis.widths for axis in axes], neutral(how, x.dtype))
@@ -45,7 +46,8 @@ class _Pool:
         return self.b.accumulate(inputs, initial, own, lambda v: COMBINERS[how](v[-1], term(v)))
 
     def pooled(self) -> Tensor:
-        how, dtype = self.how, self.padded.dtype
+        how: Reduction = self.how
+        dtype = self.padded.dtype
         if len(self.axes) not in _LAYOUTS or dtype.kind == "uint":
             return self.reduced(how, dtype, lambda values: values[0])
         return self.b.structured(

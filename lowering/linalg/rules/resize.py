@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ....dialects.diagnostics import Unsupported
 from ....dialects.dtypes import BOOL, F32, DType
-from ...sizes import Real, Size, as_int, equal, less, maximum, same
+from ...sizes import Size, as_int, equal, less, maximum, same
 from ..builder import INDEX, Element, Linalg, Tensor, where
 from ..builder.types import computed
 from ..builder.values import replaced
 from .registry import lowers
 
-Scale = float | Real | None
+Scale = float | None
 _SMALL_IMAGE = 128
 
 
 def _step(b: Linalg, size: Size, new_size: Size, scale: Scale, dtype: DType) -> Element:
-    if isinstance(scale, Real):
-        raise Unsupported("needs scales that are known")
     if scale and scale > 0:
         return b.element(1 / scale, dtype)
     if isinstance(size, int) and isinstance(new_size, int):

@@ -66,7 +66,7 @@ def grid_sampler(
         terms: list[Element] = []
         for corner in product(*per_axis):
             at, inside, weights = zip(*corner)
-            value = where(reduce(operator.and_, inside), x[*i[:2], *at].to(wide), 0)
+            value = where(reduce(Element.__and__, inside), x[*i[:2], *at].to(wide), 0)
             terms.append(value * reduce(operator.mul, weights))
         return reduce(operator.add, terms).to(x.dtype)
 
