@@ -18,12 +18,15 @@ from ..support.limits import MAX_NESTING
 from ..support.progress import track
 from .holding import Holder
 from .memory import MemoryGuard
+from .overwriting import with_overwriting
 from .planning import Plan, Task, plan_block, plan_op
 from .resources import CURRENT, MAX_MEMORY, MAX_TRIPS, Resources
 from .values import Inputs, arrays_in, describe, fresh, has_type, owner_of
 
 _T = TypeVar("_T")
 _LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop", "scf.for", "scf.while")
+_BUFFERED_ELEMENTS = 256
+"""NumPy copies an operand that broadcasts in runs shorter than this, which doubles the time."""
 
 
 class Step(NamedTuple):
@@ -46,7 +49,7 @@ def run(
     seed: int = 0,
 ) -> list[Any]:
     """The outputs of the entry function. Inputs are a list, or a dict by name."""
-    machine = Machine(Resources(max_memory, max_trips, seed), tracing=False)
+    machine = Machine(Resources(max_memory, max_trips, seed), tracing=False, overwriting=True)
     return _finish(machine.run_module(module, inputs))
 
 
@@ -97,8 +100,8 @@ def _finish(steps: Steps[_T]) -> _T:
 class Machine:
     """One run. The checker overrides `plan` and `run_plan` to replace `values` midway."""
 
-    def __init__(self, resources: Resources, tracing: bool) -> None:
-        self.resources, self.tracing = resources, tracing
+    def __init__(self, resources: Resources, tracing: bool, overwriting: bool = False) -> None:
+        self.resources, self.tracing, self.overwriting = resources, tracing, overwriting
         self.memory = MemoryGuard(resources)
         self.values: dict[int, Any] = {}
         self.plans: dict[int, Plan] = {}
@@ -106,6 +109,7 @@ class Machine:
         # Kernels run in a context of their own, so that interleaved traces do not share one.
         self.context = copy_context()
         self.context.run(np.seterr, all="ignore")
+        self.context.run(np.setbufsize, _BUFFERED_ELEMENTS)
         self.context.run(CURRENT.set, resources)
 
     def run_module(self, module: ModuleOp, inputs: Inputs) -> Steps[list[Any]]:
@@ -128,7 +132,8 @@ class Machine:
             if len(region.blocks) != 1 or region.block.last_op is None:
                 raise Error("only regions of one block can be run")
             with collector_paused():
-                self.plans[id(region)] = plan = plan_block(region.block)
+                plan = plan_block(region.block)
+                self.plans[id(region)] = with_overwriting(plan) if self.overwriting else plan
             for task in plan.tasks:
                 try:
                     self.memory.check_declared(task)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, cast
 
 from ..dialects.specs import TensorSpec
 from .planning import Task
@@ -39,8 +39,8 @@ class MemoryGuard:
     def check_declared(self, task: Task) -> None:
         """Refuse an op whose result type alone is over the limit."""
         for spec in task.specs or ():
-            if isinstance(spec, TensorSpec) and spec.dtype and spec.shape:
-                size = math.prod([n or 0 for n in spec.shape]) * spec.dtype.itemsize
+            if type(spec) is TensorSpec and spec.dtype and spec.shape and None not in spec.shape:
+                size = math.prod(cast("tuple[int, ...]", spec.shape)) * spec.dtype.itemsize
                 if size > self.resources.max_memory and task.op.name not in _VIEWS | _RESHAPES:
                     self.resources.check_memory(size)
 

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from .values import Array
+from .values import Array, aligned_floats
 
 # erf(x) = tanh(x * P(x * x)). P is a minimax fit on [0, 4], highest power first, and keeps
 # growing beyond. The relative error in float32 is under 3e-7.
@@ -35,16 +35,18 @@ def erf(x: Array) -> Array:
 
 def _erf32(flat: Array) -> Array:
     result = np.empty_like(flat)
+    squares, sums = (aligned_floats(min(flat.size, _BLOCK)) for _ in range(2))
+    first, *middle, last = (np.array(number, np.float32) for number in _POLYNOMIAL)
     for start in range(0, flat.size, _BLOCK):
-        x, y = flat[start : start + _BLOCK], result[start : start + _BLOCK]
-        square = x * x
-        np.multiply(square, _POLYNOMIAL[0], out=y)
-        for coefficient in _POLYNOMIAL[1:-1]:
+        x = flat[start : start + _BLOCK]
+        square = np.square(x, out=squares[: x.size])
+        y = np.multiply(square, first, out=sums[: x.size])
+        for coefficient in middle:
             y += coefficient
             y *= square
-        y += _POLYNOMIAL[-1]
+        y += last
         y *= x
-        np.tanh(y, out=y)
+        np.tanh(y, out=result[start : start + _BLOCK])
     return result
 
 

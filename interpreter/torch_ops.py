@@ -22,14 +22,17 @@ from .aten import has_kernel, kernel_for
 from .resources import CURRENT
 from .values import SCALAR_TYPES, Array, RegionRun
 
+_WITH_KERNELS = (AtenOp, OpaqueOp)
+
 
 def function_for(op: Operation) -> Callable[..., Any]:
     """What computes `op` from its operands: one value, or a tuple of them."""
-    if isinstance(op, AtenOp | OpaqueOp) and has_kernel(key := _key_of(op.name)):
+    if type(op) is TensorLiteral:  # First, since `isinstance` is slow to say no of an op.
+        return partial(_same, op.elements.to_array())
+    if isinstance(op, _WITH_KERNELS) and has_kernel(key := _key_of(op.name)):
         return _aten_function(op, key)
-    if isinstance(op, ScalarConstant | TensorLiteral):
-        value = op.value if isinstance(op, ScalarConstant) else op.elements.to_array()
-        return lambda: value
+    if isinstance(op, ScalarConstant):
+        return partial(_same, op.value)
     if isinstance(op, structural.Cast):
         return _same
     if isinstance(op, Operator):

@@ -55,6 +55,13 @@ def arrays_in(values: Iterable[Any]) -> Iterator[Array]:
             yield from arrays_in(value)
 
 
+def aligned_floats(count: int) -> Array:
+    """Scratch space that starts a cache line, where vector instructions are twice as fast."""
+    room = np.empty(count + 16, np.float32)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + count]
+
+
 def describe(value: Any) -> str:
     """The type of `value`, worded as a `Spec` is."""
     if is_array(value):
@@ -72,9 +79,10 @@ def has_type(value: Any, spec: Spec) -> bool:
             return False
         if shape is None or shape == value.shape:
             return True
-        return len(shape) == value.ndim and all(
-            wanted is None or wanted == size for wanted, size in zip(shape, value.shape)
-        )
+        for wanted, size in zip(shape, value.shape):
+            if wanted != size and wanted is not None:
+                return False
+        return len(shape) == value.ndim
     if isinstance(spec, SequenceSpec):
         return is_list(value) and all(has_type(item, spec.element) for item in value)
     return value is None or has_type(value, spec.element)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -73,6 +74,8 @@ def _forward(x: Array, weight: Array, strides: Ints, dilations: Ints, groups: in
     windows = _windows(x, taps, strides, dilations)
     shape = windows.shape[x.ndim :]
     is_flat = strides == (1, 1) and taps != (1, 1) and x.flags.c_contiguous and x.size
+    if is_flat and groups == 1 and 0 < 2 * len(weight) <= x.shape[1] and x.shape[3] < 2 * shape[1]:
+        return _shifted_sum(x, weight, dilations, shape)
     if not is_flat or not x.shape[3] // 2 < shape[1] < _SHORT_ROW:
         return _multiplied(windows, weight, groups)
     # Short rows are slow to gather. Read on across their ends, and skip those results.
@@ -81,6 +84,29 @@ def _forward(x: Array, weight: Array, strides: Ints, dilations: Ints, groups: in
     result = _multiplied(flat, weight, groups)
     steps = (*result.strides[:2], x.shape[3] * x.itemsize, x.itemsize)
     return as_strided(result, (*result.shape[:2], *shape), steps).copy()
+
+
+def _shifted_sum(x: Array, weight: Array, dilations: Ints, shape: Ints) -> Array:
+    """With fewer filters than channels, multiplying first leaves less to gather."""
+    filters, channels, *taps = weight.shape
+    (height, width), row = shape, x.shape[3]
+    reserve([len(x), filters, height, row], x.itemsize)
+    stacked = weight.transpose(2, 3, 0, 1).reshape(-1, channels)
+    result = np.empty((len(x), filters, height, width), x.dtype)
+    span = (taps[0] - 1) * dilations[0]
+    band = max(4 * _BLOCK // (len(stacked) * row) - span, 4 * span, 1)
+    reserve([len(stacked), min(band, height) + span, row], x.itemsize)
+    for image, top in product(range(len(x)), range(0, height, band)):
+        rows = min(band, height - top)
+        part = x[image, :, top : top + rows + span].reshape(channels, -1)
+        terms = (stacked @ part).reshape(*taps, filters, -1)
+        total = np.zeros((filters, rows * row), x.dtype)
+        length = (rows - 1) * row + width
+        for down, right in np.ndindex(*taps):
+            start = down * dilations[0] * row + right * dilations[1]
+            total[:, :length] += terms[down, right, :, start : start + length]
+        result[image, :, top : top + rows] = total.reshape(filters, rows, row)[..., :width]
+    return result
 
 
 def _multiplied(windows: Array, weight: Array, groups: int) -> Array:
@@ -120,13 +146,17 @@ def _transposed(
         raise ValueError("leaves nothing of its output")
     channels = (len(x), groups * weight.shape[1])
     reserve([*channels, *whole], x.itemsize)
-    result = np.zeros((*channels, *whole), x.dtype)
+    is_tiling = taps == tuple(strides) and set(dilations) == {1} and not any(extras)
+    result = (np.empty if is_tiling else np.zeros)((*channels, *whole), x.dtype)
     grouped = x.reshape(len(x), groups, len(weight) // groups, math.prod(sizes))
     filters = weight.reshape(groups, len(weight) // groups, *weight.shape[1:]).swapaxes(1, 2)
     for tap in np.ndindex(taps):
         part = [
             slice(n * d, n * d + span, s) for n, d, span, s in zip(tap, dilations, spans, strides)
         ]
-        product = np.ascontiguousarray(filters[..., *tap]) @ grouped
-        result[..., *part] += product.reshape(*channels, *sizes)
+        term = (np.ascontiguousarray(filters[..., *tap]) @ grouped).reshape(*channels, *sizes)
+        if is_tiling:
+            result[..., *part] = term
+        else:
+            result[..., *part] += term
     return result[..., *[slice(pad, size - pad) for size, pad in zip(whole, pads)]]

@@ -19,10 +19,13 @@ Operand = Array | Scalar
 Ints = Sequence[int]
 
 _OF_NUMBER: dict[type, DType] = {bool: dtypes.BOOL, int: dtypes.I64, float: dtypes.F32}
+_FLOAT32 = np.dtype(np.float32)
 
 
 def promoted(*operands: Operand) -> DType:
     """PyTorch's `result_type`."""
+    if _is_all_float32(operands):  # Nearly every op of a real model.
+        return dtypes.F32
     ranked = [
         (from_numpy(x.dtype), 2 if x.ndim else 1)
         if isinstance(x, np.ndarray)
@@ -39,6 +42,13 @@ def promoted(*operands: Operand) -> DType:
             if clash and other is not dtype and other_priority == priority:
                 raise ValueError(f"PyTorch does not promote {dtype} with {other}")
     return dtypes.result_type(*ranked)
+
+
+def _is_all_float32(operands: Sequence[Any]) -> bool:
+    for operand in operands:
+        if type(operand) is not float and getattr(operand, "dtype", None) is not _FLOAT32:
+            return False
+    return True
 
 
 def floating(dtype: DType) -> DType:
