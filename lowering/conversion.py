@@ -50,6 +50,8 @@ def converted_type(type_: Attribute) -> Attribute:
 class FunctionConversion:
     """Goes on after an op is refused, so that one run lists all that it cannot lower."""
 
+    lowers_every_op = True
+
     def __init__(self, function: FuncOp, forms: Mapping[str, Form] | None = None) -> None:
         self.function = function
         self.aten = Aten(Block(), forms)
@@ -66,7 +68,8 @@ class FunctionConversion:
 
     def run(self, keep_result_types: bool) -> Block:
         """The new body. A function that others call keeps the result types that they expect."""
-        self._forks = RankForks(self.function, self.aten, self.values, self._lower_on_one_path)
+        if self.lowers_every_op:
+            self._forks = RankForks(self.function, self.aten, self.values, self._lower_on_one_path)
         self.lower_body()
         source, aten = self.function.body.block, self.aten
         if not self.errors and (end := source.last_op):
@@ -83,7 +86,8 @@ class FunctionConversion:
             except (Invalid, Unsupported) as error:
                 self.refuse(self.function, error)
         self.raise_errors()
-        if warning := open_rank_warning(self.function, self.values, aten.entry):
+        is_for_iree = self.lowers_every_op and aten.forms
+        if is_for_iree and (warning := open_rank_warning(self.function, self.values, aten.entry)):
             warn(warning)
         return aten.entry
 

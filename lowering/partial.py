@@ -69,6 +69,8 @@ def _has_strings(op: Operation) -> bool:
 
 
 class PartialConversion(FunctionConversion):
+    lowers_every_op = False
+
     def __init__(self, function: FuncOp, forms: Mapping[str, Form], target: Target) -> None:
         super().__init__(function, forms)
         self.target = target

@@ -226,9 +226,13 @@ class RankForks:
         if not all(_ranks_agree(first.values[x], second.values.get(x)) for x in live):
             return
         sides = [side.side for side in path.sides if side.side]
-        merged = merge(sides, [[side.values[x] for x in live] for side in path.sides])
-        absent = {x: None for x, value in first.values.items() if value is None}
-        self._bind(path, absent | dict(zip(live, merged)))
+        if live:
+            merged = merge(sides, [[side.values[x] for x in live] for side in path.sides])
+            self._bind(path, dict(zip(live, merged)))
+        else:
+            _discard(first)
+            _discard(second)
+        self._bind(path, {x: None for x, value in first.values.items() if value is None})
         self.aten.warnings += [*first.warnings, *second.warnings]
         path.sides = []
 

@@ -71,9 +71,10 @@ def _without_casts(value: SSAValue) -> SSAValue:
 def _computed_source(value: SSAValue) -> OpResult | None:
     """Arguments, tensors of static size, and what branches and loops give have sound offsets."""
     source = _without_casts(value)
-    is_computed = isinstance(source, OpResult) and not source.op.regions
+    if not isinstance(source, OpResult) or source.op.regions:
+        return None
     is_ranked = isinstance(spec := spec_of(value.type), TensorSpec) and spec.shape is not None
-    return source if is_computed and is_ranked and has_dynamic_size(source.type) else None
+    return source if is_ranked and has_dynamic_size(source.type) else None
 
 
 def _is_misaligned(value: SSAValue) -> bool:

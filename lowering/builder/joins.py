@@ -106,6 +106,9 @@ class Items(NamedTuple):
     element: TensorSpec
     items: tuple[Single, ...]
 
+    def is_as_long_as(self, other: Items) -> bool:
+        return len(self.items) == len(other.items)
+
     def single(self) -> Single:
         return Single(SequenceSpec(self.element), self.element.shape, not self.items)
 
@@ -179,8 +182,7 @@ def join(first: Joined, second: Joined) -> Joined:
     if isinstance(first, Single) or isinstance(second, Single):
         return general
     element = innermost(general.spec)
-    are_items = isinstance(first, Items) and isinstance(second, Items)
-    if are_items and len(first.items) == len(second.items):
+    if isinstance(first, Items) and isinstance(second, Items) and first.is_as_long_as(second):
         return Items(element, tuple(a.joined_with(b) for a, b in zip(first.items, second.items)))
     shape = shared_shape([*_item_shapes(first), *_item_shapes(second)])
     assert element.dtype is not None

@@ -44,10 +44,10 @@ class _Prefix(Sequence[Tensor]):
 
 
 def _extended(items: Sequence[Tensor], more: Sequence[Tensor]) -> _Prefix:
-    is_longest = isinstance(items, _Prefix) and items.length == len(items.shared)
-    shared = items.shared if is_longest else list(items)
-    shared.extend(list(more))
-    return _Prefix(shared)
+    if not isinstance(items, _Prefix) or items.length < len(items.shared):
+        return _Prefix([*items, *more])
+    items.shared.extend(list(more))
+    return _Prefix(items.shared)
 
 
 def list_of(items: Sequence[Tensor]) -> TensorList:
