@@ -76,6 +76,12 @@ def needs_data_file(module: ModuleOp) -> bool:
 def serialized(model: ModelProto, text_format: str | None) -> bytes:
     try:
         with warnings.catch_warnings(action="ignore"):  # ONNX calls its own format experimental.
-            return registry.get(text_format or "protobuf").serialize_proto(model)
+            serializer = registry.get(text_format or "protobuf")
+            data = serializer.serialize_proto(model)
+            if text_format == "onnxtxt":  # Its printer writes "..." for some element types.
+                serializer.deserialize_proto(data, ModelProto())
+            return data
     except Exception as error:  # Each format has its own exceptions.
-        raise Error(f"cannot write the model: {str(error)[:300]}") from None
+        raise Error(
+            f"cannot write the model as {text_format or 'protobuf'}: {str(error)[:300]}"
+        ) from None

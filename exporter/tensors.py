@@ -8,8 +8,9 @@ from typing import BinaryIO
 
 from onnx import TensorProto, numpy_helper
 
-from ..dialects.constants import CHUNK_BYTES, Elements
+from ..dialects.constants import CHUNK_BYTES, Elements, PackedElements
 from ..dialects.diagnostics import Unsupported
+from ..dialects.dtypes import STRING
 
 _LEAST_EXTERNAL_BYTES = 1024
 """Shape inference reads small tensors, such as a Reshape's sizes, and follows no reference."""
@@ -41,7 +42,7 @@ class DataFile:
 
 def stored_bytes(elements: Elements) -> int:
     """In a model file, which has no splats."""
-    if isinstance(elements.data, tuple):
+    if elements.dtype is STRING and isinstance(elements.data, tuple):
         repeats = elements.count if elements.is_splat else 1
         return repeats * sum(len(text) + 2 for text in elements.data)
     bits = 8 if elements.dtype.kind == "bool" else elements.dtype.bits
@@ -49,11 +50,11 @@ def stored_bytes(elements: Elements) -> int:
 
 
 def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | None) -> None:
-    if elements.data is None:
+    if not isinstance(elements, PackedElements) and elements.data is None:
         raise Unsupported("has a constant whose data was elided from the text")
     proto.data_type = elements.dtype.onnx_code
     proto.dims.extend(elements.shape)
-    if isinstance(elements.data, tuple):
+    if elements.dtype is STRING and isinstance(elements.data, tuple):
         proto.string_data.extend(elements.data * (elements.count if elements.is_splat else 1))
     elif data_file and stored_bytes(elements) >= _LEAST_EXTERNAL_BYTES:
         data_file.store(proto, elements)
@@ -62,7 +63,9 @@ def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | N
 
 
 def _pieces(elements: Elements) -> Iterator[bytes | memoryview]:
-    if 1 < elements.dtype.bits < 8:
+    if elements.dtype.bits in (2, 4):
+        yield elements.packed()
+    elif elements.dtype.bits == 6:
         yield numpy_helper.from_array(elements.to_array().copy()).raw_data
     elif elements.is_splat:
         one = b"".join(elements.chunks())

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, get_type_hints
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
+from ...dialects.diagnostics import Error
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
 from ...dialects.onnx.metadata import DEFAULT_OF
@@ -83,8 +85,9 @@ class _Patterns(RewritePattern):
             self._by_class[type(op)] = [x for kind, x in self._patterns if isinstance(op, kind)]
         patterns = self._by_class[type(op)]
         for pattern in patterns if patterns and op.opset >= _FIRST_OPSET else ():
-            if (new := pattern(op, self.facts)) is not None:
-                return new
+            with suppress(Error):  # An invalid op may stand in a branch that is never taken.
+                if (new := pattern(op, self.facts)) is not None:
+                    return new
         return None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import Pure
 
-from ...dialects.constants import Elements
+from ...dialects.constants import Elements, PackedElements
 from ...dialects.dtypes import I64
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import STORED_TYPES, ConstantBase, decode_attribute
@@ -63,8 +63,8 @@ def _is_alive(value: SSAValue) -> bool:
 
 
 def _computation(op: OnnxOp) -> Hashable | None:
-    if isinstance(op, ConstantBase):
-        return op.elements
+    if isinstance(op, ConstantBase):  # Comparing packed weights would unpack them all.
+        return None if isinstance(op.elements, PackedElements) else op.elements
     present = [value for value in op.results if not is_absent(value.type)]
     is_random = isinstance(op, ops.Dropout) or not op.has_trait(Pure)
     if is_random or op.regions or None in map(element_type, present):

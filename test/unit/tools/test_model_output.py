@@ -36,6 +36,12 @@ def test_the_suffix_gives_the_format(opt, name):
     assert_same(xdsl_onnx.run(xdsl_onnx.load(name), [X]), [WEIGHT], 0, 0)
 
 
+def test_a_format_that_would_lose_a_tensor_is_refused(opt, capsys):
+    onnx.save(node_model("Identity", [np.complex64([1j])], constant=[0])[0], "in.onnx")
+    assert opt("in.onnx", "-o", "out.onnxtxt") == 1
+    assert "cannot write the model as onnxtxt" in capsys.readouterr().err
+
+
 def test_text_and_its_weights_become_a_model(opt):
     assert opt("in.onnx", "--weights", "w.safetensors", "-o", "m.mlir") == 0
     assert opt("m.mlir", "--weights", "w.safetensors", "--emit", "onnx", "-o", "model") == 0

@@ -53,6 +53,14 @@ def test_an_op_that_fails_is_left_to_its_branch():
     assert [names(branch.g) for branch in graph.node[0].attribute] == ["Gather", ""]
 
 
+def test_an_invalid_branch_does_not_stop_the_rest():
+    body = """y = If(c) <then_branch = t () => (a) {
+            n = Neg(x)  s = SequenceConstruct(n, w)  a = ConcatFromSequence<axis = 5>(s) },
+        else_branch = e () => (b) { m = Neg(x)  b = Neg(m) }>"""
+    graph = cleaned(model_of("bool c, float[2] x", body, w=(2,)), Simplify()).graph
+    assert names(graph.node[0].attribute[1].g) == "Identity"
+
+
 BRANCHES = """y = If(c) <then_branch = t () => (a) { a = Neg(x) },
     else_branch = e () => (b) { b = Identity(x) }>"""
 
