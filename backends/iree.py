@@ -63,6 +63,7 @@ def compile_module(
     defined = [op for op in holder.body.ops if isinstance(op, FuncOp) and not op.is_declaration]
     functions = {op.sym_name.data: op for op in defined if op is entry or _is_public(op)}
     _check_signatures(list(functions.values()))
+    iree_limits.check_weights(holder)
     iree_limits.check_marks(holder)
     keeps_float64 = [KEEP_FLOAT64] if _has_float64(holder) else []
     try:

@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.attributes import to_python
 from ..dialects.diagnostics import Diagnostic, Error, source_position
 from ..dialects.functions import Port, inputs_of, outputs_of
-from ..dialects.iree import WRONG_ON_IREE
+from ..dialects.iree import WRONG_ON_IREE, Global
 from ..dialects.specs import TensorSpec, spec_of
 
 
@@ -27,6 +27,11 @@ def check_marks(module: ModuleOp) -> None:
     }
     if marks:
         raise WrongOnIree(*(Diagnostic(message, place) for message, place in marks.items()))
+
+
+def check_weights(module: ModuleOp) -> None:
+    if reference := next((op for op in module.body.ops if isinstance(op, Global)), None):
+        raise Error(Diagnostic.at(reference, "refers to a weights file, so give --weights"))
 
 
 def signature_faults(function: FuncOp) -> list[Diagnostic]:

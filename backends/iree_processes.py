@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from subprocess import CompletedProcess
 
 from ..dialects.diagnostics import Diagnostic, Error
 from . import iree_worker
@@ -22,6 +23,8 @@ HOST_FLAGS = (
 )
 KEEP_FLOAT64 = "--iree-input-demote-f64-to-f32=false"
 _LONGEST_MESSAGE = 300
+_LONGEST_WAIT = 2_000_000
+"""In seconds. The system counts milliseconds in 31 bits."""
 _COMPILER_ERROR = re.compile(r"^(?P<place>.*?)\berror: (?P<reason>.*)", re.MULTILINE)
 _NODE_NAME = re.compile(r'loc\((?:\w+[(\[])*"((?:[^"\\]|\\.)*)"(?!:)')
 
@@ -44,7 +47,7 @@ def compile_text(text: str, flags: Sequence[str], seconds: float) -> bytes:
     tool = import_module("iree.compiler.tools.binaries").find_tool("iree-compile")
     command = [tool, "-", *HOST_FLAGS, *flags, "-o", "-"]
     try:
-        done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=seconds)
+        done = _run(command, text.encode(), seconds)
     except subprocess.TimeoutExpired:
         raise NotCompiled(f"IREE's compiler did not finish in {seconds:g} s") from None
     if done.returncode:
@@ -59,7 +62,7 @@ def call_functions(
     command = [sys.executable, "-P", iree_worker.__file__]
     request = pickle.dumps((binary, calls))
     try:
-        done = subprocess.run(command, input=request, capture_output=True, timeout=seconds)
+        done = _run(command, request, seconds)
     except subprocess.TimeoutExpired:
         raise RunFailed(f"the code that IREE compiled did not finish in {seconds:g} s") from None
     if done.returncode < 0:
@@ -73,7 +76,12 @@ def call_functions(
     ]
 
 
-def _compiler_message(done: subprocess.CompletedProcess[bytes]) -> Diagnostic:
+def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProcess[bytes]:
+    timeout = min(seconds, _LONGEST_WAIT)
+    return subprocess.run(command, input=given, capture_output=True, timeout=timeout)
+
+
+def _compiler_message(done: CompletedProcess[bytes]) -> Diagnostic:
     said = done.stderr.decode(errors="replace")
     if (error := _COMPILER_ERROR.search(said)) is None:
         return Diagnostic(f"IREE's compiler crashed ({_ending(done)})")
@@ -88,7 +96,7 @@ def _runtime_reason(message: str) -> str:
     return _short(re.sub(r"^.*?\b[A-Z_]{5,}; ", "", message.partition("\n")[0]).rstrip("; "))
 
 
-def _ending(done: subprocess.CompletedProcess[bytes]) -> str:
+def _ending(done: CompletedProcess[bytes]) -> str:
     if done.returncode < 0:
         return signal.strsignal(-done.returncode) or f"signal {-done.returncode}"
     return f"exit status {done.returncode}"

@@ -93,6 +93,13 @@ def test_a_sequence_in_the_signature_is_refused():
         iree.compile_module(lowered("g (float[2] x) => (y) { y = SequenceConstruct(x) }"))
 
 
+def test_text_without_its_weights_is_refused():
+    text = xdsl_onnx.to_text(lowered(ADD))
+    reference = 'util.global private @w = #stream.parameter.named<"model"::"w"> : tensor<2xf32>'
+    with pytest.raises(Error, match="refers to a weights file, so give --weights"):
+        iree.compile_module(parse_module(text.replace("func.func", f"{reference} func.func")))
+
+
 def test_a_marked_op_warns_and_is_refused_from_stored_text(monkeypatch):
     def relu(aten, op, x):
         return wrong_on_iree(aten.relu(x), op, "it says so")
