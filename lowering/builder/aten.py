@@ -83,7 +83,9 @@ class Aten(Emitter, AtenMethods):
             results = [
                 x if known is None else self.with_shape(x, known) for x, known in zip(parts, shapes)
             ]
-        results = results or self.emit(key, operands, types, shapes)
+        if not results:
+            results = self.emit(key, operands, types, shapes)
+            results[0].some_items = tracking.partly_tracked(key, operands, results[0])
         return results[0] if len(results) == 1 else tuple(results)
 
     def emit(

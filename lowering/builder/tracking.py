@@ -136,3 +136,33 @@ def tracked(key: str, operands: Sequence[Any], dtype: DType) -> NDArray[Any] | N
         return None
     too_deep = any(isinstance(x, Symbol) and x.depth > _MAX_RECIPE_DEPTH for x in items.flat)
     return None if too_deep else items
+
+
+def _some_items(tensor: Tensor) -> NDArray[Any] | None:
+    import numpy as np
+
+    if not isinstance(tensor.numel, int) or tensor.numel > MAX_TRACKED_ELEMENTS:
+        return None
+    known = _items(tensor) if tensor.some_items is None else tensor.some_items
+    return np.full([*map(low, tensor.shape)], None) if known is None else known
+
+
+def _is_partly_known(tensor: Tensor) -> bool:
+    return tensor.some_items is not None or _items(tensor) is not None
+
+
+def partly_tracked(key: str, operands: Sequence[Any], result: Tensor) -> NDArray[Any] | None:
+    """What is known of integers that are only moved, such as pads of which one is computed."""
+    if key not in _MOVES or result.dtype is not I64:
+        return None
+    if not isinstance(result.numel, int) or result.numel > MAX_TRACKED_ELEMENTS:
+        return None
+    sources: Any = operands[0] if key in ("cat", "stack") else operands[:1]
+    if type(sources) not in (list, tuple) or not any(map(_is_partly_known, sources)):
+        return None
+    try:
+        rest = [kernel_argument(operand, lambda x: x.constant) for operand in operands[1:]]
+        moved = run_kernel(key, [kernel_argument(operands[0], _some_items), *rest])
+    except NotKnown:
+        return None
+    return moved

@@ -40,7 +40,7 @@ class Tensor(Typed):
     """A tensor that an op computes (`ssa`), a constant (`literal`), or small integers known one
     by one as sizes (`items`). The last two become ops only if an op needs them."""
 
-    __slots__ = ("aten", "items", "literal", "location", "ssa")
+    __slots__ = ("aten", "items", "literal", "location", "some_items", "ssa")
 
     def __init__(
         self, aten: Aten, dtype: DType, shape: Shape | None, ssa: SSAValue | None = None
@@ -48,6 +48,8 @@ class Tensor(Typed):
         self.aten, self.dtype, self.ssa = aten, dtype, ssa
         self.literal: Elements | None = None
         self.items: NDArray[Any] | None = None
+        self.some_items: NDArray[Any] | None = None
+        """As `items`, for a tensor that an op computes, with None for each that is not known."""
         self.location: LocationAttr = UNKNOWN_LOC
         self.set_shape(shape)
 
@@ -120,7 +122,10 @@ class Tensor(Typed):
             return list(self.items.flat)
         if (known := self.constant) is not None:
             return [int(item) for item in known.flat]
-        return self.aten.read_items(self)
+        read = self.aten.read_items(self)
+        if self.some_items is None:
+            return read
+        return [other if item is None else item for item, other in zip(self.some_items.flat, read)]
 
     def as_size(self) -> Size:
         """The one element of an integer tensor."""

@@ -152,3 +152,12 @@ def test_forms_that_iree_would_get_wrong():
       y = ScatterND(x, rows, squared) }""")
     cases = {"functions": (functions, [x, p]), "update": (update, [floats(3, 4)], [floats(9, 9)])}
     assert_right_on_iree(cases, lower=to_linalg, atol=0)
+
+
+def test_known_pads_stay_known_beside_one_that_is_computed():
+    model = parse_model("""g (float[N,4,T] x, int64[1] last) => (float[N,4,U] y)
+      <int64[5] others = {0, 0, 2, 0, 0}> {
+      pads = Concat<axis=0>(others, last)
+      y = Pad<mode="reflect">(x, pads) }""")
+    text = assert_lowered_rightly(model, [floats(2, 4, 5), np.array([3])])
+    assert "tensor<?x?x?xf32>" not in text
