@@ -25,6 +25,7 @@ from ..interpreter import captured_values
 from . import fx_runtime
 from .fx_calls import call_aten
 from .fx_fusion import Fusion, fusions_in
+from .fx_integer_products import integer_products_in
 from .fx_layers import Linear, is_written_in_code, linear_layers, name_in_layer
 from .fx_module import ORIGIN, LoweredModule
 from .fx_precision import Precisions, Source, read_within_range
@@ -111,6 +112,7 @@ class _Scope:
         """Returns the terminator's operands."""
         *ops, end = block.ops
         groups = {**fusions_in(block, self.layers), **self.layers}
+        groups |= integer_products_in(block, groups)
         for op in ops:
             if op in groups:
                 if (group := groups[op]) is not None:

@@ -9,6 +9,8 @@ from torch import nn
 
 _TORCH: Any = torch
 
+_HAS_VNNI = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+
 
 class If(nn.Module):
     """Both branches take the values that either uses from outside."""
@@ -85,6 +87,28 @@ def typed_like(x: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
         return x
     converted = x.to(other.dtype)
     return torch.where(x.isfinite(), converted.nan_to_num(), converted)
+
+
+def integer_matmul(
+    a: torch.Tensor, b: torch.Tensor, a_zero: torch.Tensor | None, b_zero: torch.Tensor | None
+) -> torch.Tensor:
+    """Of 8-bit codes less their zero points. Without VNNI, the integer kernel is the slower."""
+    if torch.compiler.is_compiling() or not (_HAS_VNNI and a.is_cpu and a.numel() and b.numel()):
+        left = a.float() if a_zero is None else a.float() - a_zero
+        right = b.float() if b_zero is None else b.float() - b_zero
+        return (left @ right).to(torch.int32)
+    if b.dtype == torch.uint8:
+        b, b_zero = (
+            (b ^ 128).view(torch.int8),
+            torch.tensor(-128) if b_zero is None else b_zero - 128,
+        )
+    rows = a.reshape(-1, b.shape[0])
+    if a_zero is not None:  # One more row gives the zero point's share of the product.
+        rows = torch.cat([rows, a_zero.to(a.dtype).expand(1, b.shape[0])])
+    y = _TORCH._int_mm(rows, b)
+    if b_zero is not None:
+        y -= rows.sum(1, keepdim=True, dtype=torch.int32) * b_zero.int()
+    return (y if a_zero is None else y[:-1] - y[-1:]).reshape(*a.shape[:-1], b.shape[1])
 
 
 def in_range_of(number: float, x: torch.Tensor) -> float:

@@ -35,7 +35,8 @@ def saturated(scaled: Tensor, zero: Tensor | None, dtype: DType, saturate: bool 
     if dtype.is_float:
         return converted(scaled + zero.to(F32) if zero else scaled, dtype, saturate=saturate)
     shifted = aten.round(scaled) + zero.to(F32) if zero and shifts(zero) else aten.round(scaled)
-    return aten.clamp(shifted, dtype.min, dtype.max).to(WIDER.get(dtype, dtype.held)).to(dtype.held)
+    inside = aten.plain("clamp", shifted, dtype.min, dtype.max)  # NaN has no code to keep.
+    return inside.to(WIDER.get(dtype, dtype.held)).to(dtype.held)
 
 
 def dequantized_blocks(
