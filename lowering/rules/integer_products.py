@@ -17,6 +17,7 @@ from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from ..sizes import Size, high, product
 from .registry import lower_as, lowers
+from .storage import unfolded
 
 _MOST_PARTS = 64
 _CONV_ATTRIBUTES = ("auto_pad", "dilations", "group", "kernel_shape", "pads", "strides")
@@ -76,7 +77,7 @@ def integer_matmul(
 ) -> Tensor:
     """As MatMulInteger, in int32 that wraps round. Float operands give float32."""
     left = _Factor(a, a_zero and per_slice(a_zero, 1, a))
-    right = _Factor(b, b_zero and per_slice(b_zero, 0, b))
+    right = _Factor(unfolded(b), b_zero and per_slice(b_zero, 0, b))
 
     def times(x: Tensor, y: Tensor) -> Tensor:
         return lower_as(a.aten, ops.MatMul, x, y)
@@ -113,7 +114,7 @@ def conv_integer(
 ) -> Tensor:
     """The zero point is taken off first, so that the convolution's padding stands for it."""
     image = _Factor(x, x_zero and x_zero.reshape([]))
-    filters = _Factor(w, w_zero and per_slice(w_zero, w.rank - 1, w))
+    filters = _Factor(unfolded(w), w_zero and per_slice(w_zero, w.rank - 1, w))
     attributes = {key: op.attribute(key) for key in _CONV_ATTRIBUTES}
     groups, channels, area = attributes["group"], w.size(1), product(w.shape[2:])
 

@@ -131,6 +131,8 @@ def attend_packed(
     sizes = op.attribute("qkv_hidden_sizes") or [qkv.size(2) // 3] * 3
     if len(sizes) != 3:
         raise Invalid(f"has qkv_hidden_sizes {sizes}, but needs three")
+    if past and isinstance(past.size(1), int):  # IREE needs the batches to be known alike.
+        qkv = aten.with_shape(qkv, [past.size(1), None, None])
     q, k, v = (by_head(x, op.attribute("num_heads")) for x in _split(qkv, sizes))
     if past:
         past, cached = aten.with_shape(past, [2, *[None] * 4]), past.size(3)
