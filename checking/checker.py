@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -12,10 +12,11 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects.diagnostics import Error
 from ..dialects.functions import inputs_of
+from ..dialects.onnx import Custom
 from ..interpreter.values import arrays_in, describe
 from ..support.limits import SAMPLES
 from .alignment import Trust
-from .diagnosis import Trial, diagnose, diagnose_whole
+from .diagnosis import Trial, diagnose, diagnose_compiled
 from .graphs import is_constant, returned
 from .inputs.making import make_inputs
 from .inputs.odd_sizes import odd_shapes
@@ -25,13 +26,13 @@ from .nodes.alone import Alone, hard_inputs
 from .nodes.compiled import Tapping
 from .nodes.segments import varying_values
 from .results import Result
-from .sides import is_refusal
+from .sides import Side, is_refusal
 
 _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6
 _WORK_FOR_SIZES = 12_000_000
 """Elements that the runs on odd sizes may come to, besides the first."""
-_MOST_COMPILED_HARD_RUNS = 10
+_MOST_COMPILED_HARD_RUNS = 24
 
 
 def check(
@@ -48,8 +49,8 @@ def check(
         checker.run_odd_sizes(guess)
     if result.is_passing:
         checker.run_alone(is_hard)
-    if result.is_passing and is_hard and comparison.candidate.is_compiled:
-        checker.run_hard_inputs()
+    if result.is_passing and is_hard and result.trials[0].compiled_outputs is not None:
+        checker.run_compiled()
     return result
 
 
@@ -78,7 +79,7 @@ class _Checker:
                     if (key := (sample, guess.tameness, *map(describe, inputs))) in tried:
                         break
                     tried.add(key)
-                    trial = self._diagnose(inputs, f"run {sample + 1}")
+                    trial = self._located(diagnose(self.comparison, inputs, f"run {sample + 1}"))
                 except CannotRun as obstacle:
                     if not obstacle.is_reference:
                         result.obstacle = obstacle
@@ -110,9 +111,6 @@ class _Checker:
         except Error as error:
             raise CannotRun(error, is_reference=True) from None
 
-    def _diagnose(self, inputs: Sequence[Any], task: str) -> Trial:
-        return self._located(diagnose(self.comparison, inputs, task))
-
     def _located(self, trial: Trial) -> Trial:
         """A compiled program's outputs may differ where the interpreter's do not."""
         is_explained = not trial.outputs_differ or (trial.fault and trial.is_located)
@@ -133,18 +131,18 @@ class _Checker:
         arrays = [next(arrays_in([value]), None) for value in first.inputs]
         shapes = tuple(() if array is None else array.shape for array in arrays)
         functions = [self.function, self.comparison.candidate.function]
-        work = 0
+        comparison, work = self.comparison, 0
+        if comparison.candidate.is_compiled:  # It is given them all at once, later.
+            comparison = comparison._replace(candidate=Side(functions[1]))
         for sample, odd in enumerate(
             odd_shapes(self.ports, shapes, self.given, first.elements, functions)
         ):
             try:
-                trial = self._diagnose(
-                    self._inputs(guess._replace(shapes=odd), sample), "odd sizes"
-                )
+                inputs = self._inputs(guess._replace(shapes=odd), sample)
+                trial = diagnose(comparison, inputs, "odd sizes")
             except CannotRun:
                 continue
-            # PyTorch refuses many an empty tensor, and such a size is too small for the model.
-            if trial.fault and trial.has_empty_values and not trial.fault.difference.worst:
+            if _has_no_meaning(trial):
                 continue
             (result.trials if trial.fault else result.odd_trials).append(trial)
             if trial.fault or (work := work + max(trial.work, first.work)) > _WORK_FOR_SIZES:
@@ -160,15 +158,15 @@ class _Checker:
                 result.finding = alone.run(trial.inputs)
         result.alone, result.hardened = alone.checked, alone.hardened
 
-    def run_hard_inputs(self) -> None:
-        made = hard_inputs(self.comparison, self.result.trials[0].inputs, self.varying)
-        for _, inputs in islice(made, _MOST_COMPILED_HARD_RUNS):
-            try:
-                trial = self._located(diagnose_whole(self.comparison, inputs))
-            except CannotRun:
-                continue
+    def run_compiled(self) -> None:
+        """A compiled program cannot run a node alone, so it gets hard inputs for the whole."""
+        result = self.result
+        hard = hard_inputs(self.comparison, result.trials[0].inputs, self.varying)
+        sets = [trial.inputs for trial in result.odd_trials if not trial.has_empty_values]
+        sets += islice(hard, _MOST_COMPILED_HARD_RUNS)
+        for trial in map(self._located, diagnose_compiled(self.comparison, sets) if sets else ()):
             if trial.fault:
-                self.result.trials.append(trial)
+                result.trials.append(trial)
                 return
 
     def _pairs(self) -> dict[SSAValue, SSAValue]:
@@ -192,6 +190,16 @@ class _Checker:
 
 _KNOWN = ("onnx.", "torch.", "func.")
 """The dialects whose arithmetic is known."""
+
+
+def _has_no_meaning(trial: Trial) -> bool:
+    """Whether odd sizes may have been invalid, although the reference took them.
+
+    They may be too small for the model, or be stretched by a kernel whose shapes we cannot vet.
+    """
+    if trial.fault is None or trial.fault.difference.worst:
+        return False
+    return trial.has_empty_values or isinstance(trial.fault.op, Custom)
 
 
 def _is_idle(trial: Trial) -> bool:

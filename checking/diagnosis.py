@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,16 +83,16 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any], task: str = "checkin
     return trial
 
 
-def diagnose_whole(comparison: Comparison, inputs: Sequence[Any]) -> Trial:
-    """Compare only the outputs of the reference and of a compiled program. Raises `CannotRun`."""
-    side, outcome = Side(comparison.reference.function), Outcome(actual=[])
-    try:
-        outcome.expected = finish(Run(side, comparison.limits).steps(inputs))
-    except Error as error:
-        raise CannotRun(error, is_reference=True) from None
-    plain = comparison._replace(reference=side)
-    differences, outputs = _compare_whole_runs(plain, inputs, outcome)
-    return Trial(inputs, differences or [], [], {}, None, 0, compiled_outputs=outputs)
+def diagnose_compiled(comparison: Comparison, sets: Sequence[Sequence[Any]]) -> Iterator[Trial]:
+    """Compare only outputs, for each set of inputs that the compiled program does not reject."""
+    side, engine = Side(comparison.reference.function), comparison.candidate.engine
+    assert engine and engine.run_whole
+    answers = engine.run_each(sets) if engine.run_each else map(engine.run_whole, sets)
+    for inputs, actual in zip(sets, answers):
+        if not isinstance(actual, Error):
+            expected = finish(Run(side, comparison.limits).steps(inputs))
+            differences = _compare_lists(actual, expected, comparison.tolerance)
+            yield Trial(inputs, differences, [], {}, None, 0, compiled_outputs=actual)
 
 
 def _replay(comparison: Comparison, trial: Trial) -> None:

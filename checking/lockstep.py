@@ -17,10 +17,10 @@ from ..interpreter import Step
 from ..interpreter.values import arrays_in, describe, has_type
 from .alignment import Alignment, Trust
 from .graphs import is_constant, is_random, returned
-from .open_cases import require_valid
 from .rounding import step_allowances
 from .sides import Limits, Run, Side, is_refusal
 from .tolerance import Difference, Tolerance, compare, compare_types, failure
+from .valid_shapes import require_valid
 
 _MOST_PROBED = 20
 

@@ -9,10 +9,9 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ..dialects import dtypes
-from ..dialects.diagnostics import Diagnostic, Error, Invalid
 from ..dialects.onnx import ops
 from ..interpreter import Step
-from ..interpreter.values import Array, arrays_in, describe, is_array
+from ..interpreter.values import Array, arrays_in, is_array
 from .arithmetic import (
     CASTS,
     IEEE,
@@ -29,6 +28,8 @@ _Confiner = Callable[[Operation, list[Any]], None]
 _SHIFTS_ANY_COUNT = 28
 """The version of BitShift that says what a count beyond the width gives."""
 _ATTENTION_MASK = 3
+_LARGEST_PRODUCT = 100
+"""As a power of two."""
 _RUNAWAY = 1e30
 
 
@@ -123,9 +124,9 @@ def _product(op: Operation, operands: list[Any]) -> None:
     """Whether a partial product overflows depends on the order of the factors."""
     x = operands[0]
     if dtypes.from_numpy(x.dtype).is_float:
-        exponents = np.abs(np.frexp(x.astype(np.float64))[1]).ravel()
-        is_beyond = np.cumsum(np.where(exponents > 3, exponents, 0)) > 60
-        operands[0] = _replaced(x, (is_beyond & (exponents > 3)).reshape(x.shape))
+        exponents = np.nan_to_num(np.log2(np.abs(x.astype(np.float64))), neginf=0).ravel()
+        is_beyond = np.cumsum(np.abs(exponents)) > _LARGEST_PRODUCT
+        operands[0] = _replaced(x, (is_beyond & (exponents != 0)).reshape(x.shape))
 
 
 _CONFINERS: dict[str, _Confiner] = {
@@ -149,14 +150,3 @@ def has_run_away(step: Step) -> bool:
         return not all(
             ((x if has_mask else np.abs(x)).astype(float) < _RUNAWAY).all() for x in floats
         )
-
-
-def require_valid(step: Step) -> None:
-    """NumPy stretches an axis of size 1 to fit a scale or a slope, which ONNX does not allow."""
-    op, operands, results = step
-    if op.name.endswith(("Normalization", "PRelu")):
-        x, is_by_channel = operands[0], op.name.startswith(("onnx.Batch", "onnx.Instance"))
-        has_other_channels = is_by_channel and x.ndim > 1 and len(operands[1]) != x.shape[1]
-        if has_other_channels or results[0].shape != x.shape:
-            reason = f"has operands that do not fit its input of {describe(x)}"
-            raise Error(Diagnostic.at(op, reason)) from Invalid(reason)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -61,10 +61,16 @@ def _torch_engine(device: str, function: FuncOp) -> Engine:
 
 
 def _iree_engine(seconds: int, function: FuncOp) -> Engine:
-    from ..backends.iree import compile_module
+    from ..backends.iree import Compiled, compile_module
 
-    def compile_(function: FuncOp) -> Callable[[Sequence[Any]], list[Any]]:
-        return compile_module(_with_entry(function), seconds=seconds).run
+    def compiled(function: FuncOp) -> Compiled:
+        return compile_module(_with_entry(function), seconds=seconds)
 
-    compiled = cache(partial(compile_, function))
-    return Engine("IREE", lambda op: None, lambda inputs: compiled()(inputs), compile_)
+    whole = cache(partial(compiled, function))
+    return Engine(
+        "IREE",
+        kernel_for=lambda op: None,
+        run_whole=lambda inputs: whole().run(inputs),
+        compile=lambda changed: compiled(changed).run,
+        run_each=lambda sets: whole().run_each([(whole().entry, inputs) for inputs in sets]),
+    )

@@ -195,7 +195,7 @@ class Alone:
                     found.append(Finding(mismatch, segment, Probe("what hard inputs give", values)))
             pending.clear()
 
-        for _, inputs in hard_inputs(comparison, self.inputs, self.varying):
+        for inputs in hard_inputs(comparison, self.inputs, self.varying):
             pending[bench.segment.node] = bench.segment
             with suppress(Error):
                 Recorder(pending, examine).follow(comparison.reference, bench.limits, inputs, None)
@@ -260,8 +260,8 @@ class _Wider(Alone):
 
 def hard_inputs(
     comparison: Comparison, inputs: Sequence[Any], varying: Collection[SSAValue]
-) -> Iterator[tuple[str, list[Any]]]:
-    """Hard inputs for the whole function, on which ONNX defines every value. With their kind."""
+) -> Iterator[list[Any]]:
+    """Hard inputs for the whole function, on which ONNX defines every value."""
     function: FuncOp = comparison.reference.function
     ops = list(function.body.walk())
     landmarks = landmarks_of([function, comparison.candidate.function])
@@ -274,6 +274,6 @@ def hard_inputs(
         run = Run(side, limits)
         with suppress(Error):
             if not any(is_open(step, varying) for step in run.steps(made)):
-                yield probe.kind, made
+                yield made
         if (work := work + run.work + _WORK_OF_A_PROBE) > _WORK:
             return

@@ -15,10 +15,11 @@ from ...interpreter.values import has_type
 from ..alignment import Trust
 from ..arithmetic import Rounding, rounding_of
 from ..lockstep import Comparison, Mismatch, stop_of
-from ..open_cases import confined, has_run_away, require_valid
+from ..open_cases import confined, has_run_away
 from ..rounding import Noise, allowances, last_bits
 from ..sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
 from ..tolerance import Difference, compare
+from ..valid_shapes import require_valid
 from .segments import Segment
 
 Values = Mapping[SSAValue, Any]

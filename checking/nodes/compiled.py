@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from xdsl.dialects.builtin import FunctionType
@@ -25,6 +25,7 @@ from ..tolerance import compare
 from .benches import Bench, NoEvidence, Recorder, Values
 from .segments import Cutter, Segment
 
+_MOST_SPOILED = 4
 _GROSS = 30
 """Times the tolerance. Amplified rounding does not jump so far at one node."""
 
@@ -92,7 +93,15 @@ class Tapping:
         Recorder(pending, examine).follow(reference, limits, inputs, "finding the node")
         return found[0] if found else None
 
-    def _first_wrong(self, inputs: Sequence[Any], tapped: Values) -> Mismatch | None:
+    def _alone(self, inputs: Sequence[Any], node: Operation) -> Values:
+        """The node's results, from a program that computes nothing after them."""
+        results = self.segments[node].reference.results
+        return dict(zip(results, self._compiled(tuple(results), False)(inputs)))
+
+    def _first_wrong(self, inputs: Sequence[Any], tapped: dict[SSAValue, Any]) -> Mismatch | None:
+        """A compiler may spoil a node's result for what it assumes of a later one."""
+        spoiled: list[Mismatch] = []
+
         def judge(bench: Bench, recorded: Values) -> Mismatch | None:
             values = {value: tapped.get(value, x) for value, x in recorded.items()}
             actual = [tapped[value] for value in bench.segment.reference.results]
@@ -100,16 +109,21 @@ class Tapping:
             is_gross = bench.is_gross(expected, actual)
             return bench.judge(values, expected, actual) if is_gross else None
 
-        return self._follow(inputs, judge)
+        def confirmed(bench: Bench, recorded: Values) -> Mismatch | None:
+            found = judge(bench, recorded)
+            if found is None or found.difference.worst or len(spoiled) == _MOST_SPOILED:
+                return found
+            spoiled.append(found)
+            tapped.update(self._alone(inputs, found.op))
+            return judge(bench, recorded)
+
+        return self._follow(inputs, confirmed) or next(iter(spoiled), None)
 
     def _by_halving(self, inputs: Sequence[Any]) -> Mismatch | None:
         """Compile for one node's results at a time, to find the first that differs."""
         nodes = list(self.segments)
 
-        @cache
-        def alone(node: Operation) -> Values:
-            results = self.segments[node].reference.results
-            return dict(zip(results, self._compiled(tuple(results), False)(inputs)))
+        alone = cache(partial(self._alone, inputs))
 
         def at(node: Operation, judge: Any) -> Mismatch | None:
             return self._follow(inputs, lambda b, x: b.segment.node is node and judge(b, x))

@@ -103,6 +103,8 @@ def non_max_suppression(
     overlap: Array | None = None,
     threshold: Array | None = None,
 ) -> Array:
+    if boxes.shape != (len(scores), scores.shape[-1], 4):
+        raise Invalid(f"has boxes {list(boxes.shape)} for scores {list(scores.shape)}")
     low, high = boxes[..., :2], boxes[..., 2:]
     if op.center_point_box:
         low, high = low - high / 2, low + high / 2
