@@ -6,10 +6,10 @@ from typing import Any
 
 from ....dialects.diagnostics import Invalid
 from ...sizes import Size, Symbol
-from ..builder import Linalg
+from ..builder import Linalg, Tensor
 from ..builder.control import UnknownLength, in_cases
 from .registry import lowers
-from .slices import from_front
+from .slices import from_front, select_
 
 
 @lowers("len.t")
@@ -34,6 +34,13 @@ def sliced(b: Linalg, items: list[Any], start: Size | None, end: Size | None, st
     if isinstance(start, Symbol) or isinstance(end, Symbol):
         raise UnknownLength
     return items[start:end:step]
+
+
+@lowers("unbind.int")
+def unbind(b: Linalg, x: Tensor, dim: int) -> list[Tensor]:
+    if not isinstance(count := x.shape[x.axis(dim)], int):
+        raise UnknownLength
+    return [select_(b, x, dim, index) for index in range(count)]
 
 
 @lowers("__is__")
