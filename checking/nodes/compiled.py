@@ -111,7 +111,7 @@ class Tapping:
 
         def confirmed(bench: Bench, recorded: Values) -> Mismatch | None:
             found = judge(bench, recorded)
-            if found is None or found.difference.worst or len(spoiled) == _MOST_SPOILED:
+            if found is None or len(spoiled) == _MOST_SPOILED:
                 return found
             spoiled.append(found)
             tapped.update(self._alone(inputs, found.op))
