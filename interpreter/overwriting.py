@@ -34,8 +34,9 @@ def _plain(function: np.ufunc, out: Array, a: Any, b: Any) -> Array:
 
 def _clamp(out: Array, x: Array, low: Any, high: Any) -> Array | None:
     """The kernel refuses a bound that the type cannot hold."""
-    are_usual = low is not None and high is not None and -1e38 < low <= high < 1e38
-    return x.clip(low, high, out) if are_usual else None
+    if low is None or high is None or not -1e38 < low <= high < 1e38:
+        return None
+    return x.clip(low, high, out)
 
 
 def _relu(out: Array, x: Array) -> Array:
