@@ -12,7 +12,6 @@ from ..lowering import passes as to_torch
 from ..lowering.forms.broadcasts import STRETCHING
 from ..lowering.linalg import passes as to_linalg
 from ..lowering.passes import Origins
-from .adapt_control_flow import adapt_control_flow
 
 
 def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:
@@ -30,7 +29,6 @@ def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleO
     )
     first, second = (None, None) if origins is None else (Origins(), Origins())
     lowered = to_torch.converted_module(module, first, STRETCHING)
-    adapt_control_flow(lowered)
     result = to_linalg.converted_module(lowered, second, () if has_torch_ops else STRETCHING)
     if origins is not None and first and second is not None:
         for source, value in first.items():

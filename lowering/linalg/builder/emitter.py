@@ -26,7 +26,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ....dialects.attributes import integer, string, unchecked
 from ....dialects.diagnostics import Invalid
-from ....dialects.dtypes import BOOL, F32, F64, DType
+from ....dialects.dtypes import BOOL, F32, F64, I64, DType
 from ....dialects.upstream import OPS
 from ...sizes import Condition, Flag, Size, Symbol, low
 from .types import INDEX, INDEX_TYPE, scalar_type
@@ -213,8 +213,9 @@ class Emitter:
         if size.key == "size.int":
             return self.value("tensor.dim", [first, self.index(rest[0])], INDEX_TYPE)
         if size.key == "Int.bool":
-            operands = [self.condition(first), self.index(1), self.index(0)]
-            return self.value("arith.select", operands, INDEX_TYPE)
+            # MLIR's value bounds take exponential time on a chain of `arith.select` of indices.
+            number = self.value("arith.extui", [self.condition(first)], scalar_type(I64))
+            return self.value("arith.index_cast", [number], INDEX_TYPE)
         operands = [self.index(first), self.index(rest[0])]
         if size.key == "floordiv.int" and min(low(first), low(rest[0])) < 0:
             return self.value("arith.floordivsi", operands, INDEX_TYPE)

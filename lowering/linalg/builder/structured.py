@@ -17,8 +17,10 @@ from .elements import Element, Number
 from .emitter import Emitter, segments, static_list
 from .maps import Axes, Axis, generic_properties
 from .types import INDEX, INDEX_TYPE, highest, lowest, scalar_type, signless, tensor_type
-from .values import Tensor
+from .values import Tensor, replaced
 
+_DEEPEST_SLICE = 24
+"""To fuse a `tensor.extract_slice`, MLIR bounds its sizes, in time exponential in their depth."""
 E = Element
 Body = Callable[[list[Element]], Element]
 Reduction = Literal["sum", "prod", "max", "min"]
@@ -275,6 +277,13 @@ class Linalg(Emitter):
             return COMBINERS[how](arguments[-1], body(*elements(arguments)).to(dtype))
 
         return self.accumulate(inputs, initial, own, step)
+
+    def slice(self, x: Tensor, axis: int, start: Size, length: Size, step: Size = 1) -> Tensor:
+        shape = replaced(x.shape, axis, length)
+        is_plain = all(isinstance(n, int) or n.depth <= _DEEPEST_SLICE for n in (start, *shape))
+        if same(length, x.shape[axis]) or (is_plain and 1 in (step, length)):
+            return x.slice(axis, start, length)
+        return self.generate(shape, lambda i: x[replaced(i, axis, i[axis] * step + start)])
 
     def permute(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         shape = [x.shape[axis] for axis in axes]

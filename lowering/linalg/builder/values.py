@@ -129,29 +129,29 @@ class Tensor(Typed):
         return x._moved("expand_shape", shape, self.b.dynamic(shape), **sizes)
 
     def _part(
-        self, axis: int, start: Size, length: Size, step: Size
+        self, axis: int, start: Size, length: Size
     ) -> tuple[list[Size], list[SSAValue], dict[str, Attribute], list[int]]:
         shape = replaced(self.shape, axis, length)
-        lists = {
+        lists: dict[str, Sequence[Size]] = {
             "static_offsets": replaced([0] * self.rank, axis, start),
             "static_sizes": shape,
-            "static_strides": replaced([1] * self.rank, axis, 1 if length == 1 else step),
+            "static_strides": [1] * self.rank,
         }
         groups = [self.b.dynamic(sizes) for sizes in lists.values()]
         properties = {name: static_list(sizes) for name, sizes in lists.items()}
         return shape, [x for group in groups for x in group], properties, [*map(len, groups)]
 
-    def slice(self, axis: int, start: Size, length: Size, step: Size = 1) -> Tensor:
+    def slice(self, axis: int, start: Size, length: Size) -> Tensor:
         if same(length, self.shape[axis]):
             return self
-        shape, operands, properties, counts = self._part(axis, start, length, step)
+        shape, operands, properties, counts = self._part(axis, start, length)
         return self._moved("extract_slice", shape, operands, **properties, **segments(1, *counts))
 
     def with_slice(self, axis: int, start: Size, source: Tensor) -> Tensor:
         """A copy that has `source` along `axis` from `start` on."""
         if source.is_empty:
             return self
-        shape, sizes, properties, counts = self._part(axis, start, source.shape[axis], 1)
+        shape, sizes, properties, counts = self._part(axis, start, source.shape[axis])
         operands = [source.typed(shape), self.ssa, *sizes]
         properties |= segments(1, 1, *counts)
         ssa = self.b.value("tensor.insert_slice", operands, self.ssa.type, properties)

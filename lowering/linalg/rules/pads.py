@@ -17,7 +17,7 @@ def _constant(b: Linalg, x: Tensor, widths: Widths, value: Number) -> Tensor:
     """A negative width crops."""
     for axis, (begin, end) in enumerate(widths, x.rank - len(widths)):
         first, last = maximum(-begin, 0), maximum(-end, 0)
-        x = x.slice(axis, first, bounded(x.shape[axis] - first - last, 0))
+        x = b.slice(x, axis, first, bounded(x.shape[axis] - first - last, 0))
     grown = [(maximum(begin, 0), maximum(end, 0)) for begin, end in widths]
     padded = x.padded(grown, 0 if isinstance(value, Real) else value)
     if not isinstance(value, Real):

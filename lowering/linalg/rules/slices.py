@@ -49,17 +49,13 @@ def slice_(
 ) -> Tensor:
     axis = x.axis(dim)
     first, length = span(b, x.shape[axis], start, end, step)
-    if step == 1 or length == 1:
-        return x.slice(axis, first, length)
-    # IREE misreads a `tensor.extract_slice` with strides once it has fused it.
-    shape = replaced(x.shape, axis, length)
-    return b.generate(shape, lambda i: x[replaced(i, axis, i[axis] * step + first)])
+    return b.slice(x, axis, first, length, step)
 
 
 @lowers("select.int")
 def select_(b: Linalg, x: Tensor, dim: int, index: Size) -> Tensor:
     axis = x.axis(dim)
-    return without_axes(x.slice(axis, position_in(b, x.shape[axis], index), 1), [axis])
+    return without_axes(b.slice(x, axis, position_in(b, x.shape[axis], index), 1), [axis])
 
 
 @lowers("index_select")
