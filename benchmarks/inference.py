@@ -99,13 +99,13 @@ def torch_mlir_linalg(path: Path, inputs: Inputs) -> Run:
 
 
 def best_seconds(runs: dict[str, Run]) -> dict[str, float]:
-    """The best of 30 rounds in turns, or of as many as fit in 20 seconds."""
+    """The best CPU time of 30 rounds in turns, or of as many as fit in 20 seconds."""
     best, deadline = dict.fromkeys(runs, float("inf")), time.perf_counter() + 20
     for _ in range(30):
         for engine, run in runs.items():
-            start = time.perf_counter()
+            start = time.process_time()
             run()
-            best[engine] = min(best[engine], time.perf_counter() - start)
+            best[engine] = min(best[engine], time.process_time() - start)
         if time.perf_counter() > deadline:
             break
     return best
