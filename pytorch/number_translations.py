@@ -13,7 +13,19 @@ import torch
 from ..dialects.diagnostics import Unsupported
 from ..dialects.dtypes import F64
 from ..lowering.builder import Aten, Tensor
-from ..lowering.sizes import Condition, Real, Size, both, equal, less, maximum, minimum, negation
+from ..lowering.sizes import (
+    Condition,
+    Flag,
+    Real,
+    Size,
+    Symbol,
+    both,
+    equal,
+    less,
+    maximum,
+    minimum,
+    negation,
+)
 
 
 def _negated(compare: Callable[[Size, Size], Condition], first: Size, second: Size) -> Condition:
@@ -22,6 +34,15 @@ def _negated(compare: Callable[[Size, Size], Condition], first: Size, second: Si
 
 def _greater(first: Size, second: Size) -> Condition:
     return less(second, first)
+
+
+def _and(first: Condition | Size, second: Condition | Size) -> Condition | Size:
+    if isinstance(first, bool | Flag) and isinstance(second, bool | Flag):
+        return both(first, second)
+    number, mask = (second, first) if isinstance(first, int) else (first, second)
+    if isinstance(number, Symbol) and isinstance(mask, int) and mask >= 0 and not mask & (mask + 1):
+        return number % (mask + 1)
+    raise Unsupported("is supported on sizes only with a mask of low bits")
 
 
 def _by_function(table: dict[str, Any]) -> dict[Any, Any]:
@@ -40,7 +61,7 @@ _ON_INTEGERS = _by_function(
         "eq": equal,
         "lt": less,
         "gt": _greater,
-        "and_": both,
+        "and_": _and,
         "ne": partial(_negated, equal),
         "ge": partial(_negated, less),
         "le": partial(_negated, _greater),

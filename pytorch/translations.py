@@ -6,14 +6,14 @@ None for a result that the dialect's op does not give.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from ..dialects.dtypes import BOOL, F32, DType
+from ..dialects.dtypes import BOOL, F32, DType, promote
 from ..lowering.builder import Aten, Scalar, Tensor
+from ..lowering.rules.elements import precise
 from ..lowering.sizes import Size
 from ..lowering.type_rules.registry import promoted
 
@@ -82,8 +82,10 @@ def split(aten: Aten, x: Tensor, sizes: Sequence[Size], dim: int) -> list[Tensor
 
 @translates("cat")
 def cat(aten: Aten, tensors: Sequence[Tensor], dim: int) -> Tensor:
-    """An empty vector may join tensors of any rank."""
-    return aten.cat([x for x in tensors if x.sizes != (0,)] or tensors, dim)
+    """An empty vector may join tensors of any rank, and still has a say in the element type."""
+    filled = [x for x in tensors if x.sizes != (0,)]
+    dtype = reduce(promote, [x.dtype for x in tensors])
+    return aten.cat([x.to(dtype) for x in filled], dim) if filled else tensors[0].to(dtype)
 
 
 @translates("sym_size.int")
@@ -123,16 +125,17 @@ def empty_in_layout(aten: Aten, shape: Sequence[Size], layout: object, *rest: An
 
 @translates("addmm")
 def addmm(aten: Aten, bias: Tensor, a: Tensor, b: Tensor, beta: Scalar, alpha: Scalar) -> Tensor:
-    return (a @ b) * alpha if beta == 0 else (a @ b) * alpha + bias * beta
+    """A term whose factor is zero is not read, so its NaNs do not count."""
+    dtype = a.dtype
+    if dtype.is_float and (alpha, beta) != (1, 1):  # A half may hold only the scaled product.
+        bias, a, b = map(precise, (bias, a, b))
+    product = aten.zeros([a.size(0), b.size(1)], a.dtype) if alpha == 0 else (a @ b) * alpha
+    return (product if beta == 0 else product + bias * beta).to(dtype)
 
 
 @translates("hardtanh")
 def hardtanh(aten: Aten, x: Tensor, low: float, high: float) -> Tensor:
     return aten.hardtanh(x, low, high) if x.dtype.is_float else aten.clamp(x, int(low), int(high))
-
-
-def _logarithm(base: int, aten: Aten, x: Tensor) -> Tensor:
-    return aten.log(x) / math.log(base)
 
 
 def _with_number(key: str, aten: Aten, x: Tensor, number: Scalar) -> Tensor:
@@ -147,8 +150,6 @@ def _of_all(key: str, axes: Any, aten: Aten, x: Tensor, *dtype: DType | None) ->
     return aten.call(key, x.reshape([x.numel]), axes, False, *dtype)
 
 
-for _base in (2, 10):
-    translates(f"log{_base}")(partial(_logarithm, _base))
 for _name in ("bitwise_and", "bitwise_or", "bitwise_xor", "fmod"):
     translates(f"{_name}.Scalar")(partial(_with_number, f"{_name}.Tensor"))
 for _name in ("softmax", "log_softmax"):

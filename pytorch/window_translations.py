@@ -8,6 +8,7 @@ from typing import Any
 
 from ..dialects.diagnostics import Unsupported
 from ..lowering.builder import Aten, Scalar, Tensor
+from ..lowering.rules.elements import precise
 from ..lowering.rules.pads import cropped, pad_with
 from ..lowering.sizes import Size, ceil_div, is_static, less, maximum
 from .translations import translates
@@ -63,7 +64,7 @@ def adaptive_average(aten: Aten, x: Tensor, counts: Sequence[int]) -> Tensor:
     if kernel := _even_kernel(x, counts):
         padding = [0] * len(counts)
         return aten.call(f"avg_pool{len(counts)}d", x, kernel, kernel, padding, False, True, None)
-    return _adaptive(aten.mean, aten, x, counts)
+    return _adaptive(aten.mean, aten, precise(x), counts).to(x.dtype)
 
 
 @translates("adaptive_max_pool2d adaptive_max_pool3d")

@@ -46,7 +46,7 @@ def rsqrt(x: Array) -> Array:
     return 1 / np.sqrt(x)
 
 
-for _name in "exp expm1 log log1p sqrt reciprocal".split():  # noqa: SIM905
+for _name in "exp expm1 log log2 log10 log1p sqrt reciprocal".split():  # noqa: SIM905
     kernel(_name, NOT_FLOAT8, widen=True)(partial(_on_floats, getattr(np, _name)))
 for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
     kernel(_name, NOT_FLOAT8, widen=True)(partial(_on_floats, getattr(np, _name)))

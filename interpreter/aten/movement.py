@@ -116,7 +116,8 @@ def _alike(tensors: Sequence[Array]) -> Sequence[Array]:
 def cat(tensors: Sequence[Array], dim: int) -> Array:
     tensors = _alike(tensors)
     # PyTorch lets an empty vector join tensors of any rank.
-    return np.concatenate([x for x in tensors if x.shape != (0,)] or tensors, dim)
+    filled = [x for x in tensors if x.shape != (0,)]
+    return np.concatenate(filled, dim) if filled else tensors[0]
 
 
 @kernel("stack")

@@ -457,8 +457,14 @@ class AtenMethods:
     def log(self, x: Tensor) -> Tensor:
         return self.call("log", x)
 
+    def log10(self, x: Tensor) -> Tensor:
+        return self.call("log10", x)
+
     def log1p(self, x: Tensor) -> Tensor:
         return self.call("log1p", x)
+
+    def log2(self, x: Tensor) -> Tensor:
+        return self.call("log2", x)
 
     def log_softmax(self, x: Tensor, dim: Size, dtype: DType | None = None) -> Tensor:
         return self.call("log_softmax.int", x, dim, dtype)

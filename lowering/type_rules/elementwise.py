@@ -41,7 +41,7 @@ def broadcast_operands(*operands: object) -> Shape:
 @type_rule("abs neg ceil floor round trunc sign bitwise_not tril triu flip", same)
 @type_rule("relu leaky_relu prelu elu gelu silu mish softplus hardswish hardsigmoid", same)
 @type_rule("hardtanh relu6", same)
-@type_rule("exp expm1 log log1p sqrt rsqrt reciprocal sigmoid erf", floating)
+@type_rule("exp expm1 log log2 log10 log1p sqrt rsqrt reciprocal sigmoid erf", floating)
 @type_rule("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh", floating)
 @type_rule("isnan isinf logical_not", BOOL)
 @type_rule("to.dtype softmax.int log_softmax.int logcumsumexp", given_or(same))

@@ -28,7 +28,7 @@ def _of_math(name: str, x: Element) -> Element:
 
 for _name in "exp expm1 log log1p sqrt rsqrt erf sin cos tan asin acos atan tanh".split():  # noqa: SIM905
     elementwise(_name)(partial(_of_math, _name))
-for _name in ("ceil", "floor", "trunc"):
+for _name in ("ceil", "floor", "trunc", "log2", "log10"):
     elementwise(_name)(partial(_of_math, _name))
 elementwise("round")(partial(_of_math, "roundeven"))
 

@@ -65,7 +65,8 @@ CASES = {
     "where.self": [(bools(2, 1), floats(3), ints(3)), (bools(), ints(), ints(2, dtype=np.int8))],
     "masked_fill.Scalar": [(floats(2, 3), bools(3), -np.inf), (ints(3), bools(2, 3), 2.7)],
     "abs neg ceil floor round trunc sign relu erf isnan isinf logical_not exp expm1 log log1p sqrt"
-    " rsqrt reciprocal sigmoid sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh": [
+    " log2 log10 rsqrt reciprocal sigmoid"
+    " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh": [
         (x,) for x in (*FLOATS, ints(5, dtype=np.int8))
     ],
     "leaky_relu elu silu mish softplus hardswish hardsigmoid": [(x,) for x in FLOATS],

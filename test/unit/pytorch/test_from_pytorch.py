@@ -147,6 +147,20 @@ def test_arithmetic_on_dynamic_sizes():
     imported(Function(scaled), noise(1, 2, 6), [2], noise(1, 2, 9))
 
 
+def test_composed_ops_are_right_at_their_edges():
+    def edges(x):
+        powers, empty, nan = x.exp2(), x[:0].double(), x[:1, None] * torch.nan
+        large, bias = (x[:1, None] * 0 + 1e4).half(), x[:1]
+        return [
+            *(powers.log2().floor(), (10 ** x.abs().double()).log10().floor()),
+            *(torch.cat([empty, x[None]], 1), torch.cat([empty, empty], 1), x + (x.shape[0] & 3)),
+            torch.addmm(bias.half(), large, large, alpha=1e-5),
+            torch.addmm(bias, nan, nan, alpha=0),
+        ]
+
+    imported(Function(edges), torch.arange(-15.0, 16), [0], torch.arange(-14.0, 16))
+
+
 def test_branch():
     model = Function(lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,)))
     imported(model, torch.ones(2), other=-torch.ones(2))
