@@ -32,6 +32,8 @@ _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6
 _WORK_FOR_SIZES = 12_000_000
 """Elements that the runs on odd sizes may come to, besides the first."""
+_TOO_MUCH_WORK = 1_000_000_000
+"""Of a run that takes too long to be repeated on odd sizes."""
 _MOST_COMPILED_HARD_RUNS = 24
 
 
@@ -45,7 +47,7 @@ def check(
     checker = _Checker(comparison, given)
     result, guess = checker.result, checker.run_ordinary(samples)
     is_hard = is_hard and not checker.is_fixed
-    if result.is_passing and is_hard and guess:
+    if result.is_passing and is_hard and guess and result.trials[0].work < _TOO_MUCH_WORK:
         checker.run_odd_sizes(guess)
     if result.is_passing:
         checker.run_alone(is_hard)

@@ -96,7 +96,7 @@ def diagnose_compiled(comparison: Comparison, sets: Sequence[Sequence[Any]]) -> 
 
 
 def _replay(comparison: Comparison, trial: Trial) -> None:
-    trust, tolerance = comparison.alignment.trust, comparison.tolerance
+    trust = comparison.alignment.trust
     if trust is not Trust.EXACT and not trial.outputs_differ:
         if trust is Trust.LIKELY:
             # A change that is undone later would show a second time, where it is undone.
@@ -106,11 +106,7 @@ def _replay(comparison: Comparison, trial: Trial) -> None:
                 trial.fault = wrong[0]
             trial.doubt = None if trial.fault else next(iter(wrong), None)
         return
-    mode = Mode.FORCED if trust is Trust.EXACT else Mode.MENDED
-    _find_fault(comparison, mode, trial)
-    if trial.outputs_differ and not trial.fault and tolerance.atol is None:
-        # Tiny values can be all wrong within `atol`, and be scaled up afterwards.
-        _find_fault(comparison._replace(tolerance=tolerance._replace(shrinks=True)), mode, trial)
+    _find_fault(comparison, Mode.FORCED if trust is Trust.EXACT else Mode.MENDED, trial)
 
 
 def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:

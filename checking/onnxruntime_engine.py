@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -107,7 +108,8 @@ def _node_kernel(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
     def kernel(*operands: Any) -> tuple[Any, ...]:
         types = [x if x is None else dtypes.from_numpy(x.dtype).onnx_code for x in operands]
         given = {f"x{index}": x for index, x in enumerate(operands) if x is not None}
-        results = iter(_run(_node_session(model(*types)), given))
+        # Its aligned blocks would fragment the heap if they outlived the call.
+        results = map(copy, _run(_node_session(model(*types)), given))
         return tuple(None if is_absent(y.type) else next(results) for y in op.results)
 
     return kernel

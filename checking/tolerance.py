@@ -28,8 +28,6 @@ class Tolerance(NamedTuple):
 
     rtol: float | None = None
     atol: float | None = None
-    shrinks: bool = False
-    """Whether the default `atol` shrinks for a tensor of tiny values."""
 
     @property
     def is_given(self) -> bool:
@@ -49,8 +47,6 @@ class Tolerance(NamedTuple):
             sample = np.sort(magnitude.flat[:: magnitude.size // _MEDIAN_SAMPLE | 1])
             if math.isfinite(median := float(sample[(sample.size - 1) // 2])):
                 atol = max(atol, rtol * median / 10)
-            if self.shrinks and (largest := float(magnitude.max())) > 0:
-                atol = min(atol, rtol * largest)
         return magnitude * rtol + atol
 
 

@@ -18,7 +18,7 @@ from ..arithmetic import dtype_of, is_inexact, read_values
 from ..graphs import is_constant, is_random, slice_of
 from ..slices import Slice
 
-_MOST_NODES = 64
+_MOST_NODES, _MOST_OPENED = 64, 16
 _LARGEST_TOLD_APART = 64
 """Elements. Nodes that differ only in larger constants get hard values once for all."""
 _NOTES = (STORED_TYPES, "onnx_node_name")
@@ -130,7 +130,9 @@ class Cutter:
         if not results or is_constant(node):
             return None
         opened: set[SSAValue] = set()
-        while cuts := self._cut(node, results, opened):
+        for _ in range(_MOST_OPENED):
+            if (cuts := self._cut(node, results, opened)) is None:
+                break
             mine, theirs, sources = cuts
             read = {self.pairs[x]: x for x in self._read(mine) if x in self.pairs}
             by_them = {x: sources[x] for x in self._read(theirs)}
