@@ -66,6 +66,20 @@ def floor_divide(key: str, aten: Aten, a: Tensor, b: Any, mode: str | None) -> T
     return quotient - (a - quotient * b).ne(a % b).to(quotient.dtype)
 
 
+@shared_form("div.Tensor_mode remainder.Tensor fmod.Tensor")
+def divide_safely(key: str, aten: Aten, a: Tensor, b: Tensor, *mode: Any) -> Tensor | None:
+    """IREE fills the unused lanes of a vector with zeros, and then traps on dividing by them."""
+    if promoted(a, b).kind != "int" or mode == (None,) or b.numel == 1:
+        return None
+    return aten.plain(key, a, aten.choose(b.eq(0), 1, b), *mode)
+
+
+@form("neg")
+def neg(aten: Aten, x: Tensor) -> Tensor | None:
+    """An integer would be negated as a float."""
+    return x * -1 if x.dtype.kind == "int" else None
+
+
 @form("pow.Tensor_Scalar")
 def power_by_number(aten: Aten, x: Tensor, exponent: Any) -> Tensor | None:
     if x.dtype.is_float and isinstance(exponent, float) and exponent % 1 and abs(exponent) != 0.5:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from ...dialects.constants import Elements
-from ...dialects.dtypes import BF16, F16, F32, I16, I32, I64, U8, U16, U64, DType
+from ...dialects.dtypes import BF16, F8E4M3FN, F16, F32, I16, I32, I64, U8, U16, U64, DType
 from ..builder import Aten, Tensor
 from ..sizes import IntList, is_static
 from .registry import form, shared_form
@@ -53,6 +54,28 @@ def to(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
         return None
     whole = x.to(I32) if x.dtype.is_float else x
     return aten.call("view.dtype", whole.to(_SIGNED_TWIN[dtype]), dtype)
+
+
+@form("to.dtype")
+def to_signed(aten: Aten, x: Tensor, dtype: DType, *rest: object) -> Tensor | None:
+    """IREE would hand an unsigned input back as it is, with its own type. So copy it in parts."""
+    is_input = x.ssa is not None and x.ssa.owner is aten.entry
+    if not (
+        is_input and x.dtype.kind == "uint" and (dtype.kind, dtype.bits) == ("int", x.dtype.bits)
+    ):
+        return None
+    y = aten.plain("to.dtype", x, dtype, *rest)
+    low, high = (aten.bitwise_and(y, aten.constant(mask, dtype)) for mask in (1, -2))
+    return aten.bitwise_or(low, high)
+
+
+@form("to.dtype")
+def from_float8(aten: Aten, x: Tensor, dtype: DType, *rest: object) -> Tensor | None:
+    """IREE takes the NaN that has a sign for -480."""
+    if x.dtype is not F8E4M3FN or not dtype.is_float or x.constant is not None:
+        return None
+    wide = aten.plain("to.dtype", x, F32, *rest)
+    return aten.choose(wide.eq(-480), math.nan, wide).to(dtype)
 
 
 @form("full")
