@@ -57,7 +57,8 @@ def origin_of(error: BaseException) -> str:
 def _saved(item: Any) -> Any:
     if isinstance(item, Node):
         return _Result(item.name)
-    return _Overload(str(item)) if isinstance(item, torch._ops.OpOverload) else item
+    is_overload = issubclass(item.__class__, torch._ops.OpOverload)
+    return _Overload(str(item)) if is_overload else item
 
 
 def _restored_module(state: dict[str, Any], saved_nodes: list[Any]) -> LoweredModule:

@@ -9,7 +9,7 @@ from torch import nn
 
 _TORCH: Any = torch
 
-_HAS_VNNI = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_vnni"))
+_HAS_VNNI = bool(getattr(torch.cpu, "get_capabilities", dict[str, Any])().get("avx512_vnni"))
 
 
 class If(nn.Module):

@@ -72,10 +72,11 @@ def _is_from_integers(value: SSAValue) -> bool:
         dtype = spec.dtype if isinstance(spec, TensorSpec) else None
         if dtype is None or not dtype.is_float or dtype.bits < 16:
             return dtype not in (None, BOOL)
-        is_move = isinstance(op, AtenOp) and (op.key in _MOVES or op.key.startswith("sub."))
-        if not (is_move or isinstance(op, structural.Cast)):
+        if not isinstance(op, AtenOp | structural.Cast):
             return False
-        value = op.operands[0]  # pyright: ignore[reportAttributeAccessIssue, reportUnknownMemberType, reportUnknownVariableType]
+        if isinstance(op, AtenOp) and op.key not in _MOVES and not op.key.startswith("sub."):
+            return False
+        value = op.args[0]
     return False
 
 

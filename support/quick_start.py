@@ -18,23 +18,23 @@ _ALWAYS_NEEDED = ("xdsl.dialects.func", "xdsl.parser", "xdsl.passes", "xdsl.prin
 
 
 def import_xdsl() -> None:
-    hooks = vars(dataclasses)
-    if (create_now := hooks.get("_create_fn")) is None:
+    library: Any = dataclasses
+    if (create_now := getattr(library, "_create_fn", None)) is None:
         return
 
     def create(name: str, args: Sequence[str], body: Sequence[str], **scopes: Any) -> Any:
-        module = (scopes.get("globals") or {}).get("__name__", "")
-        if not module.startswith("xdsl."):
+        home: dict[str, Any] = scopes.get("globals") or {}
+        if not home.get("__name__", "").startswith("xdsl."):
             return create_now(name, args, body, **scopes)
         return _compiled_on_first_call(name, args, body, dict(scopes.get("locals") or {}))
 
-    hooks["_create_fn"] = create
+    library._create_fn = create
     try:
         with collector_paused():
             for module in _ALWAYS_NEEDED:
                 import_module(module)
     finally:
-        hooks["_create_fn"] = create_now
+        library._create_fn = create_now
 
 
 def _first_call(*args: Any, **kwargs: Any) -> Any:

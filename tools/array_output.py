@@ -94,7 +94,8 @@ def save_outputs(outputs: Mapping[str, Any], path: str) -> None:
     with replacing(path, kind) as file:
         if kind is Kind.NPY:
             # Given the file itself, NumPy would ask for its position, which a pipe lacks.
-            np.lib.format.write_array(SimpleNamespace(write=file.write), _only(arrays, path)[1])
+            stream: Any = SimpleNamespace(write=file.write)
+            np.lib.format.write_array(stream, _only(arrays, path)[1])
             return
         # np.savez would take outputs named `file` or `allow_pickle` for its own arguments.
         with ZipFile(file, "w") as archive:

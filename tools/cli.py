@@ -8,6 +8,7 @@ import os
 import sys
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from io import StringIO
 from typing import TYPE_CHECKING, Any
 
 from . import TRACEBACK_SWITCH
@@ -48,6 +49,7 @@ def run_command(
     from .plugins import loading_plugins
     from .reporting import Reporter
 
+    sys.stderr = sys.stderr or StringIO()  # None if the shell has closed it.
     reporter = Reporter(parser.prog)
     try:
         with recording_files(), loading_plugins(sys.argv[1:]):

@@ -137,6 +137,6 @@ def clip(aten: Aten, op: ops.Clip, x: Tensor, low: Tensor | None, high: Tensor |
     if not any(bounds):
         return x
     numbers = [bound and number_in(bound) for bound in bounds]
-    if numbers.count(None) == bounds.count(None):
+    if all(bound is None or number is not None for bound, number in zip(bounds, numbers)):
         return aten.call("clamp", x, *numbers)
     return aten.call("clamp.Tensor", x, *bounds)

@@ -80,6 +80,11 @@ def test_a_closed_standard_output_matters_only_if_it_is_used(command, monkeypatc
     assert status == 1 and "standard output, which is closed" in error
 
 
+def test_a_closed_standard_error_stops_nothing(command, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert command("opt e.onnx -o o.mlir")[0] == 0
+
+
 def test_termination_leaves_no_draft(tmp_path):
     script = """if True:
         import signal
