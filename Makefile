@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install is not byte-compiled, and Python may be told not to do it as it runs.
 COMPILE := $(BIN)/python -m compileall -q -x '^\./(\.|build/|test/)' .
 
-.PHONY: demo test lint prove fuzz iree benchmark generate
+.PHONY: demo test lint prove fuzz mutate iree benchmark generate
 
 demo: .venv/installed
 ifdef MODEL
@@ -32,6 +32,9 @@ prove: .venv/installed-test
 
 fuzz: .venv/installed
 	$(BIN)/python scripts/check_random_graphs.py
+
+mutate: .venv/installed
+	$(BIN)/python scripts/score_checker.py
 
 iree: .venv/installed-test
 	$(BIN)/python scripts/sweep_iree.py $(ARGS)

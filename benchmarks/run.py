@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from measuring import (
 from published import NAMES
 
 OPT = tool("xdsl-onnx-opt")
+FIRST_RELEASE = "d3735b6"
 INFERENCE_MODELS = ["ppocr_det", "ppocr6_rec", "minilm"]
 GROWING = [
     ("chain", 10_000, "nodes"),
@@ -165,14 +167,18 @@ def compiled(scratch: Path) -> Iterator[str]:
 
 
 def check(scratch: Path) -> Iterator[str]:
-    model, inputs = published("minilm"), scratch / "inputs.npz"
-    output_of([*script("inference.py"), "minilm", inputs])
-    once = "import sys, numpy, xdsl_onnx as x;"
-    once += "x.run(x.lower(x.load(sys.argv[1])), dict(numpy.load(sys.argv[2])))"
-    checked, ran = in_turns(
-        3, [[tool("xdsl-onnx-check"), model]], [[sys.executable, "-c", once, model, inputs]]
-    )
-    yield f"{checked}; lowering and running once {ran}; {checked.cpu / ran.cpu:.2f}x"
+    """Beside the first release, whose check was three runs on ordinary inputs."""
+    model, old = published("minilm"), scratch / "xdsl_onnx"
+    archive = scratch / "release.tar"
+    output_of(["git", "-C", Path(__file__).parents[1], "archive", "-o", archive, FIRST_RELEASE])
+    shutil.unpack_archive(archive, old)
+    output_of([sys.executable, "-m", "compileall", "-q", old])
+    program = "import sys; sys.path.insert(0, sys.argv.pop(1));"
+    program += "from xdsl_onnx.tools.check import main; sys.exit(main())"
+    command = [tool("xdsl-onnx-check"), model]
+    released = [sys.executable, "-c", program, scratch, model]
+    hard, ordinary, first = in_turns(3, [command], [[*command, "--ordinary"]], [released])
+    yield f"{hard}; --ordinary {ordinary}; the first release {first}; {hard.cpu / first.cpu:.2f}x"
 
 
 def simplify(scratch: Path) -> Iterator[str]:
