@@ -18,7 +18,7 @@ from .rules.slices import from_front
 _MOST_CASES = 256
 _AXES = ("dim", "dims", "dim0", "dim1", "start_dim", "end_dim")
 _MUST_BE_KNOWN = (
-    *("stride", "dilation", "groups", "num_groups", "ord", "scales_h", "scales_w"),
+    *("stride", "dilation", "ord", "scales_h", "scales_w"),
     *("interpolation_mode", "padding_mode", "dropout_p"),
 )
 _ADD_AN_AXIS = ("unsqueeze", "stack")

@@ -18,7 +18,7 @@ _PLAIN = {1: "conv_1d_ncw_fcw", 2: "conv_2d_nchw_fchw", 3: "conv_3d_ncdhw_fcdhw"
 _DEPTHWISE = {1: "depthwise_conv_1d_ncw_cw", 2: "depthwise_conv_2d_nchw_chw"}
 
 
-def _forward(b: Linalg, x: Tensor, weight: Tensor, axes: list[Axis], groups: int) -> Tensor:
+def _forward(b: Linalg, x: Tensor, weight: Tensor, axes: list[Axis], groups: Size) -> Tensor:
     (batch, channels, *_), (filters, depth, *taps) = x.shape, weight.shape
     b.require(
         equal(channels, depth * groups), "the channels of an input and its weights must agree"
@@ -65,7 +65,7 @@ def _spread(b: Linalg, x: Tensor, strides: Sizes, begins: Sizes, ends: Sizes) ->
     return b.generate([*x.shape[:2], *map(sum, zip(begins, spans, ends))], element)
 
 
-def _turned(b: Linalg, weight: Tensor, groups: int) -> Tensor:
+def _turned(b: Linalg, weight: Tensor, groups: Size) -> Tensor:
     """The weights of the forward convolution that a transposed one equals."""
     channels, filters, *taps = weight.shape
     depth = channels // groups
@@ -90,7 +90,7 @@ def convolution(
     dilations: Sizes,
     transposed: bool,
     output_pads: Sizes,
-    groups: int,
+    groups: Size,
 ) -> Tensor:
     dtype, taps = x.dtype, weight.shape[2:]
     x, weight = (b.convert(each, computed(dtype)) for each in (x, weight))

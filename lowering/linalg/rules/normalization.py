@@ -99,7 +99,7 @@ lowers("instance_norm")(partial(_normalize_channels, []))
 def group_norm(
     b: Linalg,
     x: Tensor,
-    groups: int,
+    groups: Size,
     weight: Tensor | None,
     bias: Tensor | None,
     eps: Number,
