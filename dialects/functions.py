@@ -80,8 +80,9 @@ def outputs_of(function: FuncOp) -> list[Port]:
 
 
 def strings_of(function: FuncOp) -> list[str]:
-    table = function.attributes.get(STRINGS)
-    return [str(text) for text in to_python(table)] if isinstance(table, ArrayAttr) else []
+    table = function.attributes.get(STRINGS, ArrayAttr[Attribute](()))
+    texts: list[object] = to_python(table)
+    return list(map(str, texts)) if type(texts) is list else []
 
 
 def _ports(

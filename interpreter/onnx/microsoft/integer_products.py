@@ -9,7 +9,7 @@ import numpy as np
 from ....dialects.onnx import OnnxOp
 from ....dialects.onnx.microsoft import ops
 from ...values import Array
-from ..common import along, positions, widened
+from ..common import along, filled, positions, widened
 from ..quantization import dynamic_quantize, matmul_integer, to_integers
 from ..recurrent import Product, run_layer
 from ..registry import kernel
@@ -24,7 +24,7 @@ def _plain(scale: Array) -> Array:
 def scaled_product(
     op: OnnxOp, a: Array, b: Array, a_scale: Array, b_scale: Array, *optional: Array | None
 ) -> Array:
-    a_zero, b_zero, bias = (*optional, None, None, None)[:3]
+    a_zero, b_zero, bias = filled(optional, 3)
     total = matmul_integer(op, a, b, a_zero, b_zero).astype(np.float32)
     y = total * (_plain(a_scale) * _plain(b_scale))
     return (y if bias is None else y + widened(bias)).astype(a_scale.dtype)
@@ -40,7 +40,7 @@ def dynamic_product(
 
 @kernel(ops.QGemm)
 def gemm(op: ops.QGemm, *operands: Any) -> Array:
-    a, a_scale, a_zero, b, b_scale, b_zero, c, y_scale, y_zero = (*operands, None, None, None)[:9]
+    a, a_scale, a_zero, b, b_scale, b_zero, c, y_scale, y_zero = filled(operands, 9)
     total = matmul_integer(op, a.T if op.trans_a else a, b.T if op.trans_b else b, a_zero, b_zero)
     if c is not None:
         total += c
@@ -53,7 +53,7 @@ def gemm(op: ops.QGemm, *operands: Any) -> Array:
 
 @kernel(ops.QAttention)
 def attention(op: OnnxOp, x: Array, w: Array, bias: Array, *rest: Any) -> tuple[Array, ...]:
-    x_scale, w_scale, mask, x_zero, w_zero, past = (*rest, None, None, None, None)[:6]
+    x_scale, w_scale, mask, x_zero, w_zero, past = filled(rest, 6)
     qkv = scaled_product(op, x, w, widened(x_scale), w_scale, x_zero, w_zero, bias)
     results = attend_packed(op, qkv, mask, past if past is None else widened(past))
     return tuple(y.astype(bias.dtype) for y in results)

@@ -13,7 +13,7 @@ from ....dialects.onnx.microsoft import ops
 from ...values import Array
 from .. import pools
 from ..activations import leaky_relu, sigmoid
-from ..common import along, axis_in, widened
+from ..common import along, axis_in, filled, widened
 from ..quantization import qlinear_conv, to_integers
 from ..registry import kernel
 from ..windows import covered, sliding_axes, taps
@@ -55,7 +55,7 @@ def dequantize(op: OnnxOp, x: Array, scale: Array, zero: Array | None = None) ->
 @kernel(ops.QLinearAdd, ops.QLinearMul)
 def arithmetic(op: OnnxOp, *operands: Any) -> Array:
     """The zero point is added before rounding, as in onnxruntime."""
-    a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero = (*operands, None)[:8]
+    a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero = filled(operands, 8)
     first, second = a.astype(np.float32) - _one(a_zero), b.astype(np.float32) - _one(b_zero)
     a_scale, b_scale, y_scale = _one(a_scale), _one(b_scale), _one(y_scale)
     if isinstance(op, ops.QLinearAdd):
@@ -79,7 +79,7 @@ def leaky(
 
 @kernel(ops.QLinearSoftmax)
 def softmax(op: ops.QLinearSoftmax, x: Array, scale: Array, *rest: Any) -> Array:
-    _, y_scale, y_zero = (*rest, None)[:3]
+    _, y_scale, y_zero = filled(rest, 3)
     axis = axis_in(op.axis, x.ndim)
     axes = (axis,) if op.onnx_opset >= 13 else tuple(range(axis, x.ndim))
     below_top = x.astype(np.float64) - x.max(axes, keepdims=True, initial=np.iinfo(x.dtype).min)
@@ -113,7 +113,7 @@ def global_average_pool(op: ops.QLinearGlobalAveragePool, *operands: Array) -> A
 
 @kernel(ops.QLinearAveragePool)
 def average_pool(op: ops.QLinearAveragePool, x: Array, *parameters: Any) -> Array:
-    x_scale, x_zero, y_scale, y_zero = (*parameters, None)[:4]
+    x_scale, x_zero, y_scale, y_zero = filled(parameters, 4)
     channels = -1 if op.channels_last else 1
     real = np.moveaxis(_real(x, x_scale, x_zero), channels, 1)
     if op.count_include_pad:  # Unlike in AveragePool, the overhang of `ceil_mode` counts too.

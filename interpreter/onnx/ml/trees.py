@@ -131,7 +131,7 @@ def ensemble(op: ops.TreeEnsemble, x: Array) -> Array:
         "falsenodeids",
     )
     for place, (code, feature, split, *children) in enumerate(_table(op, "nodes", *names)):
-        mode = list(_TESTS)[code]
+        mode = list(_TESTS)[int(code)]
         if mode == "BRANCH_MEMBER":
             split = list(takewhile(lambda member: member == member, members))
         sides = tuple(children[:2]), tuple(children[2:])

@@ -44,8 +44,10 @@ def _mapped(
 def _listed(op: OnnxOp, prefix: str) -> list[Any]:
     if tensor := op.attribute(f"{prefix}_tensor"):
         return tensor.to_array().reshape(-1).tolist()
-    given = (op.attribute(f"{prefix}_{kind}") for kind in ("strings", "int64s", "floats"))
-    return next(filter(None, given), [])
+    for kind in ("strings", "int64s", "floats"):
+        if values := op.attribute(f"{prefix}_{kind}"):
+            return values
+    return []
 
 
 def _default(op: OnnxOp) -> Any:
@@ -64,7 +66,7 @@ def _either_way(op: OnnxOp, x: Tensor, texts: Sequence[str], numbers: Sequence[i
 @lowers(ops.LabelEncoder)
 def label_encoder(aten: Aten, op: ops.LabelEncoder, x: Tensor) -> Tensor:
     if op.version == 1:
-        texts = op.attribute("classes_strings") or []
+        texts: list[str] = op.attribute("classes_strings") or []
         return _either_way(op, x, texts, range(len(texts)))
     return _mapped(op, x, _listed(op, "keys"), _listed(op, "values"), _default(op))
 

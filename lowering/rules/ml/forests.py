@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ....dialects.constants import Elements
 from ....dialects.diagnostics import Invalid
 from ....dialects.onnx import OnnxOp
 from ....dialects.onnx.ml import ops
@@ -44,7 +45,7 @@ class Forest(NamedTuple):
     votes: Votes
 
     def walk(self) -> tuple[int, Array]:
-        """The depth of the deepest leaf, and whether each tree reaches each leaf, as pairs."""
+        """The depth of the deepest leaf, and a row of tree and leaf for each leaf of each tree."""
         count, children = self.leaves + len(self.branches.mode), np.stack(self.branches[-2:], 1)
         pairs, ends = np.arange(len(self.roots)) * count + self.roots, list[Array]()
         for depth in range(len(children) + 1):
@@ -60,8 +61,9 @@ class Forest(NamedTuple):
 
 def floats_of(op: OnnxOp, name: str) -> Array:
     """A list of floats, which newer versions may give as a tensor."""
-    given = op.attribute(f"{name}_as_tensor") or op.attribute(name) or []
-    return np.array(given if isinstance(given, list) else given.to_array(), np.float64).reshape(-1)
+    given = op.attribute(f"{name}_as_tensor") or op.attribute(name) or ()
+    values = given.to_array() if isinstance(given, Elements) else given
+    return np.array(values, np.float64).reshape(-1)
 
 
 def _columns(op: OnnxOp, count: int, *names: str) -> list[Array]:
