@@ -32,7 +32,7 @@ from ..sizes import (
 )
 from ..type_rules import TYPE_RULES
 from ..type_rules.registry import Several, Shape, agreed
-from . import folding, tracking
+from . import folding, ratios, tracking
 from .emitter import Emitter
 from .methods import AtenMethods
 from .values import OptionalValue, Scalar, Tensor, TensorList, Value, static_spec
@@ -85,8 +85,17 @@ class Aten(Emitter, AtenMethods):
             ]
         if not results:
             results = self.emit(key, operands, types, shapes)
-            results[0].some_items = tracking.partly_tracked(key, operands, results[0])
+            if len(results) == 1:
+                return self._with_what_is_known(key, operands, results[0])
         return results[0] if len(results) == 1 else tuple(results)
+
+    def _with_what_is_known(self, key: str, operands: Sequence[Any], result: Tensor) -> Tensor:
+        ratio = operands[0].ratio if key == "to.dtype" and result.dtype is I64 else None
+        if ratio and (item := ratios.as_item(result, ratio)) is not None:
+            return self.from_sizes(item).reshape(result.shape)
+        result.some_items = tracking.partly_tracked(key, operands, result)
+        result.ratio = ratios.ratio_of(key, operands, result)
+        return result
 
     def emit(
         self,

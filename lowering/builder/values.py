@@ -40,7 +40,7 @@ class Tensor(Typed):
     """A tensor that an op computes (`ssa`), a constant (`literal`), or small integers known one
     by one as sizes (`items`). The last two become ops only if an op needs them."""
 
-    __slots__ = ("aten", "items", "literal", "location", "some_items", "ssa")
+    __slots__ = ("aten", "items", "literal", "location", "ratio", "some_items", "ssa")
 
     def __init__(
         self, aten: Aten, dtype: DType, shape: Shape | None, ssa: SSAValue | None = None
@@ -50,6 +50,8 @@ class Tensor(Typed):
         self.items: NDArray[Any] | None = None
         self.some_items: NDArray[Any] | None = None
         """As `items`, for a tensor that an op computes, with None for each that is not known."""
+        self.ratio: tuple[Size, int] | None = None
+        """See `ratios.py`."""
         self.location: LocationAttr = UNKNOWN_LOC
         self.set_shape(shape)
 

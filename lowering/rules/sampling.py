@@ -9,7 +9,7 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, UnknownRank, bounded, maximum, product
+from ..sizes import Size, UnknownRank, bounded, is_static, maximum, product
 from ..windows import forward_axes
 from .registry import lowers
 from .resize import cubic_weight
@@ -83,8 +83,11 @@ def grid_sample(aten: Aten, op: ops.GridSample, x: Tensor, grid: Tensor) -> Tens
         raise Invalid("needs an input of rank 3 or more")
     x = aten.ranked(x, rank)
     grid = aten.with_shape(aten.ranked(grid, rank), [x.size(0), *[None] * (rank - 2), rank - 2])
-    # PyTorch's op has more modes, but torch-mlir compiles those to wrong values without a word.
-    if x.dtype is grid.dtype and rank == 4 and op.mode == "linear" and op.padding_mode == "zeros":
+    # torch-mlir compiles PyTorch's other modes, and run-time sizes, to wrong values without a word.
+    is_compiled_rightly = (op.mode, op.padding_mode) == ("linear", "zeros") and is_static(
+        [*x.shape, *grid.shape]
+    )
+    if x.dtype is grid.dtype and rank == 4 and is_compiled_rightly:
         return aten.grid_sampler(x, grid, 0, 0, bool(op.align_corners))
     units = aten.flatten(grid, 1, -2)
     axes = [_grid_taps(op, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]

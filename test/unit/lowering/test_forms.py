@@ -110,3 +110,13 @@ def test_sizes_that_do_not_broadcast_stay_an_error():
     lowered = xdsl_onnx.lower(xdsl_onnx.load(graph("float[N] a, float[M] b", "y", "y = Add(a, b)")))
     with pytest.raises(xdsl_onnx.Error, match="must agree"):
         xdsl_onnx.run(lowered, [iota(2), iota(3)])
+
+
+def test_sizes_stay_equal_through_floats():
+    body = """n = Shape(x) two = Constant<value_float=2.0>() real = Cast<to=1>(n)
+        half = Div(real, two) up = Ceil(half) count = Cast<to=7>(up) ones = ConstantOfShape(count)
+        start = Constant<value_ints=[0]>() step = Constant<value_ints=[2]>()
+        every_other = Slice(x, start, n, start, step) y = Add(every_other, ones)"""
+    model = graph("float[N] x", "y", body)
+    assert "index_select" not in lowered_text(model)
+    assert run_both(model, [iota(5)])[0].tolist() == [1, 3, 5]
