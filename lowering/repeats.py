@@ -101,6 +101,8 @@ class Repeats:
 def _is_plain(x: Any) -> bool:
     if type(x) is not Tensor or x.ssa is None or x.literal is not None or x.items is not None:
         return False
+    if x.some_items is not None or x.ratio is not None:
+        return False
     return x.sizes is not None and Symbol not in map(type, x.sizes)
 
 

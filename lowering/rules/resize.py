@@ -14,7 +14,7 @@ from ..builder import Aten, Tensor
 from ..builder.control import either
 from ..sizes import Size, bounded
 from .registry import lowers
-from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped
+from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped, whole_coordinates
 from .widening import WIDER, Compute
 
 # With a whole factor, these pairs repeat each element. "simple" is the rounding of Upsample.
@@ -80,20 +80,41 @@ def _clamped(aten: Aten, places: Tensor, size: Size) -> Tensor:
 def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:
     y = x.to(WIDER.get(x.dtype, x.dtype))
     for dim, axis in axes.items():
-        places = coordinates(aten, axis, op.coordinate_transformation_mode)
-        match op.nearest_mode:
-            case "round_prefer_floor":
-                places = aten.ceil(places - 0.5)
-            case "round_prefer_ceil":
-                places = aten.floor(places + 0.5)
-            case "floor" | "ceil" as rounding:
-                places = aten.call(rounding, places)
-            case "simple":
-                places = aten.where(axis.new < axis.old, aten.ceil(places), aten.floor(places))
-            case rounding:
-                raise Invalid(f"has an unknown nearest_mode, {rounding!r}")
+        places = _nearest_in_integers(aten, op, axis) or _nearest_in_floats(aten, op, axis)
         y = aten.index_select(y, dim, _clamped(aten, places, axis.size))
     return y.to(x.dtype)
+
+
+def _nearest_in_integers(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor | None:
+    """IREE narrows float64, which on a long axis would pick a neighbour."""
+    if (line := whole_coordinates(axis, op.coordinate_transformation_mode)) is None:
+        return None
+    step, start, divisor = line
+    nudges = {
+        "floor": 0,
+        "ceil": 2 * divisor - 1,
+        "round_prefer_floor": divisor - 1,
+        "round_prefer_ceil": divisor,
+    }
+    if op.nearest_mode not in nudges:
+        return None
+    doubled = aten.iota(axis.resized) * (2 * step) + (2 * start + nudges[op.nearest_mode])
+    return aten.call("div.Scalar_mode", doubled, 2 * divisor, "trunc")  # Negatives are clamped.
+
+
+def _nearest_in_floats(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor:
+    places = coordinates(aten, axis, op.coordinate_transformation_mode)
+    match op.nearest_mode:
+        case "round_prefer_floor":
+            return aten.ceil(places - 0.5)
+        case "round_prefer_ceil":
+            return aten.floor(places + 0.5)
+        case "floor" | "ceil" as rounding:
+            return aten.call(rounding, places)
+        case "simple":
+            return aten.where(axis.new < axis.old, aten.ceil(places), aten.floor(places))
+        case rounding:
+            raise Invalid(f"has an unknown nearest_mode, {rounding!r}")
 
 
 def _interpolated(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:

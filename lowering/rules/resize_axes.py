@@ -89,6 +89,19 @@ def cropped(aten: Aten, axes: Sequence[Stretch], roi: Tensor) -> list[Stretch]:
     ]
 
 
+def whole_coordinates(axis: Stretch, transformation: str) -> tuple[Size, Size, Size] | None:
+    """`(step, start, divisor)` such that element i lies at `(i * step + start) / divisor`."""
+    size, resized = axis.size, maximum(axis.resized, 1)
+    if transformation == "align_corners":
+        return size - 1, 0, maximum(resized - 1, 1)
+    if not axis.is_exact:
+        return None
+    if transformation in ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"):
+        is_placed = as_int(less(1, resized)) if transformation == "pytorch_half_pixel" else 1
+        return 2 * size, (size - resized) * is_placed, 2 * resized
+    return (size, 0, resized) if transformation == "asymmetric" else None
+
+
 def coordinates(aten: Aten, axis: Stretch, transformation: str) -> Tensor:
     """A float64 vector. Each formula divides last, so that a tie comes out as one."""
     size, resized, new, old, _, crop = axis

@@ -9,7 +9,6 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F32, F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..builder.tracking import MAX_TRACKED_ELEMENTS
 from ..forms.scatters import from_front
 from ..sizes import (
     MAX_SIZE,
@@ -36,11 +35,7 @@ def concatenated(aten: Aten, parts: Sequence[Tensor], axis: int) -> Tensor:
     parts = [aten.ranked(part, ranks[0]) for part in parts] if ranks else parts
     # Exporters join empty tensors whose other sizes do not match.
     filled = [part for part in parts if part.sizes is None or part.size(axis) != 0]
-    y = aten.cat(filled or parts[:1], axis)
-    is_small = ranks[:1] == [1] and y.dtype is I64 and high(y.numel) <= MAX_TRACKED_ELEMENTS
-    if is_small and y.literal is None and y.items is None:  # A shape keeps its known entries.
-        aten.remember((y, "items"), [item for part in filled for item in part.ints()])
-    return y
+    return aten.cat(filled or parts[:1], axis)
 
 
 @lowers(ops.Concat, compute=Compute.STORED)
