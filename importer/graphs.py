@@ -74,7 +74,7 @@ class ModelImporter:
         self._model, self._external = model, external
         self._inlined_sizes: dict[Function, int | None] = {}
         self._plain_nodes: dict[object, OnnxOp] = {}
-        """The first of the nodes without attributes, by operator and operand types."""
+        """The first of the like nodes, by operator, attributes and operand types."""
 
     def build(self) -> ModuleOp:
         graph, opset = self._model.graph, self._model.opsets.get("")
@@ -160,19 +160,23 @@ class ModelImporter:
 
     def _add_node(self, node: Node, scope: _Scope) -> Sequence[SSAValue]:
         operands = list(map(scope.lookup, node.inputs))
-        if node.attributes or node.domain or self._function(node) or not all(node.outputs):
+        is_bound = scope.depth and node.attributes  # They may stand for a function's.
+        is_special = node.subgraphs or node.domain or is_bound or self._function(node)
+        if is_special or not all(node.outputs):
             return self._add_new_node(node, operands, scope)
         opsets = scope.opsets.get(""), scope.block_opset
-        form = node.op_type, len(node.outputs), opsets, *[id(x.type) for x in operands]
+        parts = [*node.attributes.values(), *[x.type for x in operands]]
+        form = node.op_type, len(node.outputs), opsets, *map(id, parts)
         if (earlier := self._plain_nodes.get(form)) is None:
             results = self._add_new_node(node, operands, scope)
-            if isinstance(op := scope.block.last_op, OnnxOp) and not isinstance(op, Custom):
+            if isinstance(op := scope.block.last_op, OnnxOp) and _may_be_copied(op):
                 self._plain_nodes[form] = op
             return results
         location = attrs.name_location(scope.prefix + node.name)
         op = type(earlier)(operands, earlier.results.types, earlier.attributes, (), location)
-        op.attributes.pop(STORED_TYPES, None)
-        _note_stored_types(op, node.outputs, scope)
+        if not isinstance(op, ops.Constant):
+            op.attributes.pop(STORED_TYPES, None)
+            _note_stored_types(op, node.outputs, scope)
         append_new(scope.block, op)
         return op.results
 
@@ -263,6 +267,13 @@ def _mark_defaults(graph: Graph, scope: _Scope) -> None:
     for value in graph.inputs:
         if isinstance(constant := scope.lookup(value.name).owner, ops.Constant):
             constant.attributes[DEFAULT_OF] = attrs.string(value.name)
+
+
+def _may_be_copied(op: OnnxOp) -> bool:
+    """Equal weights stay apart, each with its own name in a weights file."""
+    if isinstance(op, ops.Constant):
+        return op.elements.count <= 1 or not op.elements.dtype.is_float
+    return not isinstance(op, Custom)
 
 
 def _subgraph_inputs(node: Node, operands: list[SSAValue], scope: _Scope) -> list[Spec]:

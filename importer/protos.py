@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import TupleType
@@ -19,6 +19,7 @@ from .external_data import ExternalData
 from .tensors import element_dtype, read_sparse_tensor, read_tensor
 from .wire import Malformed, Message
 
+_LONGEST_SHARED = 128
 _ATTRIBUTE_KINDS = {  # AttributeType: its name, and the field that holds the value.
     1: ("FLOAT", 2),
     2: ("INT", 3),
@@ -145,6 +146,18 @@ class NodeAttribute(NamedTuple):
         return [Graph(item, depth) for item in self.proto.messages(self.field)]
 
 
+def _named_attribute(data: memoryview) -> tuple[str, NodeAttribute]:
+    """Short ones that are equal are one object, by which like nodes are recognised."""
+    if len(data) <= _LONGEST_SHARED:
+        return _shared_attribute(bytes(data))
+    return (proto := Message(data)).string(1), NodeAttribute.read(proto)
+
+
+@lru_cache(maxsize=4096)
+def _shared_attribute(data: bytes) -> tuple[str, NodeAttribute]:
+    return (proto := Message(memoryview(data))).string(1), NodeAttribute.read(proto)
+
+
 class Node:
     __slots__ = (
         "attributes",
@@ -162,7 +175,7 @@ class Node:
         self.op_type, self.domain = proto.string(4), _domain(proto.string(7))
         self.overload = proto.string(8)
         self.name = proto.string(3) or next(filter(None, self.outputs), self.op_type)
-        self.attributes = {a.string(1): NodeAttribute.read(a) for a in proto.messages(5)}
+        self.attributes = dict(map(_named_attribute, proto.views(5)))
         self.subgraphs = {
             name: attribute.graphs(depth + 1)
             for name, attribute in self.attributes.items()

@@ -4,6 +4,7 @@ import pytest
 
 import xdsl_onnx
 from support import iota, lowered_text, parse_model, run_both
+from xdsl_onnx.dialects.diagnostics import node_name
 from xdsl_onnx.lowering import repeats
 
 ROUND = """
@@ -33,3 +34,15 @@ def test_each_node_keeps_its_checks():
     lowered = xdsl_onnx.lower(xdsl_onnx.load(parse_model(graph)))
     with pytest.raises(xdsl_onnx.Error, match="'second'"):
         xdsl_onnx.run(lowered, [iota(4), iota(4), [1, 1], [-3, -3]])
+
+
+def test_like_nodes_keep_their_own_names_attributes_and_weights():
+    graph = """g (float[2] x) => (y) {
+        [one] a = Constant <value = float[2] {1, 2}> ()
+        [two] b = Constant <value = float[2] {1, 2}> ()
+        [p] c = Elu <alpha = 2.0> (x)  [q] d = Elu <alpha = 2.0> (c)  [r] e = Elu <alpha = 3.0> (d)
+        y = Sum(a, b, e)
+    }"""
+    one, two, *elus, _, _ = xdsl_onnx.load(parse_model(graph)).body.block.first_op.body.ops
+    assert one.elements.data is not two.elements.data
+    assert [(node_name(op), op.alpha) for op in elus] == [("p", 2), ("q", 2), ("r", 3)]
