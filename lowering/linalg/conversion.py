@@ -47,11 +47,11 @@ class FunctionConversion:
         self._current: Operation = function
         """The innermost op that is being lowered, or on which that failed."""
 
-    def run(self, keep_result_types: bool) -> Block:
+    def run(self, is_called: bool) -> Block:
         """The new body. A function that others call keeps the result types that they expect."""
         if len(self.function.body.blocks) != 1:
             raise Error(Diagnostic.at(self.function, "must have one block to be lowered"))
-        source = self.function.body.block
+        source, self.b.is_called = self.function.body.block, is_called
         self._bind_arguments(source)
         *body, end = source.ops
         for op in track(body, "lower to linalg", body.__len__):
@@ -60,7 +60,7 @@ class FunctionConversion:
             except Exception as error:  # Invalid IR can trip a rule in any way.
                 self._refuse(self._current, error)
         if not self._errors:
-            self._return(end, keep_result_types)
+            self._return(end, exact=is_called)
         if self._errors:
             raise Error(*self._errors) from next(iter(self._errors.values()))
         return self.b.entry

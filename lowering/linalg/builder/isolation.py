@@ -18,19 +18,19 @@ from .values import Tensor, replaced
 _VIEWS = ("tensor.cast", "tensor.bitcast", "tensor.collapse_shape", "tensor.expand_shape")
 
 
-def _starts_a_buffer(value: SSAValue) -> bool:
-    """Whether it is an argument, or comes from a region, which it left by way of `isolated`."""
+def _starts_a_buffer(b: Linalg, value: SSAValue) -> bool:
+    """Whether it is an input, or has entered or left a region, and so has been `isolated`."""
     while isinstance(owner := value.owner, Operation):
         if owner.name not in _VIEWS:
             return owner.name.startswith("scf.")
         value = owner.operands[0]
-    return True
+    return not (b.is_called and owner is b.entry)
 
 
 def isolated(b: Linalg, x: Tensor, declared: Sequence[Size | None]) -> SSAValue:
     """The value of `x` with the type of `declared`, made alone in a branch if that is needed."""
     axis = next((axis for axis, size in enumerate(x.shape) if isinstance(size, Symbol)), None)
-    if axis is None or x.is_empty or _starts_a_buffer(x.ssa):
+    if axis is None or x.is_empty or _starts_a_buffer(b, x.ssa):
         return x.typed(declared)
     size = x.shape[axis]
     # It always holds, but IREE cannot tell. Branches on one condition would be merged.

@@ -46,6 +46,7 @@ class Linalg(Emitter):
         self.input_size: Symbol | None = None
         """A size of one of the function's inputs, of which no compiler can know a bound."""
         self.isolations = 0
+        self.is_called = False
         self._body: Block | None = None
         self._positions: dict[int, Element] = {}
 

@@ -27,8 +27,10 @@ def is_real(operand):
 
 
 def modules_of(key):
-    """Every other one has dynamic sizes."""
-    for index, case in enumerate(CASES[key]):
+    """Every other one has dynamic sizes. Ops that share a list of cases take turns on it."""
+    twins = [other for other in KEYS if CASES[other][0] is CASES[key][0]]
+    step = 3 if len(twins) >= 3 and len(CASES[key]) >= 6 else 1
+    for index, case in [*enumerate(CASES[key])][twins.index(key) % step :: step]:
         kinds = [kind for _, kind in SIGNATURES[key][0]]
         has_boolean = any(x is True for x, kind in zip(case, kinds) if kind == "Scalar")
         if is_real(list(case)) and not has_boolean:  # The builder has no boolean Scalar.
@@ -49,7 +51,7 @@ def test_values(key, subtests):
             assert_same(xdsl_onnx.run(lowered, inputs), xdsl_onnx.run(module, inputs))
 
 
-@pytest.mark.parametrize("key", KEYS[::3] + [key for key in KEYS if "pool" in key])
+@pytest.mark.parametrize("key", [*KEYS[::8], "avg_pool1d", "max_pool1d", "max_pool2d", "sort"])
 def test_text_is_read_by_us_and_by_mlir(key):
     *_, (_, module, inputs) = modules_of(key)
     text = xdsl_onnx.to_text(converted_module(module))

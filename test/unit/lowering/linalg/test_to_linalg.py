@@ -161,3 +161,34 @@ def test_known_pads_stay_known_beside_one_that_is_computed():
       y = Pad<mode="reflect">(x, pads) }""")
     text = assert_lowered_rightly(model, [floats(2, 4, 5), np.array([3])])
     assert "tensor<?x?x?xf32>" not in text
+
+
+def test_calls_pass_numbers_and_unsigned_tensors():
+    text = """func.func @main(%x: !T, %n: !torch.int) -> !T {
+      %y = func.call @halved(%x, %n) : (!T, !torch.int) -> !T
+      return %y : !T }
+    func.func private @halved(%x: !T, %n: !torch.int) -> !T {
+      %mode = torch.constant.str "floor"
+      %y = torch.aten.div.Scalar_mode %x, %n, %mode : !T, !torch.int, !torch.str -> !T
+      return %y : !T }"""
+    lowered = converted_module(parse_module(text.replace("!T", "!torch.vtensor<[?],ui8>")))
+    outputs = xdsl_onnx.run(parse_module(xdsl_onnx.to_text(lowered)), [np.uint8([201, 7]), 2])
+    assert_same(outputs, [np.uint8([100, 3])])
+
+
+@pytest.mark.parametrize(
+    ("size", "index", "fault"),
+    [(2, 0, "has sizes 3 and 2 for loop 0"), (3, 3, "index 3 is outside")],
+)
+def test_the_interpreter_rejects_what_mlir_leaves_undefined(size, index, fault):
+    text = """func.func @f(%x: !T, %y: !T, %i: index) -> !T {
+      %z = linalg.generic {indexing_maps = [#id, #id], iterator_types = ["parallel"]}
+          ins(%x : !T) outs(%y : !T) {
+      ^bb0(%a: f32, %b: f32):
+        %v = tensor.extract %x[%i] : !T
+        linalg.yield %v : f32
+      } -> !T
+      return %z : !T }"""
+    text = text.replace("!T", "tensor<?xf32>").replace("#id", "affine_map<(i) -> (i)>")
+    with pytest.raises(xdsl_onnx.Error, match=fault):
+        xdsl_onnx.run(parse_module(text), [floats(3), floats(size), index])
