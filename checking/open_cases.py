@@ -101,6 +101,11 @@ def _power(op: Operation, operands: list[Any]) -> None:
         operands[0] = _replaced(base, is_open)
 
 
+def _root(op: Operation, operands: list[Any]) -> None:
+    """A power of one half is a square root but for minus infinity, where libraries differ."""
+    operands[0] = _replaced(operands[0], operands[0] == -np.inf)
+
+
 def _shift(op: Operation, operands: list[Any]) -> None:
     count = operands[1]
     if getattr(op, "version", 0) < _SHIFTS_ANY_COUNT:
@@ -134,6 +139,7 @@ _CONFINERS: dict[str, _Confiner] = {
     **dict.fromkeys(("Div", "Mod", "div", "fmod", "remainder"), _division),
     **dict.fromkeys(("ReduceProd", "CumProd", "prod", "cumprod"), _product),
     "Pow": _power,
+    "Sqrt": _root,
     "BitShift": _shift,
     "ReduceMean": _integer_sum(1),
     "ReduceL2": _integer_sum(2),

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ..checking.graphs import root_of
 from ..checking.sides import Engine
-from ..dialects.diagnostics import node_name
+from ..dialects.diagnostics import Error, node_name
 from ..dialects.functions import entry_function
 from ..dialects.onnx.base import ConstantBase
 from ..loading import is_model
@@ -67,10 +68,17 @@ def _iree_engine(seconds: int, function: FuncOp) -> Engine:
         return compile_module(_with_entry(function), seconds=seconds)
 
     whole = cache(partial(compiled, function))
-    return Engine(
-        "IREE",
-        kernel_for=lambda op: None,
-        run_whole=lambda inputs: whole().run(inputs),
-        compile=lambda changed: compiled(changed).run,
-        run_each=lambda sets: whole().run_each([(whole().entry, inputs) for inputs in sets]),
-    )
+
+    def no_kernel(op: Operation) -> None:
+        return None
+
+    def run_whole(inputs: Sequence[Any]) -> list[Any]:
+        return whole().run(inputs)
+
+    def runner(changed: FuncOp) -> Callable[[Sequence[Any]], list[Any]]:
+        return compiled(changed).run
+
+    def run_each(sets: Sequence[Sequence[Any]]) -> Sequence[list[Any] | Error]:
+        return whole().run_each([(whole().entry, inputs) for inputs in sets])
+
+    return Engine("IREE", no_kernel, run_whole, runner, run_each)

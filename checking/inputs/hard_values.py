@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +60,8 @@ class Draw(NamedTuple):
         return pool[places].reshape(self.shape)
 
 
-class Kind(NamedTuple):
+@dataclass(frozen=True)
+class Kind:
     name: str
     floats: Callable[[Draw], Any]
     integers: Callable[[Draw], Any]
@@ -66,10 +69,8 @@ class Kind(NamedTuple):
 
 def _limits(dtype: DType) -> Any:
     if dtype.numpy.kind in "fc" and dtype.bits > 8:
-        return np.finfo(dtype.numpy)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(dtype.numpy)
+        return np.finfo(dtype.numpy.char)
+    return import_module("ml_dtypes").finfo(dtype.numpy)  # Slow to import.
 
 
 @lru_cache
@@ -80,7 +81,7 @@ def _bounds(dtype: DType, reach: Reach) -> tuple[float, float]:
     if reach is Reach.FULL:
         return least, most
     if most < 1e6:
-        return least, most / 2
+        return least, most / (2 if reach is Reach.WIDE else 16)
     return (most**-0.8, most**0.8) if reach is Reach.WIDE else (1e-8, 1e8)
 
 
@@ -270,7 +271,6 @@ def hard_values(kind: Kind, draw: Draw) -> Array:
 def _in_bounds(values: Any, draw: Draw) -> Array:
     least, most = _bounds(draw.dtype, Reach.FULL)
     values = np.asarray(values).real.astype(np.float64)
+    finite: Array = np.clip(values, -most, most)
     size = np.abs(values)
-    return np.where(
-        size < least, 0, np.where(np.isfinite(size), np.clip(values, -most, most), values)
-    )
+    return np.where(size < least, 0, np.where(np.isfinite(size), finite, values))

@@ -34,6 +34,11 @@ def _mask(use: Use) -> Array:
     return np.arange(use.shape[-1]) < lengths
 
 
+def _gathered(use: Use) -> Array:
+    axis: int = use.attribute("gather_axis")
+    return use.integers(0, use.sizes()[axis] - 1)
+
+
 def _total_length(use: Use) -> int:
     has_past = len(use.op.operands) > 3 and use.operand(3) is not None
     return use.sizes()[1] + (use.sizes(3)[2] if has_past else 0)
@@ -42,10 +47,7 @@ def _total_length(use: Use) -> int:
 _role("EmbedLayerNormalization.0", _rows_of(2))
 _role("EmbedLayerNormalization.1", _rows_of(4))
 _role("EmbedLayerNormalization.8", _rows_of(3))
-_role(
-    "GatherBlockQuantized.1",
-    lambda use: use.integers(0, use.sizes()[use.attribute("gather_axis")] - 1),
-)
+_role("GatherBlockQuantized.1", _gathered)
 _role("GroupQueryAttention.5", lambda use: np.full(use.shape, _total_length(use) - 1))
 _role("GroupQueryAttention.6", lambda use: np.full(use.shape, _total_length(use)))
 _role("GroupQueryAttention.9", _rows_of(7))

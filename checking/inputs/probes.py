@@ -6,7 +6,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -161,7 +160,7 @@ class Prober:
                 named = next((kind.name for kind in kinds if kind), "other indices or sizes")
                 yield Probe(named, self._values(kinds, number))
 
-    def _kinds(self) -> Iterator[list[Kind | None]]:
+    def _kinds(self) -> Iterator[Sequence[Kind | None]]:
         """A kind for each operand that is data. With None it stays as it was."""
         width = len(self.data)
         if not width or self.is_tame:
@@ -180,9 +179,13 @@ class Prober:
         edges = _EDGE_COUNT + 6 * len(self.landmarks)
         yield from ([EDGES] * width for _ in range(edges // max(sizes)))
         if width > 1 or max(sizes) < 16:
-            for turn, kind in zip(count(), 2 * [*KINDS[1:]]):
-                others = [None, ORDINARY, KINDS[1 + self.random.integers(len(KINDS) - 1)]]
-                kinds = [others[self.random.integers(3)] for _ in range(width)]
+            for turn, kind in enumerate(2 * [*KINDS[1:]]):
+                others: list[Kind | None] = [
+                    None,
+                    ORDINARY,
+                    KINDS[int(self.random.integers(1, len(KINDS)))],
+                ]
+                kinds = [others[int(self.random.integers(3))] for _ in range(width)]
                 kinds[0 if turn < len(KINDS) else self.random.integers(width)] = kind
                 yield kinds
 

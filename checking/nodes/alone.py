@@ -26,6 +26,8 @@ _MOST_WORK_OF_A_NODE = 3_000_000
 _WORK_OF_A_PROBE = 20_000
 _LEAST_RUNS = 5
 _SMALL = 16
+_SURELY_SEEN = 4
+"""Times the tolerance of a whole run, which may excuse a little more than that tolerance."""
 _SLIGHT = 0.01
 """A value that is off by less is surely the counterpart, and not one on the way to it."""
 _MOST_WIDENINGS = 3
@@ -101,7 +103,7 @@ class Alone:
             return
         if mismatch:
             finding = Finding(mismatch, segment, Probe("its own operands", recorded), False)
-            if not bench.is_gross(expected, actual):
+            if not bench.is_gross(expected, actual, _SURELY_SEEN):
                 self._weigh(finding, bench)
             elif not is_reached:
                 self.suspects.append(finding)
@@ -166,9 +168,10 @@ class Alone:
     def _weigh(self, finding: Finding, bench: Bench, culprit: Finding | None = None) -> None:
         """Raises `_Found`, unless the difference cannot show in the function."""
         if finding.is_hard and self._may_rest_on_context(finding, bench):
-            if reached := self._reached(bench):
-                raise _Found(reached)
-        elif self.comparison.alignment.trust is Trust.EXACT or not self._is_undone(finding):
+            if (reached := self._reached(bench)) is None:
+                return
+            finding, culprit = reached, None
+        if self.comparison.alignment.trust is Trust.EXACT or not self._is_undone(finding):
             raise _Found(culprit or finding)
 
     def _may_rest_on_context(self, finding: Finding, bench: Bench) -> bool:
@@ -266,7 +269,7 @@ def hard_inputs(
     ops = list(function.body.walk())
     landmarks = landmarks_of([function, comparison.candidate.function])
     free = [[argument] for argument in function.args if argument in varying]
-    recorded = dict(zip(function.args, inputs))
+    recorded = dict[SSAValue, Any](zip(function.args, inputs))
     limits = comparison.limits._replace(max_trips=min(comparison.limits.max_trips, 1000))
     side, work = Side(function), 0
     for probe in Prober(ops, free, recorded, landmarks, limits.seed).probes():

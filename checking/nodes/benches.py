@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from xdsl.ir import SSAValue
@@ -15,8 +16,9 @@ from ...interpreter.values import has_type
 from ..alignment import Trust
 from ..arithmetic import Rounding, rounding_of
 from ..lockstep import Comparison, Mismatch, stop_of
+from ..noise import Noise
 from ..open_cases import confined, has_run_away
-from ..rounding import Noise, allowances, last_bits
+from ..rounding import allowances, last_bits
 from ..sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
 from ..tolerance import Difference, compare
 from ..valid_shapes import require_valid
@@ -141,9 +143,9 @@ class Bench:
             return Mismatch(segment.node, None, actual)
         found: Mismatch | None = None
         for allowed in self._allowances(values, expected):
-            results = zip(segment.reference.results, actual, expected, allowed)
-            differences = ((x, compare(*each[:2], tolerance, each[2])) for x, *each in results)
-            wrong = (Mismatch(segment.node, *each) for each in differences if each[1].is_wrong)
+            differences = map(compare, actual, expected, repeat(tolerance), allowed)
+            results = zip(segment.reference.results, differences)
+            wrong = (Mismatch(segment.node, value, x) for value, x in results if x.is_wrong)
             if (found := next(wrong, None)) is None or found.difference.worst is None:
                 break
         return found
@@ -173,9 +175,11 @@ class Bench:
             yield [last_bits(result) for result in expected]
         yield from allowances(run, self.noise, self.segment.ops, expected)
 
-    def is_gross(self, expected: Sequence[Any], actual: Sequence[Any] | Difference) -> bool:
-        """Whether a run of the whole would have shown the difference."""
+    def is_gross(
+        self, expected: Sequence[Any], actual: Sequence[Any] | Difference, times: float = 1
+    ) -> bool:
+        """Whether the difference is so many `times` the tolerance of a whole run."""
         if isinstance(actual, Difference):
             return True
         tolerance = self.comparison.tolerance
-        return any(compare(*pair, tolerance).is_wrong for pair in zip(actual, expected))
+        return any(compare(*pair, tolerance).ratio > times for pair in zip(actual, expected))

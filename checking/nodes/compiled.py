@@ -7,7 +7,7 @@ compiled program's own operands, so that an error which is only handed on is not
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -25,6 +25,7 @@ from ..tolerance import compare
 from .benches import Bench, NoEvidence, Recorder, Values
 from .segments import Cutter, Segment
 
+_Judge = Callable[[Bench, Values], Mismatch | None]
 _MOST_SPOILED = 4
 _GROSS = 30
 """Times the tolerance. Amplified rounding does not jump so far at one node."""
@@ -78,7 +79,7 @@ class Tapping:
     def _differ(self, ones: Sequence[Any], others: Sequence[Any]) -> bool:
         return any(compare(*x, self.comparison.tolerance).is_wrong for x in zip(ones, others))
 
-    def _follow(self, inputs: Sequence[Any], judge: Any) -> Mismatch | None:
+    def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
         """The first answer of `judge(bench, recorded)`."""
         pending, found = dict(self.segments), list[Mismatch]()
 
@@ -125,8 +126,10 @@ class Tapping:
 
         alone = cache(partial(self._alone, inputs))
 
-        def at(node: Operation, judge: Any) -> Mismatch | None:
-            return self._follow(inputs, lambda b, x: b.segment.node is node and judge(b, x))
+        def at(node: Operation, judge: _Judge) -> Mismatch | None:
+            return self._follow(
+                inputs, lambda b, x: judge(b, x) if b.segment.node is node else None
+            )
 
         def grossly(bench: Bench, recorded: Values) -> Mismatch | None:
             node, tolerance = bench.segment.node, self.comparison.tolerance

@@ -79,8 +79,7 @@ def _structure(cut: Slice, largest: int | None) -> Hashable:
         return tuple(numbers.setdefault(value, len(numbers)) for value in values)
 
     def brief(attribute: Any) -> Hashable:
-        is_tensor = largest is not None and isinstance(attribute, TensorAttr)
-        if is_tensor and attribute.elements.count > largest:
+        if largest and isinstance(attribute, TensorAttr) and attribute.elements.count > largest:
             return attribute.elements.dtype, attribute.elements.shape
         return attribute
 

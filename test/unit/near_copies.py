@@ -77,6 +77,7 @@ FAULTY = {
     "no epsilon": (NORM, LAYER, "y = LayerNormalization <epsilon = 0.0> (x, g)"),
     "a small factor": (F, "y = Mul (x, c5e-5)", "y = Mul (x, c5.1e-5)"),
     "three percent in bfloat16": (BRAIN, "y = Neg (x)", "y = Mul (x, c-1.03)"),
+    "three percent of a product": (BRAIN, "y = Mul (x, c3)", "y = Mul (x, c3.09)"),
     "a branch that is rarely taken": (F, branch(FAR, "a = Abs (x)"), branch(FAR, "a = Neg (x)")),
     "a subtle fault in that branch": (
         F,
@@ -258,6 +259,8 @@ EQUAL = {
     "relu as a maximum": (F, "y = Relu (x)", "y = Max (x, c0)"),
     "relu as a choice": (F, "y = Relu (x)", "p = Greater (x, c0)  y = Where (p, x, c0)"),
     "clip in two steps": (F, "y = Clip (x, c-9, c9)", "a = Max (x, c-9)  y = Min (a, c9)"),
+    "two steps as a clip": (F, "a = Max (x, c-9)  y = Min (a, c9)", "y = Clip (x, c-9, c9)"),
+    "a power for a root": (F, "y = Sqrt (x)", "y = Pow (x, c0.5)"),
     "a clip that is finished later": (
         F,
         "a = Clip (x, c-20, c20)  y = Neg (a)",
