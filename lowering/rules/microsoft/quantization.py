@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....dialects.diagnostics import Invalid
-from ....dialects.dtypes import F32, I32
+from ....dialects.dtypes import F32, I32, I64
 from ....dialects.onnx import OnnxOp
 from ....dialects.onnx import ops as standard
 from ....dialects.onnx.microsoft import ops
@@ -173,7 +173,10 @@ def max_pool(aten: Aten, op: ops.NhwcMaxPool, x: Tensor) -> Tensor:
 def embed_normalization(
     aten: Aten, op: OnnxOp, ids: Tensor, segments: Tensor | None, *rest: Tensor | None
 ) -> list[Tensor]:
-    tables, mask, scales, zeros = rest[:5], rest[5], rest[6:11], rest[11:]
+    tables, mask, scales, zeros = list(rest[:5]), rest[5], rest[6:11], rest[11:]
+    # The vocabulary is large, so only the rows in use are dequantized.
+    tables[0] = tables[0] and aten.index_select(tables[0], 0, ids.to(I64).reshape([ids.numel]))
+    ids = aten.iota(ids.numel, I32).reshape(ids.shape)
     reals = [x and scale and _real(x, scale, zero) for x, scale, zero in zip(tables, scales, zeros)]
     operands, epsilon = [ids, segments, *reals, mask], op.attribute("epsilon")
     return lower_several(aten, ops.EmbedLayerNormalization, operands, 2, epsilon=epsilon)
