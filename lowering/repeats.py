@@ -108,12 +108,12 @@ def _is_plain(x: Any) -> bool:
 
 def _form(op: OnnxOp, operands: Sequence[Any]) -> Hashable:
     """All that its rule can see, or None if that is more than types and attributes."""
-    if op.regions or len(op.results) != 1 or len(set(map(id, operands))) < len(operands):
+    if op.regions or len(op.results) != 1 or not all(map(_is_plain, operands)):
+        return None
+    if len(set(map(id, operands))) < len(operands):
         return None
     form: list[Hashable] = [type(op), op.opset, id(op.result.type)]
     form += [entry for entry in op.attributes.items() if entry[0] != "onnx_node_name"]
     for value, x in zip(op.args, operands):
-        if not _is_plain(x):
-            return None
         form += id(value.type), x.dtype, x.sizes
     return tuple(form)
