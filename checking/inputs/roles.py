@@ -278,6 +278,8 @@ _role(
     "NegativeLogLikelihoodLoss.1 SoftmaxCrossEntropyLoss.1",
     lambda use: use.integers(0, use.sizes()[1] - 1),
 )
+_role("NegativeLogLikelihoodLoss.2 SoftmaxCrossEntropyLoss.2", _within(0.1, 4))
+_role("MaxUnpool.2", lambda use: _as_declared(use, [2 * size for size in use.sizes()]))
 _role("RoiAlign.2", lambda use: use.integers(0, use.sizes()[0] - 1))
 _role("RotaryEmbedding.3", lambda use: use.integers(0, use.sizes(1)[0] - 1))
 _role("MaxUnpool.1", lambda use: np.arange(math.prod(use.shape)))
