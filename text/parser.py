@@ -146,8 +146,8 @@ class _ModuleParser(AttributeParser):
                 start = line.end
             if start != self.pos:
                 self.resume_from(start)
-                if self.token.kind not in _OP_TOKENS:
-                    return
+            if self.token.kind not in _OP_TOKENS:
+                return
             op = self.parse_operation()
             if line and self.pos == line.end:
                 templates.learn(line, op)

@@ -54,3 +54,9 @@ def test_skipping_the_parser_changes_nothing(monkeypatch, old, new, is_valid):
     monkeypatch.setattr(repeated_lines.Templates, "build", lambda *_: None)
     assert quick == outcome(text)
     assert ("error" not in quick) == is_valid
+
+
+def test_a_repeated_line_may_end_its_block():
+    line = "%{} = torch.constant.none loc(#place)"
+    text = f'#place = loc("a")\nmodule {{\n  {line.format(0)}\n  {line.format(1)}\n}}'
+    assert outcome(text).count('torch.constant.none loc("a")') == 2
