@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, cast
 
@@ -27,7 +28,14 @@ def traits(*given: OpTrait) -> OpTraits:
     return OpTraits(lambda: given)
 
 
-class Op(Operation):
+class _PlainChecks(ABCMeta):
+    """ABCMeta asks each of our hundreds of op classes before it says that something is no op."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
+
+class Op(Operation, metaclass=_PlainChecks):
     """An op defined without IRDL, which takes ten times as long per class and per op.
 
     As in onnx-mlir and torch-mlir, attributes and properties are one dictionary: `attributes`.

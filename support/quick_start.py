@@ -7,6 +7,7 @@ once. A short run calls few of them, so here they are compiled when they are fir
 from __future__ import annotations
 
 import dataclasses
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from types import FunctionType
@@ -33,6 +34,7 @@ def import_xdsl() -> None:
         with collector_paused():
             for module in _ALWAYS_NEEDED:
                 import_module(module)
+            gc.freeze()  # Or the next collection would look through all of it.
     finally:
         library._create_fn = create_now
 

@@ -59,7 +59,7 @@ class OnnxOp(Op):
     """The verifier. It needs the op classes, so the dialect sets it once they exist."""
 
     def __init_subclass__(cls) -> None:
-        if "name" in cls.__dict__ and "op_type" not in dir(cls):
+        if "name" in vars(cls) and not any("op_type" in vars(base) for base in cls.__mro__):
             cls.op_type = cls.name.removeprefix("onnx.")
 
     @classmethod
