@@ -105,10 +105,9 @@ def chain(scratch: Path) -> Iterator[str]:
 
 def growth(scratch: Path) -> Iterator[str]:
     for kind, size, unit in GROWING:
-        models = [generated(kind, n, scratch / f"{kind}{n}.onnx") for n in (1, size, 10 * size)]
-        least, small, large = in_turns(3, *(ours(model, scratch) for model in models))
-        ratio = (large.cpu - least.cpu) / (small.cpu - least.cpu)
-        yield f"{size} {unit}: {small}; ten times that: {large}; {ratio:.1f}x, start-up apart"
+        models = [generated(kind, n, scratch / f"{kind}{n}.onnx") for n in (size, 10 * size)]
+        small, large = in_turns(3, *(ours(model, scratch) for model in models))
+        yield f"{size} {unit}: {small}; ten times that: {large}; {large.cpu / small.cpu:.1f}x"
 
 
 def huge(scratch: Path) -> Iterator[str]:
