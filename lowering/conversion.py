@@ -37,7 +37,7 @@ from .rank_forks import RankForks
 from .repeats import Repeats
 from .rules.registry import rule_for
 from .rules.storage import held_constant
-from .sizes import Size, assume_equal
+from .sizes import Size, equate_by_name
 
 _MAX_WARNINGS = 3
 
@@ -142,11 +142,8 @@ class FunctionConversion:
     def _equate_named_sizes(self, source: Block) -> None:
         first_named: dict[str, Size] = {}
         for argument, port in zip(source.args, inputs_of(self.function)):
-            value = self.values.get(argument)
-            sizes = value.sizes if isinstance(value, Tensor) else None
-            for axis, size in enumerate(sizes or ()):
-                if name := port.shared_names.get(axis):
-                    assume_equal(size, first_named.setdefault(name, size))
+            if isinstance(value := self.values.get(argument), Tensor):
+                equate_by_name(value.sizes or (), port.shared_names, first_named)
 
     def _wrapped(self, ssa: SSAValue, source_type: Attribute) -> Value | SSAValue | None:
         spec = spec_of(source_type)

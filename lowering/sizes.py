@@ -9,7 +9,7 @@ Each also has a `Meaning`, by which `same` and `equal` see through different rec
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 from ..dialects.diagnostics import Invalid, Unsupported
@@ -351,6 +351,13 @@ def assume_equal(size: Size, other: Size) -> None:
     """For a size that nothing has been worked out from yet."""
     if isinstance(size, Symbol) and isinstance(other, Symbol):
         size.meaning = Meaning(size.meaning.exact, other.meaning.assumed)
+
+
+def equate_by_name(shape: Sequence[Size], names: Mapping[int, str], seen: dict[str, Size]) -> None:
+    """Assume each named size of an input equal to the first that was `seen` under its name."""
+    for axis, size in enumerate(shape):
+        if axis in names:
+            assume_equal(size, seen.setdefault(names[axis], size))
 
 
 def may_stretch(size: Size, other: Size) -> bool:

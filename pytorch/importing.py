@@ -23,7 +23,8 @@ from ..dialects.specs import TensorSpec, torch_type
 from ..dialects.torch.aten import ATEN_OPS
 from ..lowering.builder import Aten, Tensor, control
 from ..lowering.dead_code import remove_unused
-from ..lowering.sizes import Symbol
+from ..lowering.forms import FORMS
+from ..lowering.sizes import Size, Symbol, equate_by_name
 from ..lowering.type_rules import TYPE_RULES
 from ..lowering.type_rules.registry import promoted
 from ..support.extensions import load_extensions
@@ -122,7 +123,8 @@ def _static_shape(example: torch.Tensor) -> tuple[int | None, ...]:
 
 class _Importer:
     def __init__(self) -> None:
-        self.aten = Aten(Block())
+        self.aten = Aten(Block(), FORMS)
+        self.named_sizes: dict[str, Size] = {}
         self.ports: list[Any] = []
 
     def add_input(self, program: ExportedProgram, node: Node, spec: Any) -> Any:
@@ -139,7 +141,10 @@ class _Importer:
                 return self._weight(spec.target, (program.state_dict | program.constants))
             type_ = TensorSpec(our_dtype(example.dtype), _static_shape(example))
             names = {i: str(n) for i, n in enumerate(example.shape) if str(n).isidentifier()}
-            return self.aten.wrap(self._argument(node.name, torch_type(type_), names), type_)
+            ssa = self._argument(node.name, torch_type(type_), names)
+            tensor = Tensor(self.aten, our_dtype(example.dtype), type_.shape, ssa)
+            equate_by_name(tensor.shape, names, self.named_sizes)
+            return tensor
         except Unsupported as error:
             raise Error(f"input {spec.target or node.name!r} {error}") from None
 
