@@ -142,6 +142,13 @@ def _newest_unknown(size: Polynomial) -> int:
     return max((unknown.age for monomial in size.terms for unknown in monomial), default=-1)
 
 
+def _negated(test: Callable[[Polynomial, Polynomial], Polynomial]) -> Callable[..., Polynomial]:
+    def opposite(first: Polynomial, second: Polynomial) -> Polynomial:
+        return ONE - test(first, second)
+
+    return opposite
+
+
 _FUNCTIONS: dict[str, Callable[..., Polynomial]] = {
     "add.int": operator.add,
     "sub.int": operator.sub,
@@ -152,8 +159,8 @@ _FUNCTIONS: dict[str, Callable[..., Polynomial]] = {
     "prim.min.int": minimum,
     "eq.int": equal,
     "lt.int": less,
-    "ne.int": lambda first, second: ONE - equal(first, second),
-    "ge.int": lambda first, second: ONE - less(first, second),
+    "ne.int": _negated(equal),
+    "ge.int": _negated(less),
     "select": select,
     "broadcast": broadcast,
 }

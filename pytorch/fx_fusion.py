@@ -15,6 +15,7 @@ from ..dialects.dtypes import BOOL, F32, F64
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
 from ..transforms.editing import constant_of
+from .fx_precision import in_range_of
 
 Bound = Mapping[str, SSAValue]
 Values = Mapping[str, Any]
@@ -92,7 +93,8 @@ def _keeping_nan(key: str, x: Any, *rest: Any) -> tuple[Any, ...]:
 
 def _alone(key: str, function: Callable[..., Any], *names: str) -> _Rule:
     def emit(graph: Graph, values: Values) -> Node:
-        return graph.call_function(function, tuple(values[name] for name in names))
+        operands = (in_range_of(graph, values[name], values["x"]) for name in names)
+        return graph.call_function(function, tuple(operands))
 
     return _Rule(_keeping_nan(key, *names), emit)
 

@@ -91,15 +91,15 @@ class Precisions:
         if self.source(op.args[0]) is Source.SPELLED_OUT:
             return operands
         return [
-            graph.call_function(fx_runtime.in_range_of, (operand, operands[0]))
-            if name in _STORED_NUMBERS and _overflows_half(operand)
-            else operand
+            in_range_of(graph, operand, operands[0]) if name in _STORED_NUMBERS else operand
             for (name, _), operand in zip(op.parameters, operands)
         ]
 
 
-def _overflows_half(number: object) -> bool:
-    return isinstance(number, float) and _LARGEST_HALF < abs(number) < math.inf
+def in_range_of(graph: Graph, operand: Any, x: Node) -> Any:
+    """A number that overflows a half is brought into the range of the type that `x` then has."""
+    overflows = isinstance(operand, float) and _LARGEST_HALF < abs(operand) < math.inf
+    return graph.call_function(fx_runtime.in_range_of, (operand, x)) if overflows else operand
 
 
 def _items(values: Sequence[SSAValue], operands: Sequence[Any]) -> list[tuple[SSAValue, Any]]:

@@ -270,7 +270,7 @@ def hard_values(kind: Kind, draw: Draw) -> Array:
 
 def _in_bounds(values: Any, draw: Draw) -> Array:
     least, most = _bounds(draw.dtype, Reach.FULL)
-    values = np.asarray(values).real.astype(np.float64)
-    finite: Array = np.clip(values, -most, most)
-    size = np.abs(values)
-    return np.where(size < least, 0, np.where(np.isfinite(size), finite, values))
+    real: Array = np.asarray(np.real(values), np.float64)
+    finite: Array = np.clip(real, -most, most)
+    size = np.abs(real)
+    return np.where(size < least, 0, np.where(np.isfinite(size), finite, real))

@@ -17,7 +17,7 @@ def _runs(shape: Sequence[Size]) -> list[list[Size]]:
         if isinstance(size, int):
             runs[-1].append(size)
         else:
-            runs += [[size], []]
+            runs.extend(([size], []))
     return runs
 
 

@@ -47,7 +47,7 @@ def variance(x: Typed, dims: Sequence[Size] | None, correction: object, keep: bo
 
 
 @type_rule("matmul", same)
-def matmul(a: Typed, b: Typed) -> Shape:
+def matmul(a: Typed, b: Typed) -> list[Size]:
     if not a.rank or not b.rank:
         raise Invalid("cannot take the matrix product of a scalar")
     agreed(a.shape[-1], b.shape[-min(b.rank, 2)], "the inner sizes of a matrix product")

@@ -56,7 +56,7 @@ def test_pytorch_in_python(expected, capsys):
     for block in blocks("pytorch.md", "python"):
         exec(block, {})
     assert not np.array_equal(torch.load("tuned.pt")["w"], iota(2, 3, 2, 2) / 9)
-    assert "torch.aten.pad" in capsys.readouterr().out
+    assert "torch.aten.convolution" in capsys.readouterr().out
 
 
 def test_pytorch_commands(expected, monkeypatch):

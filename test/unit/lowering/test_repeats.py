@@ -18,6 +18,7 @@ ROUND = """
 def test_the_text_is_the_same_without_recipes(monkeypatch):
     body = "".join(ROUND.format(n=n, m=n - 1) for n in (1, 2, 3))
     graph = f"g (float[2,2] v0, float[2,2] x, int64[2] i, bool k) => (v3) {{ {body} }}"
+    monkeypatch.setattr(repeats, "has_extension_rules", lambda: False)  # Other tests add some.
     followed, follow = [], repeats.Repeats._follow
     monkeypatch.setattr(repeats.Repeats, "_follow", lambda *a: followed.append(a) or follow(*a))
     quick = lowered_text(model := parse_model(graph))
