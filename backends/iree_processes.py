@@ -22,6 +22,8 @@ HOST_FLAGS = (
     "--iree-llvmcpu-target-cpu=host",
 )
 KEEP_FLOAT64 = "--iree-input-demote-f64-to-f32=false"
+_SYSTEM_LINKER = "--iree-llvmcpu-link-embedded=false"
+"""IREE's own has no maths library, which most functions of float64 need."""
 _LONGEST_MESSAGE = 300
 _LONGEST_WAIT = 2_000_000
 """In seconds. The system counts milliseconds in 31 bits."""
@@ -48,6 +50,9 @@ def compile_text(text: str, flags: Sequence[str], seconds: float) -> bytes:
     command = [tool, "-", *HOST_FLAGS, *flags, "-o", "-"]
     try:
         done = _run(command, text.encode(), seconds)
+        if done.returncode and b"undefined symbol" in done.stderr:
+            linked = _run([*command, _SYSTEM_LINKER], text.encode(), seconds)
+            done = done if linked.returncode else linked
     except subprocess.TimeoutExpired:
         raise NotCompiled(f"IREE's compiler did not finish in {seconds:g} s") from None
     if done.returncode:

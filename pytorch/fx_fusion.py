@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch.fx import Graph, Node
 from torch.nn import functional
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.dtypes import BOOL, F32, F64
+from ..dialects.dtypes import BOOL, F32, F64, I64, DType
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
+from ..dialects.torch.literals import TensorLiteral
+from ..lowering import turns
 from ..transforms.editing import constant_of
 from .fx_precision import in_range_of
 
@@ -23,9 +25,11 @@ Values = Mapping[str, Any]
 
 class _Rule(NamedTuple):
     pattern: tuple[Any, ...]
-    """An op's key and its operands. Each is such a pattern, a name to bind, or a constant."""
+    """An op's key and its operands. Each is such a pattern, a name to bind, a number or a table."""
     emit: Callable[[Graph, Values], Node]
     applies: Callable[[Bound], bool] | None = None
+    other_dtypes: tuple[DType, ...] = (BOOL,)
+    """Those that a value in it may have besides the result's."""
 
 
 class Fusion(NamedTuple):
@@ -99,6 +103,31 @@ def _alone(key: str, function: Callable[..., Any], *names: str) -> _Rule:
     return _Rule(_keeping_nan(key, *names), emit)
 
 
+def _is_reduced_angle(bound: Bound) -> bool:
+    size, users = bound["size"].owner, [use.operation for use in bound["result"].uses]
+    is_of_x = isinstance(size, AtenOp) and size.key == "abs" and size.args[0] is bound["x"]
+    return is_of_x and all(isinstance(op, AtenOp) and op.key in _PERIODIC for op in users)
+
+
+def _reduced_angle() -> tuple[Any, ...]:
+    """The form that is written for IREE. Its integers would stop a gradient."""
+
+    def to(dtype: DType, x: Any) -> tuple[Any, ...]:
+        return "to.dtype", x, dtype.torch_code
+
+    is_large = (
+        "logical_and",
+        ("ge.Scalar", "size", turns.LARGE_ANGLE),
+        ("lt.Scalar", "size", math.inf),
+    )
+    large = ("where.self", is_large, "x", ("full_like", "x", 1))
+    band = to(I64, ("mul.Scalar", ("log", ("abs", large)), turns.BANDS_PER_LOGARITHM))
+    scale, worth = (("squeeze.dim", ("embedding", x, band)) for x in (turns.SCALES, turns.WORTHS))
+    part = ("mul.Tensor", to(I64, ("mul.Tensor", large, scale)), worth)
+    return "where.self", is_large, ("mul.Scalar", to(F32, part), turns.RADIANS), "x"
+
+
+_PERIODIC = ("sin", "cos", "tan")
 _SETTINGS = ("stride", "padding", "dilation", "transposed", "output_padding", "groups")
 _CENTERED = ("sub.Tensor", "x", ("mean.dim", "x", "axes", True, None), 1)
 _VARIANCE = ("mean.dim", ("pow.Tensor_Scalar", _CENTERED, 2), "axes", True, None)
@@ -112,6 +141,7 @@ _RULES = (
     _Rule(("mul.Scalar", ("mul.Tensor", "x", _ERF_GATE), 0.5), _activation(functional.gelu)),
     _Rule(("mul.Tensor", ("mul.Scalar", "x", 0.5), _ERF_GATE), _activation(functional.gelu)),
     _Rule(("div.Scalar", ("mul.Tensor", "x", _HARD_GATE), 6), _activation(functional.hardswish)),
+    _Rule(_reduced_angle(), lambda _, values: values["x"], _is_reduced_angle, (BOOL, I64)),
     _alone("clamp", torch.clamp, "x", "low", "high"),
     _alone("maximum", torch.maximum, "x", "y"),
     _alone("minimum", torch.minimum, "x", "y"),
@@ -120,16 +150,21 @@ _RULES = (
 _Match = tuple[Bound, frozenset[Operation]]
 
 
-def _matches(pattern: Any, value: SSAValue, found: _Match, dtype: object) -> Iterator[_Match]:
+def _matches(
+    pattern: Any, value: SSAValue, found: _Match, dtypes: Sequence[DType]
+) -> Iterator[_Match]:
     """Each way in which `value` fits, with the names bound and the ops covered so far."""
     bound, covered = found
-    if isinstance(spec := spec_of(value.type), TensorSpec) and spec.dtype not in (dtype, BOOL):
+    if isinstance(spec := spec_of(value.type), TensorSpec) and spec.dtype not in dtypes:
         return
     if isinstance(pattern, str):
         if bound.get(pattern, value) is value:
             yield {**bound, pattern: value}, covered
+    elif isinstance(pattern, list):
+        if _holds(value.owner, cast(list[float], pattern)):
+            yield found
     elif not isinstance(pattern, tuple):
-        if _is_constant(constant_of(value), pattern, dtype):
+        if _is_constant(constant_of(value), pattern, dtypes[0]):
             yield found
     elif isinstance(op := value.owner, AtenOp) and op.key == pattern[0]:
         parts: Any = pattern[1:]  # pyright: ignore[reportUnknownVariableType]
@@ -137,8 +172,14 @@ def _matches(pattern: Any, value: SSAValue, found: _Match, dtype: object) -> Ite
         for operands in (op.args, *swapped):
             ways = [(bound, covered | {op})]
             for part, operand in zip(parts, operands):
-                ways = [new for way in ways for new in _matches(part, operand, way, dtype)]
+                ways = [new for way in ways for new in _matches(part, operand, way, dtypes)]
             yield from ways
+
+
+def _holds(op: object, table: list[float]) -> bool:
+    if not isinstance(op, TensorLiteral) or op.elements.count != len(table):
+        return False
+    return op.elements.to_array().ravel().tolist() == table
 
 
 def _is_constant(given: object, wanted: float | None, dtype: object) -> bool:
@@ -150,11 +191,12 @@ def _is_constant(given: object, wanted: float | None, dtype: object) -> bool:
 def _fusion_at(op: Operation) -> tuple[Fusion, frozenset[Operation]] | None:
     """Half types are left alone, since each op rounds them."""
     spec = spec_of(op.results[0].type)
-    if not isinstance(spec, TensorSpec) or spec.dtype not in (F32, F64):
+    if not isinstance(spec, TensorSpec) or not spec.dtype or spec.dtype not in (F32, F64):
         return None
     start: _Match = {"result": op.results[0]}, frozenset()
     for rule in _RULES:
-        for bound, covered in _matches(rule.pattern, op.results[0], start, spec.dtype):
+        dtypes = (spec.dtype, *rule.other_dtypes)
+        for bound, covered in _matches(rule.pattern, op.results[0], start, dtypes):
             inner = covered - {op}
             users = {use.operation for each in inner for use in each.results[0].uses}
             is_private = users <= covered and all(each.parent is op.parent for each in inner)

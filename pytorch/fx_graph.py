@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from torch import nn
 from torch.fx import Graph, GraphModule, Node
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from ..dialects.diagnostics import Diagnostic, Error, Unsupported, node_name
@@ -24,6 +24,7 @@ from ..dialects.torch.operator import Operator
 from ..interpreter import captured_values
 from . import fx_runtime
 from .fx_calls import call_aten
+from .fx_checkpoints import NAMELESS
 from .fx_fusion import Fusion, fusions_in
 from .fx_integer_products import integer_products_in
 from .fx_layers import Linear, is_written_in_code, linear_layers, name_in_layer
@@ -47,6 +48,10 @@ def build_module(lowered: ModuleOp, as_layers: bool) -> GraphModule:
         scope.values[argument] = scope.add_input(port.name)
     outputs = scope.add_ops(block)
     return scope.finish(outputs[0] if len(outputs) == 1 else tuple(outputs))
+
+
+def _operands(group: Fusion | Linear) -> Iterable[SSAValue]:
+    return group.operands.values() if isinstance(group, Fusion) else [group.x]
 
 
 class _Scope:
@@ -103,7 +108,7 @@ class _Scope:
             trains = op in self.trainable
             name = name_in_layer(op) if trains and self.as_layers else node_name(op)
             value = tensor_of(op, trains)
-            node = self._read(attach(self.owner, name or "constant", value, self.as_layers))
+            node = self._read(attach(self.owner, name or NAMELESS, value, self.as_layers))
             self.weights[op] = read_within_range(self.graph, op, node)
             self.precisions.sources[op.result] = Source.WEIGHT_OR_INPUT if trains else Source.BUFFER
         return self.weights[op]
@@ -113,24 +118,22 @@ class _Scope:
         *ops, end = block.ops
         groups = {**fusions_in(block, self.layers), **self.layers}
         groups |= integer_products_in(block, groups)
+        read = {x for group in groups.values() if group for x in _operands(group)}
         for op in ops:
             if op in groups:
                 if (group := groups[op]) is not None:
                     self.values[op.results[0]] = _from(op, self._call_group(op, group))
                 continue
-            if isinstance(op, TensorLiteral) and self._is_held_by_layers(op):
-                continue
+            if isinstance(op, TensorLiteral) and op.result not in read:
+                users = [use.operation for use in op.result.uses]
+                if users and all(user in groups for user in users):
+                    continue  # A layer holds it, or a fusion does without it.
             try:
                 results = self._add(op, [self.values[operand] for operand in op.operands])
             except Unsupported as error:
                 raise Error(Diagnostic.at(op, str(error))) from None
             self.values.update(zip(op.results, results))
         return [self.values[operand] for operand in end.operands]
-
-    def _is_held_by_layers(self, op: TensorLiteral) -> bool:
-        uses = list(op.result.uses)
-        is_input = any(layer and layer.x is op.result for layer in self.layers.values())
-        return bool(uses) and not is_input and all(use.operation in self.layers for use in uses)
 
     def _call_group(self, last: Operation, group: Fusion | Linear) -> Node:
         if isinstance(group, Fusion):

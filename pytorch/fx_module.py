@@ -17,6 +17,8 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_aggregate
 
+from .fx_checkpoints import migrated
+
 ORIGIN = "xdsl_onnx_origin"
 """The key in a node's `meta` of how a message about its op begins."""
 
@@ -34,6 +36,19 @@ class _Overload:
 
 
 class LoweredModule(GraphModule):
+    _version = 2
+    """Saved with a `state_dict`. Raise it in a release whose lowering adds other constants."""
+
+    def _load_from_state_dict(
+        self, state_dict: Any, prefix: str, local_metadata: Any, *rest: Any, **named: Any
+    ) -> None:
+        if local_metadata.get("version") != self._version:
+            keys = [key for key in state_dict if key.startswith(prefix)]
+            saved = {key.removeprefix(prefix): state_dict.pop(key) for key in keys}
+            for key, value in migrated(saved, self.state_dict(keep_vars=True)).items():
+                state_dict[prefix + key] = value
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest, **named)
+
     def __reduce__(self) -> tuple[Any, ...]:
         state = {name: value for name, value in vars(self).items() if name != "_graph"}
         nodes = [

@@ -37,7 +37,7 @@ def _is_scale_or_frequency(literal: TensorLiteral) -> bool:
         if op.key == "div.Tensor" and index == 1 and _feeds(op, "round"):
             return True
         if op.key in ("mul.Tensor", "matmul") and _is_from_integers(op.args[1 - index]):
-            if op.key == "mul.Tensor" or _feeds(op, "sin") or _feeds(op, "cos"):
+            if op.key == "mul.Tensor" or _is_angle(op):
                 return True
         elif op.key == "mul.Tensor" and _shape(op.args[1 - index]) == ():  # By the input's scale.
             products = [(user, at) for user, at in _uses(op.result) if user.key == "mul.Tensor"]
@@ -63,6 +63,12 @@ def _uses(value: SSAValue, reach: int = _REACH) -> Iterator[tuple[AtenOp, int]]:
 
 def _feeds(op: AtenOp, key: str) -> bool:
     return any(user.key == key for user, _ in _uses(op.result))
+
+
+def _is_angle(op: AtenOp) -> bool:
+    """On its way to a sine it may pass the `where` that takes whole turns off."""
+    choices = [user for user, _ in _uses(op.result) if user.key == "where.self"]
+    return any(_feeds(each, key) for each in (op, *choices) for key in ("sin", "cos"))
 
 
 def _is_from_integers(value: SSAValue) -> bool:

@@ -12,6 +12,7 @@ from ..type_rules.registry import promoted
 from .registry import form, shared_form
 
 _SQUARE_SWAMPS_ONE = 2**27
+_EXPONENTIAL_SWAMPS_ONE = 20
 
 
 def _may_be_nan(x: Tensor) -> bool:
@@ -46,6 +47,33 @@ def asinh(aten: Aten, x: Tensor) -> Tensor:
 def acosh(aten: Aten, x: Tensor) -> Tensor:
     moderate = aten.choose(x < 1, math.nan, aten.plain("acosh", x))
     return aten.where(x > _SQUARE_SWAMPS_ONE, _log_of_twice(x), moderate)
+
+
+def _half_exponential(size: Tensor) -> Tensor:
+    """exp(size) overflows a little before half of it does."""
+    root = size.aten.exp(size * 0.5)
+    return root * 0.5 * root
+
+
+@form("sinh")
+def sinh(aten: Aten, x: Tensor) -> Tensor:
+    """(exp(x) - exp(-x)) / 2 cancels near 0."""
+    is_moderate = aten.abs(x) < _EXPONENTIAL_SWAMPS_ONE
+    near = aten.choose(is_moderate, x, 0)
+    moderate = (aten.expm1(near) - aten.expm1(-near)) * 0.5
+    return aten.where(is_moderate, moderate, _half_exponential(aten.abs(x)) * aten.sign(x))
+
+
+@form("cosh")
+def cosh(aten: Aten, x: Tensor) -> Tensor:
+    half = _half_exponential(aten.abs(x))
+    return half + aten.reciprocal(half) * 0.25
+
+
+@form("atanh")
+def atanh(aten: Aten, x: Tensor) -> Tensor:
+    """log((1 + x) / (1 - x)) / 2 is 0 near 0."""
+    return (aten.log1p(x) - aten.log1p(-x)) * 0.5
 
 
 @form("fmod.Tensor")

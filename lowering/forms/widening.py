@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...dialects.constants import Elements
-from ...dialects.dtypes import BF16, F8E4M3FN, F16, F32, I16, I32, I64, U8, U16, U64, DType
+from ...dialects.dtypes import BF16, F8E4M3FN, F16, F32, F64, I16, I32, I64, U8, U16, U64, DType
 from ..builder import Aten, Tensor
-from ..sizes import IntList, is_static
+from ..sizes import IntList, Symbol, is_static
 from .registry import form, shared_form
 
 _SIGNED_TWIN = {U16: I16, U64: I64}
@@ -47,6 +47,12 @@ def half_sum(key: str, aten: Aten, x: Tensor, *rest: Any) -> Any:
     return _widely(key, aten, F32, (x, *rest)) if x.dtype in (F16, BF16) else None
 
 
+@shared_form("sinh cosh asinh acosh atanh")
+def half_formula(key: str, aten: Aten, x: Tensor) -> Any:
+    """Their forms would round at every step."""
+    return _widely(key, aten, F32, (x,)) if x.dtype in (F16, BF16) else None
+
+
 @form("to.dtype")
 def to(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
     """torch-mlir aborts on the codes of these two types, but does not read that of a view."""
@@ -76,6 +82,15 @@ def from_float8(aten: Aten, x: Tensor, dtype: DType, *rest: object) -> Tensor | 
         return None
     wide = aten.plain("to.dtype", x, F32, *rest)
     return aten.choose(wide.eq(-480), math.nan, wide).to(dtype)
+
+
+@form("arange.start_step")
+def counted_in_integers(
+    aten: Aten, start: Any, end: Any, step: Any, dtype: DType | None, *_: object
+) -> Tensor | None:
+    """The length would be worked out in float64, which IREE's host code lacks."""
+    is_whole = all(isinstance(x, int | Symbol) for x in (start, end, step))
+    return aten.arange(start, end, step, dtype=I64).to(F64) if dtype is F64 and is_whole else None
 
 
 @form("full")

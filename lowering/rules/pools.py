@@ -61,8 +61,8 @@ def max_pool(aten: Aten, op: ops.MaxPool, x: Tensor) -> list[Tensor]:
         )
     strides, dilations = [axis.stride for axis in axes], [axis.dilation for axis in axes]
     key, window = f"max_pool{len(axes)}d", (op.kernel_shape, strides, padding, dilations, ceil_mode)
-    # max_pool1d takes no integers, and torch-mlir finds no indices in them. Floats hold them all.
-    is_widened = x.dtype.is_integer and (len(axes) == 1 or wants(op, 1))
+    # max_pool1d takes no integers. torch-mlir finds no indices in them, and crashes on three axes.
+    is_widened = x.dtype.is_integer and (len(axes) != 2 or wants(op, 1))
     pooled = aten.call(
         key + "_with_indices" * wants(op, 1), source.to(F32) if is_widened else source, *window
     )

@@ -9,15 +9,22 @@ from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import F64, I64
 from ...dialects.onnx import ops
 from ..builder import Aten, Tensor
-from ..sizes import Size, UnknownRank, bounded, is_static, maximum, product
+from ..sizes import Size, UnknownRank, bounded, maximum, product
 from ..windows import forward_axes
 from .registry import lowers
 from .resize import cubic_weight
 from .unfolding import window_positions
 from .widening import Compute
 
-_MODES = ["linear", "nearest", "cubic"]
-_PADDINGS = ["zeros", "border", "reflection"]
+MODES = ["linear", "nearest", "cubic"]
+PADDINGS = ["zeros", "border", "reflection"]
+"""Both in the order of PyTorch's codes."""
+
+
+class Sampling(NamedTuple):
+    mode: str
+    padding_mode: str
+    align_corners: bool
 
 
 class Taps(NamedTuple):
@@ -61,39 +68,41 @@ def _sampled(images: Tensor, axes: Sequence[Taps]) -> Tensor:
     return aten.sum(terms, list(range(1, rank + 1))) if weights else aten.flatten(terms, 1, -2)
 
 
-def _grid_taps(op: ops.GridSample, unit: Tensor, size: Size) -> Taps:
+def _grid_taps(how: Sampling, unit: Tensor, size: Size) -> Taps:
     aten = unit.aten
 
     def folded(places: Tensor) -> Tensor:
-        if op.padding_mode == "reflection":
-            start, span = (0.0, maximum(size - 1, 1)) if op.align_corners else (-0.5, size)
+        if how.padding_mode == "reflection":
+            start, span = (0.0, maximum(size - 1, 1)) if how.align_corners else (-0.5, size)
             places = start - aten.abs((places - start) % (2 * span) - span) + span
-        return places if op.padding_mode == "zeros" else aten.clamp(places, 0, size - 1)
+        return places if how.padding_mode == "zeros" else aten.clamp(places, 0, size - 1)
 
-    places = (unit + 1) / 2 * (size - 1) if op.align_corners else ((unit + 1) * size - 1) / 2
-    positions, weights = _taps(places if op.mode == "cubic" else folded(places), op.mode)
+    places = (unit + 1) / 2 * (size - 1) if how.align_corners else ((unit + 1) * size - 1) / 2
+    positions, weights = _taps(places if how.mode == "cubic" else folded(places), how.mode)
     return Taps(folded(positions), weights)
+
+
+def gathered(x: Tensor, grid: Tensor, how: Sampling) -> Tensor:
+    aten = x.aten
+    units = aten.flatten(grid, 1, -2)
+    axes = [_grid_taps(how, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]
+    is_blended = how.mode != "nearest" and x.dtype.kind not in ("float", "complex")
+    y = _sampled(x.to(F64) if is_blended else x, axes).to(x.dtype)
+    return aten.transpose(y, 1, 2).reshape([*x.shape[:2], *grid.shape[1:-1]])
 
 
 @lowers(ops.GridSample, compute=Compute.FLOAT32)
 def grid_sample(aten: Aten, op: ops.GridSample, x: Tensor, grid: Tensor) -> Tensor:
-    if op.mode not in _MODES or op.padding_mode not in _PADDINGS:
+    if op.mode not in MODES or op.padding_mode not in PADDINGS:
         raise Invalid(f"has an unknown mode, {op.mode!r}, or padding_mode, {op.padding_mode!r}")
     if (rank := grid.rank if x.sizes is None else x.rank) < 3:
         raise Invalid("needs an input of rank 3 or more")
     x = aten.ranked(x, rank)
     grid = aten.with_shape(aten.ranked(grid, rank), [x.size(0), *[None] * (rank - 2), rank - 2])
-    # torch-mlir compiles PyTorch's other modes, and run-time sizes, to wrong values without a word.
-    is_compiled_rightly = (op.mode, op.padding_mode) == ("linear", "zeros") and is_static(
-        [*x.shape, *grid.shape]
-    )
-    if x.dtype is grid.dtype and rank == 4 and is_compiled_rightly:
-        return aten.grid_sampler(x, grid, 0, 0, bool(op.align_corners))
-    units = aten.flatten(grid, 1, -2)
-    axes = [_grid_taps(op, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]
-    is_blended = op.mode != "nearest" and x.dtype.kind not in ("float", "complex")
-    y = _sampled(x.to(F64) if is_blended else x, axes).to(x.dtype)
-    return aten.transpose(y, 1, 2).reshape([*x.shape[:2], *grid.shape[1:-1]])
+    how = Sampling(op.mode, op.padding_mode, bool(op.align_corners))
+    if x.dtype is grid.dtype and rank == 4 and how[:2] == ("linear", "zeros"):
+        return aten.grid_sampler(x, grid, 0, 0, how.align_corners)
+    return gathered(x, grid, how)
 
 
 @lowers(ops.AffineGrid, compute=Compute.FLOAT32)

@@ -26,7 +26,7 @@ def _of_math(name: str, x: Element) -> Element:
     return x.op(f"math.{name}") if x.dtype.is_float else x
 
 
-for _name in "exp expm1 log log1p sqrt rsqrt erf sin cos tan asin acos atan tanh".split():  # noqa: SIM905
+for _name in "exp expm1 log log1p sqrt rsqrt erf asin acos atan tanh".split():  # noqa: SIM905
     elementwise(_name)(partial(_of_math, _name))
 for _name in ("ceil", "floor", "trunc", "log2", "log10"):
     elementwise(_name)(partial(_of_math, _name))

@@ -1,5 +1,8 @@
 """What IREE got wrong or could not compile is right there, in the form that we write."""
 
+import shutil
+from functools import partial
+
 import numpy as np
 import pytest
 from iree_support import assert_right_on_iree
@@ -21,6 +24,7 @@ def floats(*values):
     return np.array(values, np.float32)
 
 
+ANGLES = floats(0, -1e-9, 3, -31, 32, 256, 255.99998, 1e4, -3e9, 1e20, -3.4e38, INF, NAN)
 CASES = {
     "stretch": (
         graph("float[A,B,2] a, float[C,2,2] b", "y z", "y = Add(a, b) z = MatMul(a, b)"),
@@ -44,6 +48,22 @@ CASES = {
             power = Pow(a, b) rest = Mod<fmod=1>(a, b) arc = Asinh(a)""",
         ),
         [floats(NAN, -1e4, 1e20, -INF, 1, -2), floats(0, 3, 0.7, 0.5, NAN, INF)],
+    ),
+    "angles": (
+        graph("float[N] x, float a", "s c t u", "s = Sin(x) c = Cos(x) t = Tan(x) u = Sin(a)"),
+        [ANGLES, np.array(1e6, np.float32)],
+    ),
+    "hyperbolas": (
+        graph("float[N] x", "s c t", "s = Sinh(x) c = Cosh(x) t = Atanh(x)"),
+        [floats(-89, 89, 0.5, -1, 1e-9, 0, INF, NAN)],
+    ),
+    "samples_outside": (
+        graph("float[1,2,3,2] x, float[1,2,2,2] at", "y", "y = GridSample(x, at)"),
+        [iota(1, 2, 3, 2), floats(-1e4, 0, 0.2, 9, 1.1, -1.1, 0.3, 0.4).reshape(1, 2, 2, 2)],
+    ),
+    "integer_volume": (
+        graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
+        [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
     ),
     "unsigned": (
         graph(
@@ -76,6 +96,29 @@ CASES = {
 
 def test_forms_are_right_on_iree():
     assert_right_on_iree(CASES)
+
+
+def test_large_angles_are_right_by_way_of_linalg():
+    assert_right_on_iree({"angles": CASES["angles"]}, partial(xdsl_onnx.lower, to="linalg"))
+
+
+def test_angles_of_every_size_lose_only_whole_turns():
+    random = np.random.default_rng(0)
+    edges = 2.0 ** np.arange(5, 128)
+    x = np.float32([*edges, *(edges * (1 - 2**-24)), *-(2 ** random.uniform(5, 127, 2000))])
+    lowered = xdsl_onnx.lower(xdsl_onnx.load(graph("float[N] x", "y", "y = Sin(x)")))
+    np.testing.assert_allclose(xdsl_onnx.run(lowered, [x])[0], np.sin(np.float64(x)), atol=5e-7)
+
+
+def test_tiny_values_keep_their_digits_on_iree():
+    model = graph("float[N] x", "a b c", "a = Sin(x) b = Sinh(x) c = Atanh(x)")
+    assert_right_on_iree({"tiny": (model, [floats(-1e-6, 1e-20)])}, atol=0)
+
+
+@pytest.mark.skipif(not shutil.which("ld"), reason="needs the system's linker")
+def test_a_window_of_run_time_length_is_computed_in_float64_on_iree():
+    model = graph("int32 n", "y", "y = BlackmanWindow(n)")
+    assert_right_on_iree({"window": (model, [np.array(7, np.int32)])})
 
 
 @pytest.mark.parametrize(

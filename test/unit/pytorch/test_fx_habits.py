@@ -100,6 +100,32 @@ def test_sizes_stay_exact_in_a_converted_module():
     assert to_fx(lowered(graph)).bfloat16()(torch.ones(1001).bfloat16()) == 1001
 
 
+def test_a_large_angle_has_its_gradient_and_no_tables():
+    module = to_fx(lowered("g (float[n] x) => (y) { s = Sin(x)  c = Cos(x)  y = Add(s, c) }"))
+    x = torch.tensor([1e-9, 1.0, 1e5], requires_grad=True)
+    module(x).sum().backward()
+    torch.testing.assert_close(x.grad, x.cos() - x.sin())
+    assert not module.state_dict()
+
+
+def test_a_checkpoint_of_the_first_release_loads():
+    """Its lowering had a constant and a table that are gone, and so gave another suffix."""
+    graph = """g (float[1,1,4] x) => (y) <int64[6] pads = {0, 0, 1, 0, 0, 1}> {
+        [pad] p = Pad <mode = "reflect"> (x, pads)  q = Mul(p, "w:")  y = Add(q, "w;") }"""
+    module = to_fx(lowered(graph, {"w:": iota(6), "w;": -iota(6)}))
+    assert {"pad", "w"} < module.state_dict().keys()
+    saved = {"w": torch.full([6], 2.0), "w_9": torch.ones(6)}
+    saved |= {"constant": torch.ones(3), "Constant_5": torch.tensor([7])}
+    module.load_state_dict(saved)
+    assert module(torch.arange(4.0).reshape(1, 1, 4)).tolist() == [[[3, 1, 3, 5, 7, 5]]]
+    for faulty, word in (
+        ({"w": saved["w"]}, "Missing"),
+        (saved | {"v": torch.ones(2)}, "Unexpected"),
+    ):
+        with pytest.raises(RuntimeError, match=word):
+            module.load_state_dict(faulty)
+
+
 def test_a_trace_at_length_one_is_right_at_another(encoder):
     module = to_fx(encoder)
     with warnings.catch_warnings():
