@@ -103,6 +103,10 @@ def _alone(key: str, function: Callable[..., Any], *names: str) -> _Rule:
     return _Rule(_keeping_nan(key, *names), emit)
 
 
+def _unchanged(_: Graph, values: Values) -> Node:
+    return values["x"]
+
+
 def _is_reduced_angle(bound: Bound) -> bool:
     size, users = bound["size"].owner, [use.operation for use in bound["result"].uses]
     is_of_x = isinstance(size, AtenOp) and size.key == "abs" and size.args[0] is bound["x"]
@@ -141,7 +145,7 @@ _RULES = (
     _Rule(("mul.Scalar", ("mul.Tensor", "x", _ERF_GATE), 0.5), _activation(functional.gelu)),
     _Rule(("mul.Tensor", ("mul.Scalar", "x", 0.5), _ERF_GATE), _activation(functional.gelu)),
     _Rule(("div.Scalar", ("mul.Tensor", "x", _HARD_GATE), 6), _activation(functional.hardswish)),
-    _Rule(_reduced_angle(), lambda _, values: values["x"], _is_reduced_angle, (BOOL, I64)),
+    _Rule(_reduced_angle(), _unchanged, _is_reduced_angle, (BOOL, I64)),
     _alone("clamp", torch.clamp, "x", "low", "high"),
     _alone("maximum", torch.maximum, "x", "y"),
     _alone("minimum", torch.minimum, "x", "y"),

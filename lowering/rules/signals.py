@@ -19,6 +19,34 @@ from .widening import Compute
 
 _LONGEST_PRODUCT = 1024
 """Up to this length a transform is a matrix product: torch-mlir cannot compile an FFT."""
+_LONGEST_IN_STEPS = 65536
+"""Up to this length it is two, of its factors. Beyond it they would be much slower on PyTorch."""
+
+
+def _roots_of_unity(like: Tensor, rows: Size, columns: Size, length: Size) -> list[Tensor]:
+    """The cosine and the sine of row * column / length turns."""
+    aten = like.aten
+    turns = aten.unsqueeze(aten.iota(rows), 1) * aten.iota(columns) % length
+    angles = turns.to(F64) * math.tau / length
+    return [aten.cos(angles).to(like.dtype), aten.sin(angles).to(like.dtype)]
+
+
+def _middle_factor(length: Size) -> int:
+    if not isinstance(length, int) or length > _LONGEST_IN_STEPS:
+        return 1
+    return max(n for n in range(1, math.isqrt(length) + 1) if length % n == 0)
+
+
+def _in_two_steps(x: Tensor, rows: int) -> Tensor:
+    """Cooley and Tukey's: with the signal as a matrix, transform its columns and then its rows."""
+    aten, (*batch, length, parts) = x.aten, x.shape
+    columns = length // rows
+    first = _spectrum(aten.transpose(x.reshape([*batch, rows, columns, parts]), -3, -2), rows)
+    real, imaginary = (aten.select(first, -1, part) for part in range(2))
+    cos, sin = _roots_of_unity(x, columns, rows, length)
+    turned = aten.stack([real * cos + imaginary * sin, imaginary * cos - real * sin], -1)
+    second = _spectrum(aten.transpose(turned, -3, -2), columns)
+    return aten.flatten(aten.transpose(second, -3, -2), -3, -2)
 
 
 def _spectrum(x: Tensor, bins: Size) -> Tensor:
@@ -31,12 +59,14 @@ def _spectrum(x: Tensor, bins: Size) -> Tensor:
         whole = aten.view_as_real(aten.fft_fft(aten.complex(real, imaginary)))
         return aten.with_shape(aten.slice(whole, -2, 0, bins), shape)
 
-    if high(length) > _LONGEST_PRODUCT or not isinstance(parts, int):
+    if not isinstance(parts, int):
+        x, parts = fitted(x, 2), 2
+    if high(length) > _LONGEST_PRODUCT:
+        if aten.forms and (factor := _middle_factor(length)) > 1:
+            return aten.with_shape(aten.slice(_in_two_steps(x, factor), -2, 0, bins), shape)
         is_empty = equal(product(batch), 0)  # PyTorch's FFT refuses an empty batch.
         return either(aten, is_empty, lambda: aten.zeros(shape, x.dtype), fft)
-    turns = aten.unsqueeze(aten.iota(length), 1) * aten.iota(bins) % length
-    angles = turns.to(F64) * math.tau / length
-    cos, sin = aten.cos(angles).to(x.dtype), aten.sin(angles).to(x.dtype)
+    cos, sin = _roots_of_unity(x, length, bins, length)
     images = [[cos, -sin], [sin, cos]][:parts]  # Of 1 and of i.
     basis = aten.stack([aten.flatten(aten.stack(pair, 2), 1) for pair in images], 1)
     return (aten.flatten(x, -2) @ aten.flatten(basis, 0, 1)).reshape(shape)

@@ -9,8 +9,17 @@ func.func @short(%x: tensor<2x8x1xf32>) -> tensor<2x5x2xf32> {
   return %y : tensor<2x5x2xf32>
 }
 
-// CHECK-LABEL: func.func @long
+// CHECK-LABEL: func.func @prime
 // CHECK: torch.aten.fft_fft
+func.func @prime(%x: tensor<2x1031x1xf32>) -> tensor<2x516x2xf32> {
+  %y = "onnx.DFT"(%x) {onesided = 1 : si64}
+    : (tensor<2x1031x1xf32>) -> tensor<2x516x2xf32>
+  return %y : tensor<2x516x2xf32>
+}
+
+// CHECK-LABEL: func.func @long
+// CHECK: torch.aten.matmul {{.*}} -> !torch.vtensor<[2,64,64],f32>
+// CHECK: torch.aten.matmul {{.*}} -> !torch.vtensor<[2,32,128],f32>
 func.func @long(%x: tensor<2x2048x1xf32>) -> tensor<2x1025x2xf32> {
   %y = "onnx.DFT"(%x) {onesided = 1 : si64}
     : (tensor<2x2048x1xf32>) -> tensor<2x1025x2xf32>

@@ -61,6 +61,10 @@ CASES = {
         graph("float[1,2,3,2] x, float[1,2,2,2] at", "y", "y = GridSample(x, at)"),
         [iota(1, 2, 3, 2), floats(-1e4, 0, 0.2, 9, 1.1, -1.1, 0.3, 0.4).reshape(1, 2, 2, 2)],
     ),
+    "long_transform": (
+        graph("float[N,1500,1] x", "y", "t = DFT(x) y = DFT<inverse=1>(t)"),
+        [np.cos(iota(2, 1500, 1) ** 2)],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
