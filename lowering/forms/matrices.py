@@ -19,15 +19,19 @@ def determinant(aten: Aten, x: Tensor) -> Tensor | None:
 
     def eliminate(step: Size, carried: list[Tensor]) -> list[Tensor]:
         rows, product = aten.with_shape(carried[0], shape), aten.with_shape(carried[1], batch)
-        heights = aten.choose(places < step, -1, aten.abs(aten.select(rows, -1, step)))
+        # IREE leaves a result unwritten if its kernel reads two `select`s at the same place.
+        at = aten.from_sizes([step])
+        column = aten.squeeze(aten.index_select(rows, -1, at), -1)
+        heights = aten.choose(places < step, -1, aten.abs(column))
         best = aten.argmax(heights, -1, True)
         top = aten.gather(rows, -2, aten.broadcast_to(aten.unsqueeze(best, -1), [*batch, 1, side]))
-        displaced = aten.unsqueeze(aten.select(rows, -2, step), -2)
+        displaced = aten.index_select(rows, -2, at)
         rows = aten.where(aten.unsqueeze(places.eq(best), -1), displaced, rows)
-        pivot = aten.select(top, -1, step)
-        factors = aten.select(rows, -1, step) / aten.choose(pivot.eq(0), 1, pivot)
-        signed = aten.select(aten.where(best.eq(step), pivot, -pivot), -1, 0)
-        return [rows - aten.unsqueeze(factors, -1) * top, product * signed]
+        pivot = aten.index_select(top, -1, at)
+        factors = aten.index_select(rows, -1, at) / aten.choose(pivot.eq(0), 1, pivot)
+        pivot = aten.squeeze(pivot, -1)
+        signed = aten.squeeze(aten.where(best.eq(step), pivot, -pivot), -1)
+        return [rows - factors * top, product * signed]
 
     return repeat(aten, side, [x, aten.full(batch, 1, dtype=x.dtype)], eliminate)[1]
 

@@ -7,7 +7,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...dialects.constants import Elements
-from ...dialects.dtypes import BF16, F8E4M3FN, F16, F32, F64, I16, I32, I64, U8, U16, U64, DType
+from ...dialects.dtypes import (
+    BF16,
+    BOOL,
+    F8E4M3FN,
+    F16,
+    F32,
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U64,
+    DType,
+)
 from ..builder import Aten, Tensor
 from ..sizes import IntList, Symbol, is_static
 from .registry import form, shared_form
@@ -60,6 +75,12 @@ def to(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
         return None
     whole = x.to(I32) if x.dtype.is_float else x
     return aten.call("view.dtype", whole.to(_SIGNED_TWIN[dtype]), dtype)
+
+
+@form("view.dtype")
+def bits_of_booleans(aten: Aten, x: Tensor, dtype: DType) -> Tensor | None:
+    """IREE takes a boolean for one bit."""
+    return x.to(dtype) if {x.dtype, dtype} in ({BOOL, U8}, {BOOL, I8}) else None
 
 
 @form("to.dtype")

@@ -9,7 +9,7 @@ from ...dialects.dtypes import F64
 from ...dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from ..builder.control import either
-from ..sizes import Size, bounded, equal, high, less, maximum, product
+from ..sizes import Size, bounded, equal, high, less, maximum, negation, product
 from .casts import converted
 from .elements import result_dtype
 from .packing import fitted
@@ -93,21 +93,31 @@ def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor |
         raise Invalid("cannot transform its last axis, which holds real and imaginary parts")
     aten.require(less(dim, x.rank - 1), "the last axis cannot be transformed")
 
-    def from_axis(first: int) -> Tensor:
+    possible = [n for n in range(time + 1) if equal(dim, n) is not False]
+    valid = [n for n in possible if high(_length(op, x.size(n), given)) > 0] or possible[:1] or [0]
+    for empty in sorted(set(possible) - set(valid)):
+        aten.require(negation(equal(dim, empty)), "cannot transform 0 points")
+
+    def along_one_of(first: int, *others: int) -> Tensor:
         """Compilers need a constant axis, so each that it can be gets a branch."""
-        is_chosen = first >= time or equal(dim, first)
+        is_chosen = not others or equal(dim, first)
         return either(
-            aten, is_chosen, lambda: _dft(op, x, given, first), lambda: from_axis(first + 1)
+            aten, is_chosen, lambda: _dft(op, x, given, first), lambda: along_one_of(*others)
         )
 
-    return from_axis(0)
+    return along_one_of(*valid)
+
+
+def _length(op: ops.DFT, size: Size, given: Tensor | None) -> Size:
+    if given:
+        return given.as_size()
+    return 2 * (size - 1) if op.inverse and op.onesided else size
 
 
 def _dft(op: ops.DFT, x: Tensor, given: Tensor | None, dim: int) -> Tensor:
     aten, time = x.aten, x.rank - 2
     x = aten.transpose(x, dim, time)
-    default = 2 * (x.size(time) - 1) if op.inverse and op.onesided else x.size(time)
-    length = _checked_length(x, given.as_size() if given else default)
+    length = _checked_length(x, _length(op, x.size(time), given))
     x = fitted(x, length, time)
     if not op.inverse:
         y = _spectrum(x, length // 2 + 1 if op.onesided else length)

@@ -82,6 +82,11 @@ CASES = {
         [np.full(3000, 1.5, np.float16)],
     ),
     "pivots": (graph("float[2,2] x", "y", "y = Det(x)"), [floats([0, 1], [2, 3])]),
+    "pivots_of_any_size": (
+        graph("float[N,N] x", "y", "y = Det(x)"),
+        [floats([0, 1], [2, 3])],
+        [floats([1, 2, 0], [3, 1, 1], [0, 5, 2])],
+    ),
     "found_places": (
         graph(
             "float[N,M] x",
@@ -100,6 +105,12 @@ CASES = {
 
 def test_forms_are_right_on_iree():
     assert_right_on_iree(CASES)
+
+
+def test_booleans_are_bytes_on_iree():
+    model = graph("uint8[N] a, bool[N] b", "y z", "y = BitCast<to=9>(a) z = BitCast<to=2>(b)")
+    model.opset_import[0].version = 26
+    assert_right_on_iree({"bytes": (model, [np.uint8([1, 0, 1]), np.array([False, True, True])])})
 
 
 def test_large_angles_are_right_by_way_of_linalg():
