@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..builder import Aten, Tensor
 from ..builder.control import repeat
-from ..sizes import Size
+from ..sizes import Size, is_static
 from ..type_rules import reductions
 from .registry import form
 
@@ -40,6 +40,19 @@ def determinant(aten: Aten, x: Tensor) -> Tensor | None:
 def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
     is_empty = None not in (a.sizes, b.sizes) and 0 in (a.size(-1), b.size(-min(b.rank, 2)))
     return aten.zeros(reductions.matmul(a, b), a.dtype) if is_empty else None
+
+
+@form("matmul")
+def integer_batches(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
+    """With several batch axes of run-time size, torch-mlir takes the elements for floats."""
+    if not a.dtype.is_integer or None in (a.sizes, b.sizes) or min(a.rank, b.rank) < 2:
+        return None
+    *batch, rows, columns = reductions.matmul(a, b)
+    if len(batch) < 2 or is_static(batch):
+        return None
+    left, right = (aten.broadcast_to(x, [*batch, *x.shape[-2:]]) for x in (a, b))
+    y = aten.flatten(left, 0, -3) @ aten.flatten(right, 0, -3)
+    return y.reshape([*batch, rows, columns])
 
 
 @form("linear")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -103,7 +104,10 @@ class Element:
             is_direct = I64 in (source, dtype)
             return self._cast("index_cast", dtype) if is_direct else self.to(I64).to(dtype)
         if source.is_float and source.bits < 32:
-            return self._cast("extf", F32).to(dtype)
+            wide = self._cast("extf", F32)
+            if source is F8E4M3FN:  # IREE takes the NaN that has a sign for -480.
+                wide = where(wide < -_E4M3_LIMIT, math.nan, wide)
+            return wide.to(dtype)
         if dtype is BOOL:
             return self.ne(0)
         if dtype.is_float:

@@ -3,6 +3,7 @@
 import shutil
 from functools import partial
 
+import ml_dtypes
 import numpy as np
 import pytest
 from iree_support import assert_right_on_iree
@@ -61,6 +62,10 @@ CASES = {
         graph("float[1,2,3,2] x, float[1,2,2,2] at", "y", "y = GridSample(x, at)"),
         [iota(1, 2, 3, 2), floats(-1e4, 0, 0.2, 9, 1.1, -1.1, 0.3, 0.4).reshape(1, 2, 2, 2)],
     ),
+    "integer_batches": (
+        graph("int32[A,B,1,2] a, int32[C,2,2] b", "y", "y = MatMul(a, b)"),
+        [iota(3, 1, 1, 2).astype(np.int32), iota(2, 2, 2).astype(np.int32)],
+    ),
     "long_transform": (
         graph("float[N,1500,1] x", "y", "t = DFT(x) y = DFT<inverse=1>(t)"),
         [np.cos(iota(2, 1500, 1) ** 2)],
@@ -113,8 +118,21 @@ def test_booleans_are_bytes_on_iree():
     assert_right_on_iree({"bytes": (model, [np.uint8([1, 0, 1]), np.array([False, True, True])])})
 
 
-def test_large_angles_are_right_by_way_of_linalg():
-    assert_right_on_iree({"angles": CASES["angles"]}, partial(xdsl_onnx.lower, to="linalg"))
+def test_angles_and_lone_unsigned_numbers_are_right_by_way_of_linalg():
+    lone = graph("uint8 a, uint16[1,1] b", "y z", "y = Add(a, a) z = Mul(b, b)")
+    cases = {"angles": CASES["angles"], "lone": (lone, [np.uint8(100), np.uint16([[250]])])}
+    assert_right_on_iree(cases, partial(xdsl_onnx.lower, to="linalg"))
+
+
+@pytest.mark.parametrize("to", ["torch", "linalg"])
+def test_every_half_goes_to_float8_and_every_float8_back_on_iree(to):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+    cases = {}
+    for code, name in enumerate(["e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz"], 17):
+        body = f"y = Cast<to={code}>(x) z = Cast<to=1>(codes)"
+        codes = np.arange(256, dtype=np.uint8).view(getattr(ml_dtypes, f"float8_{name}"))
+        cases[name] = graph(f"float[N] x, float8{name}[256] codes", "y z", body), [halves, codes]
+    assert_right_on_iree(cases, partial(xdsl_onnx.lower, to=to), rtol=0, atol=0)
 
 
 def test_angles_of_every_size_lose_only_whole_turns():
