@@ -10,6 +10,7 @@ from ..dialects.constants import Elements
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..lowering import passes as to_torch
 from ..lowering.forms.broadcasts import STRETCHING
+from ..lowering.forms.registry import IREE_FORMS
 from ..lowering.linalg import passes as to_linalg
 from ..lowering.passes import Origins
 
@@ -18,8 +19,8 @@ def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleO
     """A new module, as `onnx-to-linalg` makes it.
 
     The first step knows best which sizes are equal. It writes each stretch that may be needed,
-    so the second need not look for any, unless the module had torch ops of its own. Its
-    other forms avoid faults of torch-mlir, which this way does not pass through. IREE's faults
+    so the second need not look for any, unless the module had torch ops of its own. Most of
+    its other forms avoid faults of torch-mlir, which this way does not pass through. IREE's faults
     with branches and loops lie deeper.
     """
     if has_torch_form(module):
@@ -28,7 +29,7 @@ def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleO
         op.name.startswith(("torch.aten.", "torch.operator")) for op in module.walk()
     )
     first, second = (None, None) if origins is None else (Origins(), Origins())
-    lowered = to_torch.converted_module(module, first, STRETCHING)
+    lowered = to_torch.converted_module(module, first, IREE_FORMS)
     result = to_linalg.converted_module(lowered, second, () if has_torch_ops else STRETCHING)
     if origins is not None and first and second is not None:
         for source, value in first.items():

@@ -12,8 +12,11 @@ from typing import Any, TypeVar
 
 from ..builder.aten import Form
 from .broadcasts import STRETCHING
+from .single_taps import SUBSAMPLING
 
-FORMS = dict(STRETCHING)
+IREE_FORMS = STRETCHING | SUBSAMPLING
+"""Those whose faults are IREE's own, and so are also met by way of linalg."""
+FORMS = dict(IREE_FORMS)
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 

@@ -70,6 +70,16 @@ CASES = {
         graph("float[N,1500,1] x", "y", "t = DFT(x) y = DFT<inverse=1>(t)"),
         [np.cos(iota(2, 1500, 1) ** 2)],
     ),
+    "single_taps": (
+        graph(
+            "float[N,1,3,W] x, float[1,1,1,1] w",
+            "most at mean scaled a b c",
+            """a = Abs(x) most, at = MaxPool<kernel_shape=[1, 1], strides=[2, 2]>(a)
+            b = Neg(x) mean = AveragePool<kernel_shape=[1, 1], strides=[1, 3], ceil_mode=1>(b)
+            c = Sqrt(x) scaled = Conv<strides=[2, 2], pads=[1, 0, 1, 0]>(c, w)""",
+        ),
+        [iota(2, 1, 3, 5), floats([[[3]]])],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
@@ -118,9 +128,10 @@ def test_booleans_are_bytes_on_iree():
     assert_right_on_iree({"bytes": (model, [np.uint8([1, 0, 1]), np.array([False, True, True])])})
 
 
-def test_angles_and_lone_unsigned_numbers_are_right_by_way_of_linalg():
+def test_the_faults_of_iree_itself_are_avoided_by_way_of_linalg():
     lone = graph("uint8 a, uint16[1,1] b", "y z", "y = Add(a, a) z = Mul(b, b)")
-    cases = {"angles": CASES["angles"], "lone": (lone, [np.uint8(100), np.uint16([[250]])])}
+    cases = {name: CASES[name] for name in ("angles", "single_taps")}
+    cases["lone"] = lone, [np.uint8(100), np.uint16([[250]])]
     assert_right_on_iree(cases, partial(xdsl_onnx.lower, to="linalg"))
 
 
