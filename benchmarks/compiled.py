@@ -1,4 +1,4 @@
-"""Seconds for one run on IREE of our text and of `iree-import-onnx`'s: `compiled.py NAME`.
+"""Seconds for one run on IREE of our text and of a peer's: `compiled.py NAME torch|linalg`.
 
 It prints JSON. A road that fails, or that disagrees with onnxruntime, has a word instead of a time.
 """
@@ -16,7 +16,7 @@ import numpy as np
 import onnx
 from inference import Inputs, Run, best_seconds, inputs_for, onnxruntime
 from iree import runtime
-from measuring import cost_of, tool
+from measuring import TO_LINALG, cost_of, tool, torch_mlir
 from published import model_path
 
 import xdsl_onnx
@@ -34,6 +34,18 @@ def imported_by_iree(path: Path) -> str:
     with tempfile.TemporaryDirectory() as folder:
         cost_of([tool("iree-import-onnx"), path, *upgrade, "-o", text := Path(folder, "m.mlir")])
         return text.read_text(encoding="utf-8")
+
+
+def lowered_by_torch_mlir(path: Path) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        cost_of(*(commands := torch_mlir(str(path), Path(folder), TO_LINALG)))
+        return Path(commands[-1][-1]).read_text(encoding="utf-8")
+
+
+PEERS = {
+    "torch": ("iree-import-onnx", imported_by_iree),
+    "linalg": ("torch-mlir", lowered_by_torch_mlir),
+}
 
 
 def agree(outputs: list[np.ndarray], expected: list[np.ndarray]) -> bool:
@@ -60,20 +72,21 @@ def checked_run(text: str, like: Compiled, inputs: Inputs, expected: list[np.nda
     return partial(function, *inputs.values())
 
 
-def seconds(name: str) -> dict[str, float | str]:
+def seconds(name: str, to: str) -> dict[str, float | str]:
     path, inputs = model_path(name), inputs_for(name)
-    lowered = xdsl_onnx.lower(xdsl_onnx.load(path))
+    lowered = xdsl_onnx.lower(xdsl_onnx.load(path), to=to)
     signature = Compiled(b"", {"": entry_function(lowered)}, "", IREE_SECONDS)
     check = partial(
         checked_run, like=signature, inputs=inputs, expected=onnxruntime(path, inputs)()
     )
     roads = {"ours": check(xdsl_onnx.to_text(lowered))}
+    peer, text_of = PEERS[to]
     try:
-        roads["iree-import-onnx"] = check(imported_by_iree(path))
+        roads[peer] = check(text_of(path))
     except subprocess.CalledProcessError:
-        roads["iree-import-onnx"] = "not imported"
+        roads[peer] = "not lowered"
     return roads | best_seconds({road: run for road, run in roads.items() if callable(run)})
 
 
 if __name__ == "__main__":
-    print(json.dumps(seconds(sys.argv[1])))
+    print(json.dumps(seconds(*sys.argv[1:])))

@@ -4,15 +4,12 @@
 """
 
 import json
-import re
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from measuring import TO_LINALG, cost_of, torch_mlir
 from published import model_path
 
 import xdsl_onnx
@@ -77,27 +74,6 @@ def onnx2fx(path: Path, inputs: Inputs) -> Run:
     return _eager(onnx2fx.convert(str(path)).eval(), inputs)
 
 
-def _compiled(text: str, inputs: Inputs) -> Run:
-    """On IREE, with one thread."""
-    from iree import compiler, runtime
-
-    flags = ["--iree-llvmcpu-target-cpu=host"]
-    binary = compiler.compile_str(text, target_backends=["llvm-cpu"], extra_args=flags)
-    program = runtime.load_vm_flatbuffer(binary, driver="local-sync")
-    function = program[re.search(r'func\.func @"?([^"(]+)', text)[1]]
-    return lambda: function(*inputs.values())
-
-
-def our_linalg(path: Path, inputs: Inputs) -> Run:
-    return _compiled(xdsl_onnx.to_text(xdsl_onnx.lower(xdsl_onnx.load(path), to="linalg")), inputs)
-
-
-def torch_mlir_linalg(path: Path, inputs: Inputs) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        cost_of(*(commands := torch_mlir(str(path), Path(folder), TO_LINALG)))
-        return _compiled(Path(commands[-1][-1]).read_text(encoding="utf-8"), inputs)
-
-
 def best_seconds(runs: dict[str, Run]) -> dict[str, float]:
     """The best CPU time of 30 rounds in turns, or of as many as fit in 20 seconds."""
     best, deadline = dict.fromkeys(runs, float("inf")), time.perf_counter() + 20
@@ -116,7 +92,7 @@ if __name__ == "__main__":
     if engines[0].endswith(".npz"):
         np.savez(engines[0], **inputs_for(name))
     else:
-        ways = interpreter, onnxruntime, reference, to_fx, onnx2fx, our_linalg, torch_mlir_linalg
+        ways = interpreter, onnxruntime, reference, to_fx, onnx2fx
         known = {way.__name__: way for way in ways}
         print(
             json.dumps(

@@ -60,7 +60,7 @@ def linalg(scratch: Path) -> Iterator[str]:
 
 
 def linalg_code(scratch: Path) -> Iterator[str]:
-    return _inference("our_linalg", "torch_mlir_linalg")
+    return _compiled([*INFERENCE_MODELS, "ppocr_cls"], "linalg")
 
 
 def _lowering(names: list[str], to: str, passes: Sequence[str], scratch: Path) -> Iterator[str]:
@@ -153,9 +153,13 @@ def fx(scratch: Path) -> Iterator[str]:
 
 
 def compiled(scratch: Path) -> Iterator[str]:
+    return _compiled(NAMES, "torch")
+
+
+def _compiled(names: Sequence[str], to: str) -> Iterator[str]:
     ratios = []
-    for name in NAMES:
-        results = json.loads(output_of([*script("compiled.py"), name]).splitlines()[-1])
+    for name in names:
+        results = json.loads(output_of([*script("compiled.py"), name, to]).splitlines()[-1])
         shown = (x if isinstance(x, str) else f"{1000 * x:.2f} ms" for x in results.values())
         yield f"{name}: " + ", ".join(map(" ".join, zip(results, shown)))
         we, peer = results.values()
@@ -225,8 +229,12 @@ ROWS = {
         check,
         fx,
         size,
+        simplify,
+        compiled,
+        linalg,
+        linalg_code,
     )
-} | {"linalg": linalg, "linalg_code": linalg_code, "compiled": compiled, "simplify": simplify}
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(ROWS):

@@ -122,6 +122,14 @@ def test_forms_are_right_on_iree():
     assert_right_on_iree(CASES)
 
 
+def test_an_attention_mask_that_knows_other_sizes_than_its_keys():
+    body = "y = com.microsoft.MultiHeadAttention<num_heads=2>(q, k, k, , mask)"
+    model = graph("float[B,L,4] q, float[B,S,4] k, int32[B,L,3] mask", "y", body)
+    model.opset_import.add(domain="com.microsoft", version=1)
+    mask = np.int32([[[0, 1, 1], [1, 0, 1]]])
+    assert_right_on_iree({"mask": (model, [np.sin(iota(1, 2, 4)), np.cos(iota(1, 3, 4)), mask])})
+
+
 def test_booleans_are_bytes_on_iree():
     model = graph("uint8[N] a, bool[N] b", "y z", "y = BitCast<to=9>(a) z = BitCast<to=2>(b)")
     model.opset_import[0].version = 26
