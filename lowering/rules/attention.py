@@ -138,9 +138,14 @@ def rotary_embedding(
         if ids is not None:
             cache = aten.embedding(aten.ranked(cache, 2), aten.ranked(ids, 2))
         aten.require(equal(cache.size(-1), half), "a cache must have one column for each pair")
-        return aten.unsqueeze(aten.with_shape(cache, [None, None, half]), 2 if is_packed else 1)
+        cache = aten.unsqueeze(aten.with_shape(cache, [None, None, half]), 2 if is_packed else 1)
+        # Only a cache may stretch. IREE could not compile a stretch of every other element.
+        shape = [1 if own == 1 else size for own, size in zip(cache.shape, heads.shape[:3])]
+        return aten.broadcast_to(cache, [*shape, cache.size(3)])
 
-    cos, sin, outer = by_position(cos), by_position(sin), heads.shape[:3]
+    cos, sin = by_position(cos), by_position(sin)
+    outer = [size if own == 1 else own for own, size in zip(cos.shape, heads.shape[:3])]
+    half = cos.size(3)
     spans = [(0, turned, 2), (1, turned, 2)] if op.interleaved else [(0, half), (half, turned)]
     a, b = (aten.with_shape(aten.slice(heads, 3, *span), [*outer, half]) for span in spans)
     pair = [cos * a - sin * b, sin * a + cos * b]
