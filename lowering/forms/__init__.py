@@ -8,8 +8,8 @@ from pkgutil import iter_modules
 
 from .registry import FORMS
 
-# An op's operands are stretched and widened before any other form sees them.
-for _name in ("widening", *(module.name for module in iter_modules(__path__))):
+# Of several forms for one op the first applies, so these go before the arithmetic ones.
+for _name in ("widening", "quotients", *(module.name for module in iter_modules(__path__))):
     import_module(f".{_name}", __name__)
 
 __all__ = ["FORMS"]

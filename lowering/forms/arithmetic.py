@@ -128,10 +128,16 @@ def power(aten: Aten, base: Tensor, exponent: Tensor) -> Tensor | None:
 
 
 def _float_power(aten: Aten, base: Tensor, exponent: Tensor) -> Tensor:
-    """It compiles to exp(exponent * log(base)), with few of the special cases."""
+    """It compiles to exp(exponent * log(base)), with few of the special cases.
+
+    What is right already is left as it is, so that PyTorch finds its gradient.
+    """
     size = aten.abs(base)
     y = aten.plain("pow.Tensor_Tensor", size, exponent)
-    y = aten.choose(exponent.eq(0) | base.eq(1) | (base.eq(-1) & aten.isinf(exponent)), 1, y)
+    is_one = exponent.eq(0) | base.eq(1) | (base.eq(-1) & aten.isinf(exponent))
+    y = aten.choose(is_one & aten.isnan(y), 1, y)
+    is_whole = aten.floor(size).eq(size) & aten.floor(exponent).eq(exponent) & (exponent > 0)
+    y = aten.where(is_whole & aten.round(y).ne(y), aten.round(y), y)
     is_negative = (base < 0) | (aten.reciprocal(base) < 0)  # Also -0.
     y = aten.where(is_negative & (exponent % 2).eq(1), -y, y)
     is_complex = (base < 0) & (size < math.inf) & aten.floor(exponent).ne(exponent)

@@ -77,6 +77,12 @@ def to(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
     return aten.call("view.dtype", whole.to(_SIGNED_TWIN[dtype]), dtype)
 
 
+@form("to.dtype")
+def to_half(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
+    """IREE gets subnormals wrong in one step. PyTorch takes these two as well."""
+    return x.to(F32).to(dtype) if x.dtype is F64 and dtype in (F16, BF16) else None
+
+
 @form("view.dtype")
 def bits_of_booleans(aten: Aten, x: Tensor, dtype: DType) -> Tensor | None:
     """IREE takes a boolean for one bit."""

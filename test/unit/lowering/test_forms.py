@@ -80,6 +80,24 @@ CASES = {
         ),
         [iota(2, 1, 3, 5), floats([[[3]]])],
     ),
+    "negative_sizes": (
+        graph(
+            "float[N] x",
+            "y",
+            """n = Shape(x) k = Constant<value_ints=[-7]>() room = Constant<value_ints=[20]>()
+            q = Div(k, n) r = Mod(k, n) f = Mod<fmod=1>(k, n)
+            all = Concat<axis=0>(q, r, f) shape = Add(all, room) y = ConstantOfShape(shape)""",
+        ),
+        [iota(5)],
+    ),
+    "whole_powers": (
+        graph(
+            "int64[N] a, float[N] b, float[N] e",
+            "y z",
+            "y = Pow(a, e) real = Pow(b, e) z = Cast<to=7>(real)",
+        ),
+        [np.int64([2, 2, -3]), floats(2, 1, -3), floats(6, 40, 5)],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
@@ -164,7 +182,9 @@ def test_angles_of_every_size_lose_only_whole_turns():
 
 def test_tiny_values_keep_their_digits_on_iree():
     model = graph("float[N] x", "a b c", "a = Sin(x) b = Sinh(x) c = Atanh(x)")
-    assert_right_on_iree({"tiny": (model, [floats(-1e-6, 1e-20)])}, atol=0)
+    cast = graph("double[N] x", "y", "half = Cast<to=10>(x) y = Cast<to=1>(half)")
+    cases = {"tiny": (model, [floats(-1e-6, 1e-20)]), "cast": (cast, [np.float64([-1e-5, 3e-5])])}
+    assert_right_on_iree(cases, atol=0)
 
 
 @pytest.mark.skipif(not shutil.which("ld"), reason="needs the system's linker")

@@ -108,6 +108,13 @@ def test_a_large_angle_has_its_gradient_and_no_tables():
     assert not module.state_dict()
 
 
+def test_a_power_has_its_gradients_at_whole_numbers():
+    module = to_fx(lowered("g (float[3] x, float[3] e) => (y) { y = Pow(x, e) }"))
+    x, e = (torch.tensor(v, requires_grad=True) for v in ([1.0, 2.0, 3.0], [3.0, 2.0, 0.0]))
+    got, want = (torch.autograd.grad(y.sum(), (x, e)) for y in (module(x, e), x**e))
+    torch.testing.assert_close(got, want)
+
+
 def test_a_checkpoint_of_the_first_release_loads():
     """Its lowering had a constant and a table that are gone, and so gave another suffix."""
     graph = """g (float[1,1,4] x) => (y) <int64[6] pads = {0, 0, 1, 0, 0, 1}> {
