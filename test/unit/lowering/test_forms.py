@@ -98,6 +98,15 @@ CASES = {
         ),
         [np.int64([2, 2, -3]), floats(2, 1, -3), floats(6, 40, 5)],
     ),
+    "spread_after_a_pad": (
+        graph(
+            "float[1,1,2,3] x, float[1,2,1,2] w",
+            "y",
+            """p = Constant<value_ints=[0, 0, 1, 1, 0, 0, 0, 1]>() a = Sqrt(x) wide = Pad(a, p)
+            y = ConvTranspose<strides=[2, 3]>(wide, w)""",
+        ),
+        [iota(1, 1, 2, 3), iota(1, 2, 1, 2)],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
@@ -156,7 +165,7 @@ def test_booleans_are_bytes_on_iree():
 
 def test_the_faults_of_iree_itself_are_avoided_by_way_of_linalg():
     lone = graph("uint8 a, uint16[1,1] b", "y z", "y = Add(a, a) z = Mul(b, b)")
-    cases = {name: CASES[name] for name in ("angles", "single_taps")}
+    cases = {name: CASES[name] for name in ("angles", "single_taps", "spread_after_a_pad")}
     cases["lone"] = lone, [np.uint8(100), np.uint16([[250]])]
     assert_right_on_iree(cases, partial(xdsl_onnx.lower, to="linalg"))
 
