@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 
 from ..builder.aten import Form
 from .broadcasts import STRETCHING
+from .double_pads import SEPARATING
 from .single_taps import SUBSAMPLING
 
-IREE_FORMS = STRETCHING | SUBSAMPLING
-"""Those whose faults are IREE's own, and so are also met by way of linalg."""
-FORMS = dict(IREE_FORMS)
+FORMS: dict[str, Form] = {}
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
@@ -26,6 +25,12 @@ def _add(key: str, new: Form) -> None:
         FORMS[key] = new
     else:
         FORMS[key] = lambda *operands: earlier(*operands) or new(*operands)
+
+
+for _key, _form in (*STRETCHING.items(), *SUBSAMPLING.items(), *SEPARATING.items()):
+    _add(_key, _form)
+IREE_FORMS = dict(FORMS)
+"""Those whose faults are IREE's own, and so are also met by way of linalg."""
 
 
 def form(keys: str) -> Callable[[_F], _F]:

@@ -1,4 +1,4 @@
-"""Strided windows of one element, as a slice.
+"""Strided windows of one element, as a gather.
 
 IREE takes such a window for an elementwise op, and fuses the op before it in. Other users of that
 op's result then find only the elements that the window read.
@@ -12,12 +12,14 @@ from typing import Any
 
 from ..builder import Aten, Tensor
 from ..builder.aten import Form
-from ..sizes import Size, product
+from ..sizes import Size, ceil_div, product
 
 
 def _subsampled(x: Tensor, strides: Sequence[Size]) -> Tensor:
+    """Not a slice with a step, from which IREE could not compile a later gather."""
     for axis, stride in enumerate(strides, x.rank - len(strides)):
-        x = x if stride == 1 else x.aten.slice(x, axis, 0, None, stride)
+        if stride != 1:
+            x = x.aten.index_select(x, axis, x.aten.iota(ceil_div(x.size(axis), stride)) * stride)
     return x
 
 
@@ -54,8 +56,8 @@ def convolution(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: An
     return aten.convolution(_subsampled(x, strides), w, bias, *settings)
 
 
-_POOLS = [f"{kind}_pool{axes}d" for kind in ("avg", "max") for axes in (1, 2, 3)]
-_POOLS += [f"max_pool{axes}d_with_indices" for axes in (1, 2, 3)]
+_KINDS = ("avg_pool{}d", "max_pool{}d", "max_pool{}d_with_indices")
+_POOLS = [kind.format(axes) for kind in _KINDS for axes in (1, 2, 3)]
 SUBSAMPLING: dict[str, Form] = {
     **{key: partial(pool, key) for key in _POOLS},
     "convolution": convolution,

@@ -107,6 +107,15 @@ CASES = {
         ),
         [iota(1, 1, 2, 3), iota(1, 2, 1, 2)],
     ),
+    "two_fills": (
+        graph(
+            "float[1,1,H,4] x",
+            "y",
+            """p = Constant<value_ints=[0, 0, 1, 1, 0, 0, 1, 1]>() a = Neg(x) wide = Pad(a, p)
+            y = MaxPool<kernel_shape=[3, 3], strides=[2, 2], pads=[0, 0, 1, 1]>(wide)""",
+        ),
+        [iota(1, 1, 6, 4)],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
@@ -165,7 +174,9 @@ def test_booleans_are_bytes_on_iree():
 
 def test_the_faults_of_iree_itself_are_avoided_by_way_of_linalg():
     lone = graph("uint8 a, uint16[1,1] b", "y z", "y = Add(a, a) z = Mul(b, b)")
-    cases = {name: CASES[name] for name in ("angles", "single_taps", "spread_after_a_pad")}
+    cases = {
+        name: CASES[name] for name in ("angles", "single_taps", "spread_after_a_pad", "two_fills")
+    }
     cases["lone"] = lone, [np.uint8(100), np.uint16([[250]])]
     assert_right_on_iree(cases, partial(xdsl_onnx.lower, to="linalg"))
 
