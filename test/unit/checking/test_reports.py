@@ -162,13 +162,13 @@ def test_a_fault_of_a_compiler_that_more_outputs_hide_is_found():
         """It fuses exp into its user, wrongly, unless the result of exp is an output."""
         module = function.parent_op().clone()
         for op in module.walk():
-            if op.name == "torch.aten.sin" and op.operands[0].has_one_use():
+            if op.name == "torch.aten.atan" and op.operands[0].has_one_use():
                 op.operands = op.operands[0].owner.operands
         return lambda inputs: xdsl_onnx.run(module, inputs)
 
     def backend(function):
         return Engine("a compiler", lambda op: None, compile_(function), compile_)
 
-    nodes = "a = Neg (x)  b = Exp (a)  c = Sin (b)  d = Tanh (c)  y = Neg (d)"
+    nodes = "a = Neg (x)  b = Exp (a)  c = Atan (b)  d = Tanh (c)  y = Neg (d)"
     model = xdsl_onnx.load(model_of("(float[4] x) => (float[4] y)", nodes))
-    assert check_model(model, settings=Settings(backend=backend)).fault.op.name == "onnx.Sin"
+    assert check_model(model, settings=Settings(backend=backend)).fault.op.name == "onnx.Atan"

@@ -12,7 +12,7 @@ chain (float[4,8] x, float[4,8] z) => (float[4,8] y) {
   [tanh] a = Tanh (x)
   [minus] b = Sub (a, z)
   [relu] c = Relu (b)
-  [sine] y = Sin (c)
+  [angle] y = Atan (c)
 }"""
 
 # 0.3 is no float, so x * 5 lands on either side of 1.5 depending on how it is rounded.
@@ -99,12 +99,12 @@ def test_a_fault_that_no_output_shows_is_reported(checker, monkeypatch):
 
 def test_tolerances_can_be_set(checker, monkeypatch):
     checker.save(CHAIN)
-    plant(monkeypatch, "Sin", scaled_by(1 + 2e-5))
-    assert checker.result()["fault"]["node"] == "sine"
+    plant(monkeypatch, "Atan", scaled_by(1 + 2e-5))
+    assert checker.result()["fault"]["node"] == "angle"
     assert checker.result("--rtol", "1e-4")["verdict"] == "agree"
-    plant(monkeypatch, "Sin", scaled_by((1 + 3e-7) / (1 + 2e-5)))
+    plant(monkeypatch, "Atan", scaled_by((1 + 3e-7) / (1 + 2e-5)))
     assert checker.result()["verdict"] == "agree"
-    assert checker.result("--rtol", "1e-8", "--atol", "0")["fault"]["node"] == "sine"
+    assert checker.result("--rtol", "1e-8", "--atol", "0")["fault"]["node"] == "angle"
     assert checker.run("model.onnx", "--rtol", "-1")[0] == 2
 
 
@@ -186,7 +186,7 @@ def test_inputs_that_are_made_up_are_valid(checker, graph):
 
 def test_inputs_follow_the_seed(checker, monkeypatch):
     checker.save(CHAIN)
-    plant(monkeypatch, "Sin", scaled_by(2))
+    plant(monkeypatch, "Atan", scaled_by(2))
     assert checker.result() == checker.result() != checker.result("--seed", "1")
 
 
@@ -254,8 +254,8 @@ def inserted(op, operand, name, location):
     ("node", "edits"),
     [
         ("minus", [("aten.sub", "%0, %z", "%z, %0")]),
-        ("relu", [("%2 = torch.aten.relu", "// "), ("aten.sin", "%2", "%1")]),
-        ("relu", [("aten.sin", "%2", "%n"), ("%3 =", inserted("neg", "%2", "n", "") + "%3 =")]),
+        ("relu", [("%2 = torch.aten.relu", "// "), ("aten.atan", "%2", "%1")]),
+        ("relu", [("aten.atan", "%2", "%n"), ("%3 =", inserted("neg", "%2", "n", "") + "%3 =")]),
         ("relu", [("aten.relu", "%1", "%0")]),
         (None, [("return", "%3", "%2")]),
     ],
@@ -276,8 +276,8 @@ def test_text_that_differs_only_inside_is_no_fault(checker):
     harmless = [("aten.sub", "%0, %z", "%z, %0"), ("aten.relu", "%1", "%n"), ("%2 =", undo)]
     checker.lower(*harmless)
     assert checker.result("--lowered", "lowered.mlir")["verdict"] == "agree"
-    checker.lower(*harmless, ("aten.sin", "aten.cos"))
-    assert checker.result("--lowered", "lowered.mlir")["fault"]["node"] == "sine"
+    checker.lower(*harmless, ("aten.atan", "aten.tanh"))
+    assert checker.result("--lowered", "lowered.mlir")["fault"]["node"] == "angle"
 
 
 def test_text_that_was_lowered_for_fixed_sizes(checker):
@@ -293,14 +293,14 @@ def test_text_that_was_lowered_for_fixed_sizes(checker):
 def test_a_false_type_in_the_text_is_a_fault(checker):
     checker.save(CHAIN)
     false = TENSOR.replace("4,8", "8,4")
-    checker.lower(("aten.relu", f"-> {TENSOR}", f"-> {false}"), ("aten.sin", TENSOR, false))
+    checker.lower(("aten.relu", f"-> {TENSOR}", f"-> {false}"), ("aten.atan", TENSOR, false))
     fault = checker.result("--lowered", "lowered.mlir")["fault"]
     assert fault["node"] == "relu" and "its type is float32[8,4]" in fault["summary"]
 
 
 def test_text_that_cannot_be_compared_is_refused(checker):
     checker.save(CHAIN)
-    checker.lower(("aten.sin", "aten.lgamma"))
+    checker.lower(("aten.atan", "aten.lgamma"))
     status, _, err = checker.run("model.onnx", "--lowered", "lowered.mlir")
     assert status == 1 and "cannot run the lowered model" in err
     checker.save("g (float[4,8] x) => (float[4,8] y) { y = Relu (x) }")
