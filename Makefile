@@ -31,7 +31,7 @@ prove: .venv/installed-test
 	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto --dist worksteal test/unit/lowering/test_window_proof.py
 
 fuzz: .venv/installed
-	$(BIN)/python scripts/check_random_graphs.py
+	$(BIN)/python scripts/check_random_graphs.py $(ARGS)
 
 mutate: .venv/installed
 	$(BIN)/python scripts/score_checker.py

@@ -12,15 +12,17 @@ from tqdm import tqdm
 
 import xdsl_onnx
 from xdsl_onnx.checking import report, wording
-from xdsl_onnx.checking.models import check_model
+from xdsl_onnx.checking.models import Settings, check_model
 from xdsl_onnx.loading import read_model
+from xdsl_onnx.tools.check_engines import backend_engine
+from xdsl_onnx.tools.running import add_backend_arguments
 
 
-def check_graph(seed: int) -> tuple[str, list[str]]:
+def check_graph(seed: int, settings: Settings = Settings()) -> tuple[str, list[str]]:  # noqa: B008
     """The verdict, or `refused`, and the report."""
     model, inputs = random_graph(seed)
     try:
-        result = check_model(read_model(model), given=inputs)
+        result = check_model(read_model(model), given=inputs, settings=settings)
     except xdsl_onnx.Error as error:
         return "refused", [str(error)]
     return result.verdict, [*report.as_lines(result), wording.obstacle_of(result) or ""]
@@ -41,10 +43,12 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=5000, help="default: 5000")
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
     parser.add_argument("--save", type=Path, default=Path("build/random"), help="for failures")
+    add_backend_arguments(parser)
     args = parser.parse_args()
+    settings = Settings(backend=backend_engine(args), to_linalg=args.to == "linalg")
     verdicts = Counter[str]()
     for seed in tqdm(range(args.first, args.first + args.count), disable=None, unit="graph"):
-        verdict, lines = check_graph(seed)
+        verdict, lines = check_graph(seed, settings)
         verdicts[verdict] += 1
         if verdict not in ("agree", "rounding"):
             tqdm.write("\n".join([f"seed {seed}: {verdict}", *lines, _save(seed, args.save), ""]))

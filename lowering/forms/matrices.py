@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..builder import Aten, Tensor
 from ..builder.control import repeat
-from ..sizes import Size, is_static
+from ..sizes import Size, equal, is_static
 from ..type_rules import reductions
 from .registry import form
 
@@ -40,6 +40,22 @@ def determinant(aten: Aten, x: Tensor) -> Tensor | None:
 def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
     is_empty = None not in (a.sizes, b.sizes) and 0 in (a.size(-1), b.size(-min(b.rank, 2)))
     return aten.zeros(reductions.matmul(a, b), a.dtype) if is_empty else None
+
+
+@form("matmul")
+def one_term(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
+    """Once IREE has learnt that a run-time size is 1, it may give 0 for it elsewhere."""
+    if None in (a.sizes, b.sizes):
+        return None
+    sides = (a, a.rank - 1), (b, max(b.rank - 2, 0))
+    inner = [x.size(axis) for x, axis in sides]
+    if 1 not in inner or is_static(inner):
+        return None
+    aten.require(equal(*inner), "the inner sizes of a matrix product must agree")
+    left, right = (
+        x if x.size(axis) == 1 else aten.index_select(x, axis, aten.iota(1)) for x, axis in sides
+    )
+    return left @ right
 
 
 @form("matmul")

@@ -116,6 +116,16 @@ CASES = {
         ),
         [iota(1, 1, 6, 4)],
     ),
+    "one_term": (
+        graph(
+            "float[N] x, float s, float[1,2] w, float[1] k",
+            "a b c",
+            """once = Constant<value_int=1>()
+            a = Loop(once, "", x) <body = l (int64 i, bool go, v) => (go, u) { u = Add(v, x) }>
+            m = Min(s, x) b = MatMul(m, w) z = LayerNormalization(m, k) c = Mul(z, k)""",
+        ),
+        [floats(3), np.float32(1), iota(1, 2), floats(2)],
+    ),
     "integer_volume": (
         graph("int8[1,1,2,2,2] x", "y", "y = MaxPool<kernel_shape=[2, 1, 2]>(x)"),
         [np.int8([-128, -3, 127, 0, -9, -5, 4, 1]).reshape(1, 1, 2, 2, 2)],
