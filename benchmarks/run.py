@@ -180,8 +180,11 @@ def check(scratch: Path) -> Iterator[str]:
     program += "from xdsl_onnx.tools.check import main; sys.exit(main())"
     command = [tool("xdsl-onnx-check"), model]
     released = [sys.executable, "-c", program, scratch, model]
-    hard, ordinary, first = in_turns(3, [command], [[*command, "--ordinary"]], [released])
+    hard, ordinary, first = in_turns(9, [command], [[*command, "--ordinary"]], [released])
     yield f"{hard}; --ordinary {ordinary}; the first release {first}; {hard.cpu / first.cpu:.2f}x"
+    # CPU time counts the BLAS threads that spin between small products.
+    elapsed = f"{hard.wall:.2f} s; --ordinary {ordinary.wall:.2f} s"
+    yield f"elapsed: {elapsed}; the first release {first.wall:.2f} s; {hard.wall / first.wall:.2f}x"
 
 
 def simplify(scratch: Path) -> Iterator[str]:
