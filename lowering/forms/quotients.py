@@ -10,6 +10,7 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
+from ...dialects.specs import spec_of
 from ...dialects.torch import structural
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
@@ -26,7 +27,7 @@ def _is_made_of_numbers(value: SSAValue) -> bool:
         op = pending.pop().owner
         if not isinstance(op, AtenOp | TensorLiteral | structural.Cast | structural.ListConstruct):
             return False
-        tensors = [x for x in op.operands if "vtensor" in str(x.type) and x not in seen]
+        tensors = [x for x in op.operands if spec_of(x.type) and x not in seen]
         seen.update(tensors)
         pending += tensors
     return True
