@@ -16,7 +16,7 @@ from torch.fx import Graph, Node
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.dtypes import DType
-from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.specs import OptionalSpec, SequenceSpec, TensorSpec, spec_of
 from ..dialects.torch import structural
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ScalarConstant, TensorLiteral
@@ -120,7 +120,9 @@ def _replaced(operand: Any, changed: dict[Node, Node]) -> Any:
 
 
 def _takes_a_list(op: Operation) -> bool:
-    return any("list<vtensor" in str(value.type) for value in op.operands)
+    specs = (spec_of(value.type) for value in op.operands)
+    held = (spec.element if isinstance(spec, OptionalSpec) else spec for spec in specs)
+    return any(isinstance(spec, SequenceSpec) for spec in held)
 
 
 def _names_its_type(op: Operation) -> bool:
