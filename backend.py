@@ -62,7 +62,7 @@ class Backend(base.Backend):
                 run_on_torch, module, device=device.lower(), seed=kwargs.get("seed", 0)
             )
         elif backend == "iree":
-            from .backends.iree import compile_module
+            from .targets.iree.compiling import compile_module
 
             evaluate = compile_module(module).run
         else:

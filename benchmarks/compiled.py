@@ -20,10 +20,10 @@ from measuring import TO_LINALG, cost_of, tool, torch_mlir
 from published import model_path
 
 import xdsl_onnx
-from xdsl_onnx.backends.iree import Compiled, NotCompiled, RunFailed
-from xdsl_onnx.backends.iree_processes import compile_text
 from xdsl_onnx.dialects.functions import entry_function
 from xdsl_onnx.support.limits import IREE_SECONDS
+from xdsl_onnx.targets.iree.compiling import Compiled, NotCompiled, RunFailed
+from xdsl_onnx.targets.iree.processes import compile_text
 
 
 def imported_by_iree(path: Path) -> str:

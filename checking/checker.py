@@ -15,18 +15,18 @@ from ..dialects.functions import inputs_of
 from ..dialects.onnx import Custom
 from ..interpreter.values import arrays_in, describe
 from ..support.limits import SAMPLES
-from .alignment import Trust
-from .diagnosis import Trial, diagnose, diagnose_compiled
+from .comparing.alignment import Trust
+from .comparing.diagnosis import Trial, diagnose, diagnose_compiled
+from .comparing.lockstep import CannotRun, Comparison
+from .comparing.sides import Side, is_refusal
 from .graphs import is_constant, returned
 from .inputs.making import make_inputs
 from .inputs.odd_sizes import odd_shapes
 from .inputs.sizes import Guess, guesses
-from .lockstep import CannotRun, Comparison
 from .nodes.alone import Alone, hard_inputs
 from .nodes.compiled import Tapping
 from .nodes.segments import varying_values
 from .results import Result
-from .sides import Side, is_refusal
 
 _MOST_REFUSALS = 2
 _MOST_IDLE_TRIALS = 6

@@ -15,20 +15,20 @@ from ..dialects.functions import entry_function, inputs_of, is_linalg
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, held_spec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
-from ..lowering.passes import Origins, holds_onnx
+from ..lowering.torch.passes import Origins, holds_onnx
 from ..support.limits import SAMPLES
 from ..transforms.pipelines import lower_module
 from ..transforms.specialize import specialize
-from .alignment import Alignment, Trust
 from .checker import check
-from .diagnosis import diagnose
+from .comparing.alignment import Alignment, Trust
+from .comparing.diagnosis import diagnose
+from .comparing.lockstep import CannotRun, Comparison, Maker
+from .comparing.matching import Matching
+from .comparing.sides import Engine, Limits, Side
+from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, is_constant, needs, upstream, values_in
-from .lockstep import CannotRun, Comparison, Maker
-from .matching import Matching
+from .reports.wording import obstacle_of
 from .results import Result
-from .sides import Engine, Limits, Side
-from .tolerance import Tolerance
-from .wording import obstacle_of
 
 
 class Settings(NamedTuple):

@@ -18,18 +18,18 @@ from ..dialects.functions import Port, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
-from ..lowering.passes import LoweringPass, Origins
+from ..lowering.torch.passes import LoweringPass, Origins
 from ..support.limits import SAMPLES
-from .alignment import Alignment, Trust
 from .checker import check
+from .comparing.alignment import Alignment, Trust
+from .comparing.lockstep import Comparison, Maker
+from .comparing.matching import Matching
+from .comparing.sides import Limits, Side
+from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, values_in
-from .lockstep import Comparison, Maker
-from .matching import Matching
 from .models import signature_fault
+from .reports.wording import obstacle_of, operands_of
 from .results import Result
-from .sides import Limits, Side
-from .tolerance import Tolerance
-from .wording import obstacle_of, operands_of
 
 LIMITS = Limits(max_memory=2 << 30, max_trips=10_000)
 

@@ -10,11 +10,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..dialects.functions import outputs_of
-from .diagnosis import Trial
+from .comparing.diagnosis import Trial
+from .comparing.lockstep import CannotRun, Comparison, Mismatch
 from .graphs import is_constant, needs, returned, upstream
-from .lockstep import CannotRun, Comparison, Mismatch
 from .nodes.alone import Finding
-from .slices import Slice, lowered_slice
+from .nodes.slices import Slice, lowered_slice
 
 Verdict = Literal["agree", "rounding", "fault", "unchecked"]
 _HARMLESS = 1e-2

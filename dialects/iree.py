@@ -1,4 +1,4 @@
-"""The few ops with which IREE's text refers to weights in another file, and our mark for it."""
+"""The few ops with which IREE's text refers to weights in another file."""
 
 from __future__ import annotations
 
@@ -18,9 +18,6 @@ from .torch.base import TorchOp
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser, Parser
     from xdsl.printer import Printer
-
-WRONG_ON_IREE = "xdsl_onnx.wrong_on_iree"
-"""On an op that IREE computes wrongly: a message that names the node and the reason."""
 
 
 def signless(spec: TensorSpec) -> TensorSpec:

@@ -1,1 +1,1 @@
-"""Passes, the `aten` builder, and the rules that lower each ONNX operator."""
+"""The steps from one dialect to the next, and what they share."""

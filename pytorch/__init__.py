@@ -23,7 +23,7 @@ def to_fx(lowered: ModuleOp, *, layers: bool = False) -> GraphModule:
     """
     require_torch()
     require_ir(lowered, "to_fx")
-    from .fx_graph import build_module
+    from .fx.graph import build_module
 
     return build_module(lowered, layers)
 
@@ -31,6 +31,6 @@ def to_fx(lowered: ModuleOp, *, layers: bool = False) -> GraphModule:
 def from_exported_program(program: ExportedProgram) -> ModuleOp:
     """A `torch.export` program in the torch dialect."""
     require_torch()
-    from .importing import import_program
+    from .programs.importing import import_program
 
     return import_program(program)

@@ -17,7 +17,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_aggregate
 
-from .fx_checkpoints import migrated
+from .fx.checkpoints import migrated
 
 ORIGIN = "xdsl_onnx_origin"
 """The key in a node's `meta` of how a message about its op begins."""

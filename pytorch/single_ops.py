@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation, Region
 
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
-from .fx_calls import call_aten
+from .fx.calls import call_aten
 from .running import run_on_torch
 from .tensors import to_numpy, to_torch
 

@@ -11,8 +11,8 @@ from random_graphs import random_graph
 from tqdm import tqdm
 
 import xdsl_onnx
-from xdsl_onnx.checking import report, wording
 from xdsl_onnx.checking.models import Settings, check_model
+from xdsl_onnx.checking.reports import report, wording
 from xdsl_onnx.loading import read_model
 from xdsl_onnx.tools.check_engines import backend_engine
 from xdsl_onnx.tools.running import add_backend_arguments

@@ -164,7 +164,9 @@ def generate() -> dict[str, str]:
         .replace("'", '"')
         .replace('PyTorch"s', "PyTorch's"),
         "docs/torch-dialect.md": reference(schemas),
-        "lowering/builder/methods.py": formatted(METHODS_HEADER + "".join(t for _, t in methods)),
+        "lowering/torch/builder/methods.py": formatted(
+            METHODS_HEADER + "".join(t for _, t in methods)
+        ),
     }
 
 

@@ -19,7 +19,7 @@ from xdsl_onnx.dialects.diagnostics import Unsupported
 from xdsl_onnx.dialects.onnx import OPERATORS
 from xdsl_onnx.dialects.onnx.schema import FOLDERS, versions_of
 from xdsl_onnx.interpreter.onnx.registry import function_for
-from xdsl_onnx.lowering.rules.registry import rule_for
+from xdsl_onnx.lowering.torch.rules.registry import rule_for
 
 ROOT = Path(__file__).parent.parent
 KNOWN_FAILURES = ROOT / "test/unit/onnx_backend_failures.json"

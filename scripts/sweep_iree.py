@@ -31,9 +31,9 @@ from generate_operator_docs import (
 from tqdm import tqdm
 
 import xdsl_onnx
-from xdsl_onnx.backends import iree
 from xdsl_onnx.dialects.diagnostics import handling_warnings
 from xdsl_onnx.loading import read_model
+from xdsl_onnx.targets.iree import compiling as iree
 
 WRONG = "IREE gives a wrong value"
 BATCH = 8
@@ -92,8 +92,6 @@ def verdicts_together(cases, seconds):
 def verdict_alone(case, seconds):
     try:
         return verdicts_together([case], seconds)[0]
-    except iree.WrongOnIree:
-        return "refused, since IREE would give a wrong value"
     except iree.NotCompiled as error:
         known = (reason for part, reason in REASONS.items() if part in str(error))
         return next(known, "IREE does not compile it")

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..checking import report, wording
-from ..checking.json_report import as_json
+from ..checking.comparing.sides import Limits
+from ..checking.comparing.tolerance import Tolerance
 from ..checking.models import Settings, check_model
+from ..checking.reports import report, wording
+from ..checking.reports.json_report import as_json
 from ..checking.results import Result
-from ..checking.sides import Limits
-from ..checking.tolerance import Tolerance
 from ..dialects.diagnostics import Diagnostic, Error, warn
 from ..dialects.functions import entry_function, inputs_of
 from ..loading import read_module
@@ -78,7 +78,7 @@ def _settings(module: ModuleOp, args: Namespace) -> Settings:
 def _write_reproducer(
     result: Result, settings: Settings, parser: ArgumentParser, args: Namespace
 ) -> None:
-    from ..checking.reproducer import reproducer
+    from ..checking.reports.reproducer import reproducer
 
     names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device", "to")
     changed = [name for name in names if getattr(args, name) != parser.get_default(name)]
@@ -92,7 +92,7 @@ def _write_reproducer(
 def _check(parser: ArgumentParser, args: Namespace) -> int:
     running.check_backend_arguments(parser, args)
     if args.plot:
-        from ..checking.plot import require_matplotlib
+        from ..checking.reports.plot import require_matplotlib
 
         require_matplotlib()
     weights = None if args.lowered else args.weights
@@ -111,7 +111,7 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
         result = check_model(module, lowered, given, settings)
     _print(result, args.json)
     if args.plot and (trial := result.telling):
-        from ..checking.plot import draw
+        from ..checking.reports.plot import draw
 
         with replacing(args.plot) as file:
             format_ = Path(args.plot).suffix[1:].lower() or "png"

@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ..checking.comparing.sides import Engine
 from ..checking.graphs import root_of
-from ..checking.sides import Engine
 from ..dialects.diagnostics import Error, node_name
 from ..dialects.functions import entry_function
 from ..dialects.onnx.base import ConstantBase
@@ -23,7 +23,7 @@ from ..loading import is_model
 def reference_engine(module: ModuleOp, args: Namespace) -> Engine | None:
     if args.reference != "onnxruntime":
         return None
-    from ..checking.onnxruntime_engine import onnxruntime_engine
+    from ..checking.comparing.onnxruntime_engine import onnxruntime_engine
 
     function, names = entry_function(module), {name for name, _ in args.bind}
     constants = (op for op in reversed(function.body.block.ops) if isinstance(op, ConstantBase))
@@ -62,7 +62,7 @@ def _torch_engine(device: str, function: FuncOp) -> Engine:
 
 
 def _iree_engine(seconds: int, function: FuncOp) -> Engine:
-    from ..backends.iree import Compiled, compile_module
+    from ..targets.iree.compiling import Compiled, compile_module
 
     def compiled(function: FuncOp) -> Compiled:
         return compile_module(_with_entry(function), seconds=seconds)

@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from ..checking.comparing.tolerance import Tolerance
 from ..checking.passes import LIMITS, PassCheck
-from ..checking.tolerance import Tolerance
 from ..dialects.functions import Port
 from ..support.limits import SAMPLES
 

@@ -51,7 +51,7 @@ def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> 
 
 
 def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
-    from ..backends.iree import run_on_iree
+    from ..targets.iree.compiling import run_on_iree
 
     return run_on_iree(api.lower(module, to=args.to or "torch"), inputs, seconds=args.iree_seconds)
 

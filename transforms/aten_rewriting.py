@@ -13,9 +13,9 @@ from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ScalarConstant, TensorLiteral
 from ..dialects.torch.structural import ListConstruct
-from ..lowering.builder import Aten, Tensor
 from ..lowering.dead_code import remove_unused
 from ..lowering.sizes import Flag, IntList, Real, Symbol
+from ..lowering.torch.builder import Aten, Tensor
 from .editing import may_be_changed
 
 _RUNTIME_KINDS: dict[str, Any] = {

@@ -11,10 +11,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.specs import Spec, TensorSpec, innermost, without_shape
-from ..lowering.builder import Tensor, Value
-from ..lowering.builder.tracking import MAX_TRACKED_ELEMENTS, TRACKED_TYPES
-from ..lowering.holding import own_spec
 from ..lowering.sizes import MAX_SIZE, Size, Symbol, same
+from ..lowering.torch.builder import Tensor, Value
+from ..lowering.torch.builder.tracking import MAX_TRACKED_ELEMENTS, TRACKED_TYPES
+from ..lowering.torch.holding import own_spec
 from .infer_shapes import Inference
 
 Sizes = tuple[Size, ...]

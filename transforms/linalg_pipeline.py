@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.constants import Elements
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
-from ..lowering import passes as to_torch
-from ..lowering.forms.broadcasts import STRETCHING
-from ..lowering.forms.registry import IREE_FORMS
 from ..lowering.linalg import passes as to_linalg
-from ..lowering.passes import Origins
+from ..lowering.torch import passes as to_torch
+from ..lowering.torch.forms.broadcasts import STRETCHING
+from ..lowering.torch.forms.registry import IREE_FORMS
+from ..lowering.torch.passes import Origins
 
 
 def lower_to_linalg(module: ModuleOp, origins: Origins | None = None) -> ModuleOp:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
-from ..lowering.forms import FORMS
-from ..lowering.passes import ConvertOnnxToTorch, Origins, conversion_target, converted_module
+from ..lowering.torch.forms import FORMS
+from ..lowering.torch.passes import ConvertOnnxToTorch, Origins, conversion_target, converted_module
 from .adapt_control_flow import adapt_control_flow
 from .simplify_pads import simplify_pads
 

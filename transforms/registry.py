@@ -13,7 +13,7 @@ def _lazy(module: str, name: str) -> Callable[[], type[ModulePass]]:
 PASSES = {
     "onnx-to-torch": _lazy(".pipelines", "OnnxToTorch"),
     "convert-torch-onnx-to-torch": _lazy(".pipelines", "ConvertTorchOnnxToTorch"),
-    "convert-onnx-to-torch": _lazy("..lowering.passes", "ConvertOnnxToTorch"),
+    "convert-onnx-to-torch": _lazy("..lowering.torch.passes", "ConvertOnnxToTorch"),
     "onnx-to-linalg": _lazy(".linalg_pipeline", "OnnxToLinalg"),
     "convert-torch-to-linalg": _lazy("..lowering.linalg.passes", "ConvertTorchToLinalg"),
     "onnx-infer-shapes": _lazy(".infer_shapes", "InferShapes"),

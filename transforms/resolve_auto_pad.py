@@ -14,7 +14,7 @@ from ..dialects.onnx.base import encode_attribute
 from ..dialects.onnx.traits import Windowed
 from ..dialects.specs import Spec, innermost
 from ..lowering.sizes import MAX_SIZE, Size, Symbol
-from ..lowering.windows import auto_pad_of, forward_axes, transposed_axes
+from ..lowering.torch.windows import auto_pad_of, forward_axes, transposed_axes
 from .infer_shapes import inferred_specs, onnx_functions
 
 

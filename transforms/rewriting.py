@@ -32,7 +32,7 @@ from ..dialects.specs import (
 from ..dialects.torch.literals import TensorLiteral
 from ..dialects.torch.structural import StaticInfoCast
 from ..dialects.xdsl_internals import set_type
-from ..lowering.builder import Tensor
+from ..lowering.torch.builder import Tensor
 from .aten_rewriting import AtenRewriter
 from .editing import UNKNOWN, constant_of
 

@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import ATEN_OPS, structural
 from ..dialects.torch.aten import AtenOp
-from ..lowering.windows import Axis
+from ..lowering.torch.windows import Axis
 from .editing import UNKNOWN, constant_of, erase_if_unused, insert_before, set_operands
 
 _OLDER_PADS = {"constant_pad_nd": "constant"} | {

@@ -28,8 +28,8 @@ from ..arithmetic import (
     read_values,
     rounding_of,
 )
+from ..comparing.open_cases import confined
 from ..graphs import is_constant, short_name
-from ..open_cases import confined
 from .hard_roles import HARD_ROLES
 from .hard_values import (
     ABOVE,

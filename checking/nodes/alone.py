@@ -12,10 +12,10 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.diagnostics import Error
 from ...interpreter.values import describe, is_array
-from ..alignment import Trust
+from ..comparing.alignment import Trust
+from ..comparing.lockstep import Comparison, Mismatch
+from ..comparing.sides import Run, Side
 from ..inputs.probes import Probe, Prober, landmarks_of
-from ..lockstep import Comparison, Mismatch
-from ..sides import Run, Side
 from .benches import Bench, NoEvidence, Recorder, Values, is_open
 from .segments import Cutter, Segment
 from .standalone import is_right_by_itself

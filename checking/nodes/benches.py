@@ -13,15 +13,15 @@ from ...dialects.onnx.hints import stored_spec
 from ...dialects.specs import spec_of
 from ...interpreter import Step
 from ...interpreter.values import has_type
-from ..alignment import Trust
 from ..arithmetic import Rounding, rounding_of
-from ..lockstep import Comparison, Mismatch, stop_of
-from ..noise import Noise
-from ..open_cases import confined, has_run_away
-from ..rounding import allowances, last_bits
-from ..sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
-from ..tolerance import Difference, compare
-from ..valid_shapes import require_valid
+from ..comparing.alignment import Trust
+from ..comparing.lockstep import Comparison, Mismatch, stop_of
+from ..comparing.noise import Noise
+from ..comparing.open_cases import confined, has_run_away
+from ..comparing.rounding import allowances, last_bits
+from ..comparing.sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
+from ..comparing.tolerance import Difference, compare
+from ..comparing.valid_shapes import require_valid
 from .segments import Segment
 
 Values = Mapping[SSAValue, Any]

@@ -19,9 +19,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects.diagnostics import Error
 from ...dialects.specs import TensorSpec, spec_of
 from ..arithmetic import dtype_of
+from ..comparing.lockstep import Comparison, Mismatch
+from ..comparing.tolerance import compare
 from ..graphs import returned, root_of
-from ..lockstep import Comparison, Mismatch
-from ..tolerance import compare
 from .benches import Bench, NoEvidence, Recorder, Values
 from .segments import Cutter, Segment
 

@@ -16,7 +16,7 @@ from ...dialects.onnx.base import STORED_TYPES
 from ...dialects.specs import is_absent
 from ..arithmetic import dtype_of, is_inexact, read_values
 from ..graphs import is_constant, is_random, slice_of
-from ..slices import Slice
+from .slices import Slice
 
 _MOST_NODES, _MOST_OPENED = 64, 16
 _LARGEST_TOLD_APART = 64

@@ -21,8 +21,8 @@ from ...dialects.xdsl_internals import set_type
 from ...interpreter import run
 from ...interpreter.values import is_array
 from ..graphs import is_constant
-from ..slices import Slice
 from .benches import Bench, NoEvidence
+from .slices import Slice
 
 
 def is_right_by_itself(

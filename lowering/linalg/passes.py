@@ -11,7 +11,7 @@ from xdsl.ir import Operation, Region
 
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dead_code import remove_unused
-from ..passes import LoweringPass, Origins, called_functions
+from ..torch.passes import LoweringPass, Origins, called_functions
 from .conversion import FunctionConversion
 from .signatures import builtin_type
 

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Region
 from xdsl_onnx.dialects import dtypes
 from xdsl_onnx.dialects.specs import TensorSpec, torch_type
 from xdsl_onnx.dialects.torch.signatures import SIGNATURES
-from xdsl_onnx.lowering.builder import Aten
+from xdsl_onnx.lowering.torch.builder import Aten
 
 
 def overload(key):

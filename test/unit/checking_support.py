@@ -10,7 +10,7 @@ import xdsl_onnx
 from support import parse_model
 from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.dialects.onnx.base import encode_attributes
-from xdsl_onnx.lowering.rules import registry
+from xdsl_onnx.lowering.torch.rules import registry
 from xdsl_onnx.tools import check
 
 

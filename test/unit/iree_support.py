@@ -2,7 +2,7 @@
 
 import xdsl_onnx
 from support import assert_same
-from xdsl_onnx.backends.iree import RunFailed, compile_together
+from xdsl_onnx.targets.iree.compiling import RunFailed, compile_together
 
 
 def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import tomllib
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -14,12 +13,10 @@ ROOT = Path(__file__).parents[2]
 @cache
 def modules():
     """Each module's name and path."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    return {
-        f"{package}.{path.stem}".removesuffix(".__init__"): path
-        for package in project["tool"]["setuptools"]["packages"]
-        for path in ROOT.joinpath(*package.split(".")[1:]).glob("*.py")
-    }
+    folders = [path.parent for path in ROOT.glob("*/__init__.py")]
+    paths = [*ROOT.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))]
+    names = [".".join(["xdsl_onnx", *p.relative_to(ROOT).with_suffix("").parts]) for p in paths]
+    return {name.removesuffix(".__init__"): path for name, path in zip(names, paths)}
 
 
 def statements(node):

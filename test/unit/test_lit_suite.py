@@ -9,7 +9,7 @@ import pytest
 import xdsl_onnx
 from xdsl_onnx.dialects.onnx import OnnxOp
 from xdsl_onnx.dialects.onnx.schema import FOLDERS
-from xdsl_onnx.lowering.rules import registry
+from xdsl_onnx.lowering.torch.rules import registry
 from xdsl_onnx.text import parse_module
 
 LIT = Path(__file__).parents[1] / "lit"

@@ -12,20 +12,7 @@ import numpy
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = [
-    "dialects",
-    "text",
-    "importer",
-    "exporter",
-    "interpreter",
-    "lowering",
-    "backends",
-    "checking",
-    "pytorch",
-    "support",
-    "tools",
-    "transforms",
-]
+FOLDERS = [path.parent.name for path in ROOT.glob("*/__init__.py")]
 # Without `site`, the editable install is not seen, while the dependencies are.
 PROGRAM = """
 import sys

@@ -4,8 +4,8 @@ import pytest
 from near_copies import EQUAL, FAULTY, model_of
 
 import xdsl_onnx
-from xdsl_onnx.checking import report
 from xdsl_onnx.checking.models import check_model
+from xdsl_onnx.checking.reports import report
 
 
 def checked(signature, nodes, copied):

@@ -4,7 +4,7 @@ import pytest
 from checking_support import Checker, plant, with_attributes
 
 from xdsl_onnx.dialects.onnx import ops
-from xdsl_onnx.lowering.rules.registry import lower_as
+from xdsl_onnx.lowering.torch.rules.registry import lower_as
 
 CNN = """
 cnn (float[N,2,H,W] x) => (float[N,3] y)

@@ -9,8 +9,8 @@ from checking_support import Checker, plant
 from near_copies import FAULTY, model_of
 
 import xdsl_onnx
+from xdsl_onnx.checking.comparing.sides import Engine
 from xdsl_onnx.checking.models import Settings, check_model
-from xdsl_onnx.checking.sides import Engine
 from xdsl_onnx.support import progress
 from xdsl_onnx.text import parse_module
 from xdsl_onnx.tools import opt

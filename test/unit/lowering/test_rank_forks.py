@@ -4,7 +4,7 @@ import pytest
 
 import xdsl_onnx
 from support import iota, lowered_text, parse_model, run_both
-from xdsl_onnx.lowering import case_split
+from xdsl_onnx.lowering.torch import case_split
 
 pytestmark = pytest.mark.filterwarnings("error")
 

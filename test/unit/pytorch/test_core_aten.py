@@ -7,8 +7,9 @@ from torch.nn import functional as F
 
 import xdsl_onnx
 from support import assert_same
-from xdsl_onnx.pytorch import from_exported_program, importing
-from xdsl_onnx.pytorch.fx_calls import overload
+from xdsl_onnx.pytorch import from_exported_program
+from xdsl_onnx.pytorch.fx.calls import overload
+from xdsl_onnx.pytorch.programs import importing
 from xdsl_onnx.pytorch.tensors import to_numpy
 from xdsl_onnx.text import parse_module
 

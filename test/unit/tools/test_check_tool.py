@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from checking_support import Checker, plant, with_attributes
 
-from xdsl_onnx.checking import onnxruntime_engine, plot
-from xdsl_onnx.checking.tolerance import Tolerance, compare
+from xdsl_onnx.checking.comparing import onnxruntime_engine
+from xdsl_onnx.checking.comparing.tolerance import Tolerance, compare
+from xdsl_onnx.checking.reports import plot
 
 CHAIN = """
 chain (float[4,8] x, float[4,8] z) => (float[4,8] y) {

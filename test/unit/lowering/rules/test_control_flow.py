@@ -3,7 +3,7 @@ import pytest
 
 import xdsl_onnx
 from support import iota, lowered_text, parse_model, run_both
-from xdsl_onnx.lowering.builder.loop_builder import LoopBuilder
+from xdsl_onnx.lowering.torch.builder.loop_builder import LoopBuilder
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*a rank that only run time knows")
 

@@ -1,1 +1,0 @@
-"""Run lowered text with a compiler of another project."""

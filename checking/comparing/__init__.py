@@ -1,0 +1,1 @@
+"""Run two sides, pair their values, and tell a fault from rounding."""

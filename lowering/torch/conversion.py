@@ -1,0 +1,275 @@
+"""Rebuild one function in the torch dialect, op by op."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ...dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
+from ...dialects.functions import inputs_of
+from ...dialects.onnx import Custom, NoValue, OnnxOp
+from ...dialects.onnx.base import ConstantBase
+from ...dialects.onnx.hints import stored_spec
+from ...dialects.specs import (
+    OptionalSpec,
+    compatible,
+    held_spec,
+    innermost,
+    is_absent,
+    onnx_type,
+    spec_of,
+)
+from ...dialects.torch import literals
+from ...support.progress import track
+from ..sizes import Size, equate_by_name
+from .builder import Aten, Tensor, Value
+from .builder.aten import Form
+from .builder.control import SubgraphFailed
+from .builder.emitter import ir_type
+from .builder.lists import content_of, without_item_shapes
+from .case_split import apply_in_cases
+from .holding import check_strings, own_spec
+from .open_ranks import open_rank_warning
+from .rank_forks import RankForks
+from .rules.registry import rule_for
+from .rules.storage import held_constant
+
+_MAX_WARNINGS = 3
+
+
+def converted_type(type_: Attribute) -> Attribute:
+    spec = None if type_.name.startswith("torch.") else spec_of(type_)
+    return ir_type(held_spec(spec)) if spec else type_
+
+
+class FunctionConversion:
+    """Goes on after an op is refused, so that one run lists all that it cannot lower."""
+
+    lowers_every_op = True
+
+    def __init__(self, function: FuncOp, forms: Mapping[str, Form] | None = None) -> None:
+        self.function = function
+        self.aten = Aten(Block(), forms)
+        self.aten.lower_region = self.lower_region
+        self.values: dict[SSAValue, Value | SSAValue | None] = {}
+        """What each value became. One that follows from a refused op is missing."""
+        self.errors: dict[Diagnostic, Exception] = {}
+        self.kept: set[Operation] = set()
+        """The copies of the ops that were not ONNX's."""
+        self._stale: dict[Operation, Diagnostic] = {}
+        self._forks: RankForks | None = None
+        """Only for `run`. Inference needs each value's one type that holds on every path."""
+
+    def run(self, keep_result_types: bool) -> Block:
+        """The new body. A function that others call keeps the result types that they expect."""
+        if self.lowers_every_op:
+            self._forks = RankForks(self.function, self.aten, self.values, self._lower_on_one_path)
+        self.lower_body()
+        source, aten = self.function.body.block, self.aten
+        if not self.errors and (end := source.last_op):
+            aten.location = end.location
+            try:
+                declared = self.function.function_type.outputs.data
+                results = [
+                    self._as_type(value, converted_type(type_))
+                    if keep_result_types
+                    else aten.operand(self.values[value])
+                    for value, type_ in zip(end.operands, declared)
+                ]
+                aten.append(ReturnOp(*results))
+            except (Invalid, Unsupported) as error:
+                self.refuse(self.function, error)
+        self.raise_errors()
+        is_for_iree = self.lowers_every_op and aten.forms
+        if is_for_iree and (warning := open_rank_warning(self.function, self.values, aten.entry)):
+            warn(warning)
+        return aten.entry
+
+    def lower_body(self) -> None:
+        if len(self.function.body.blocks) != 1:
+            raise Error(Diagnostic.at(self.function, "must have one block to be lowered"))
+        source = self.function.body.block
+        self._bind_arguments(source, self.aten.entry)
+        self._equate_named_sizes(source)
+        self._lower_ops(source, track(source.ops, "lower", source.ops.__len__))
+        self.report_warnings()
+
+    def report_warnings(self) -> None:
+        for kind in (self._stale.values(), dict.fromkeys(self.aten.warnings)):
+            for diagnostic in islice(kind, _MAX_WARNINGS):
+                warn(diagnostic)
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise Error(*self.errors) from next(iter(self.errors.values()))
+
+    def lower_region(self, region: Region, arguments: Sequence[Value | None]) -> list[Any]:
+        block, location = region.block, self.aten.location
+        self.values.update(zip(block.args, arguments, strict=True))
+        outer, self.errors = self.errors, {}
+        succeeded = self._lower_ops(block, block.ops)
+        errors, self.errors, self.aten.location = self.errors, outer, location
+        assert block.last_op is not None
+        if not succeeded or any(value not in self.values for value in block.last_op.operands):
+            raise SubgraphFailed(errors)
+        return [self.values[value] for value in block.last_op.operands]
+
+    def refuse(self, op: Operation, error: Exception) -> None:
+        known = isinstance(error, Invalid | Unsupported)
+        reason = str(error) if known else f"cannot be lowered ({type(error).__name__}: {error})"
+        self.errors.setdefault(Diagnostic.at(op, reason[:400]), error)
+
+    def argument_type(self, type_: Attribute) -> Attribute:
+        return converted_type(type_)
+
+    def _bind_arguments(self, source: Block, target: Block) -> None:
+        for argument in source.args:
+            ssa = target.insert_arg(
+                self.argument_type(argument.type), argument.index, argument.location
+            )
+            ssa.name_hint = argument.name_hint
+            try:
+                self.values[argument] = self._wrapped(ssa, argument.type)
+            except Unsupported as error:
+                self.refuse(self.function, Unsupported(f"input {argument.index} {error}"))
+
+    def _equate_named_sizes(self, source: Block) -> None:
+        first_named: dict[str, Size] = {}
+        for argument, port in zip(source.args, inputs_of(self.function)):
+            if isinstance(value := self.values.get(argument), Tensor):
+                equate_by_name(value.sizes or (), port.shared_names, first_named)
+
+    def _wrapped(self, ssa: SSAValue, source_type: Attribute) -> Value | SSAValue | None:
+        spec = spec_of(source_type)
+        if is_absent(source_type):
+            return None
+        is_foreign = source_type.name.startswith("torch.") and spec and not innermost(spec).dtype
+        if spec is None or is_foreign or not ssa.type.name.startswith("torch."):
+            return ssa
+        spec = held_spec(spec)
+        if ssa.type != ir_type(spec):  # A list whose type has a shape, as torch-mlir writes it.
+            return without_item_shapes(self.aten, ssa, spec)
+        return self.aten.wrap(ssa, spec)
+
+    def _lower_ops(self, block: Block, ops: Any) -> bool:
+        succeeded, values = True, self.values
+        for op in self._forks.remaining(block, ops) if self._forks else ops:
+            if op is block.last_op:
+                break
+            self.aten.location = op.location
+            try:
+                results = self._lower_op(op)
+            except SubgraphFailed as failure:
+                self.errors.update(failure.errors)
+                results = None
+            except Exception as error:  # An invalid model can trip a rule in any way.
+                self.refuse(op, error)
+                results = None
+            results = self.stand_ins(op) if results is None else results
+            if results is None:
+                succeeded = False
+                for result in op.results:
+                    values.pop(result, None)
+            else:
+                values.update(zip(op.results, results))
+        return succeeded
+
+    def _lower_on_one_path(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
+        """A stored type need not hold on every path."""
+        stale, self._stale = self._stale, {}
+        try:
+            return self._lower_op(op)
+        finally:
+            self._stale = stale
+
+    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
+        """Values to go on with in place of a refused op's results."""
+        return None
+
+    def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
+        if isinstance(op, ConstantBase | literals.TensorLiteral):
+            return [held_constant(self.aten, op.elements)]
+        if isinstance(op, NoValue | literals.ConstantNone):
+            return [None]
+        if not isinstance(op, OnnxOp):
+            return self._copy(op) if all(value in self.values for value in op.operands) else None
+        check_strings(op)
+        if not all(value in self.values for value in op.args):
+            self._check_without_operands(op)
+            return None
+        operands = [self.values[value] for value in op.args]
+        for value, operand in zip(op.args, operands):
+            if isinstance(operand, SSAValue):
+                raise Unsupported(f"has an operand of type {value.type} that is not from ONNX")
+        results = apply_in_cases(self.aten, op, operands)
+        results += [None] * (len(op.results) - len(results))
+        return [self._checked(op, old, new) for old, new in zip(op.results, results)]
+
+    def _check_without_operands(self, op: OnnxOp | Custom) -> None:
+        for inner in op.walk():
+            try:
+                if isinstance(inner, OnnxOp | Custom) and not isinstance(inner, ConstantBase):
+                    rule_for(inner)
+            except Unsupported as error:
+                self.refuse(inner, error)
+
+    def _checked(self, op: Operation, result: SSAValue, value: Value | None) -> Value | None:
+        if (declared := spec_of(result.type)) is None:
+            return None
+        if value is None:
+            raise Unsupported("has a result that its rule does not give")
+        if not isinstance(declared, OptionalSpec):
+            value = content_of(self.aten, value)
+        spec = own_spec(value.spec, onnx_type(declared))
+        if innermost(declared).dtype not in (None, innermost(spec).dtype):
+            raise Invalid(f"gives {spec}, but its result is declared as {declared}")
+        if (stored := stored_spec(result)) and not compatible(spec, stored):
+            message = f"gives {spec}, so its stored type {stored} is stale and was ignored"
+            self._stale[op] = Diagnostic.at(op, message)
+        return value
+
+    def _as_type(self, source: SSAValue, type_: Attribute) -> SSAValue:
+        value, spec = self.values[source], spec_of(type_)
+        if isinstance(value, Value) and not type_.name.startswith("torch."):
+            raise Unsupported(f"takes {type_} from an op that is lowered to torch")
+        if isinstance(value, Value) and not isinstance(value, Tensor) and spec:
+            return self.aten.cast(self.aten.typed(value, spec), type_)
+        return self.aten.cast(self.aten.operand(value), type_)
+
+    def _copy(self, op: Operation) -> list[Value | SSAValue | None]:
+        """An op of another dialect stays as it is. A call's types change with its callee's."""
+        if op.successors or any(len(region.blocks) > 1 for region in op.regions):
+            raise Unsupported("branches between blocks, which the lowering does not follow")
+        convert = converted_type if isinstance(op, CallOp) else _unchanged
+        operands = [self._as_type(value, convert(value.type)) for value in op.operands]
+        copy = op.create(
+            operands=operands,
+            result_types=[convert(type_) for type_ in op.result_types],
+            properties=op.properties,
+            attributes=op.attributes,
+            regions=[Region([self._copy_block(b) for b in region.blocks]) for region in op.regions],
+        )
+        self.aten.location = op.location
+        self.kept.add(self.aten.append(copy))
+        for old, new in zip(op.results, copy.results):
+            new.name_hint = old.name_hint
+        return [self._wrapped(new, old.type) for old, new in zip(op.results, copy.results)]
+
+    def _copy_block(self, source: Block) -> Block:
+        block = Block(arg_types=source.arg_types)
+        with self.aten.inside(block):
+            for old, new in zip(source.args, block.args):
+                self.values[old] = self._wrapped(new, old.type)
+            if not self._lower_ops(source, source.ops):
+                raise SubgraphFailed({})
+            if source.last_op is not None and self._lower_op(source.last_op) is None:
+                raise SubgraphFailed({})
+        return block
+
+
+def _unchanged(type_: Attribute) -> Attribute:
+    return type_

@@ -1,0 +1,194 @@
+"""The lowering of a whole module, as a function and as a pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from ...dialects.attributes import integer
+from ...dialects.constants import Elements
+from ...dialects.diagnostics import Diagnostic, Error
+from ...dialects.functions import entry_function
+from ...dialects.names import pass_on_name
+from ...dialects.onnx import EntryPoint
+from ...dialects.onnx.base import OPSET, TORCH_FUNCTION_OPSET, opset_at
+from ...dialects.onnx.metadata import METADATA
+from ...dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dead_code import remove_unused
+from .builder import Tensor, Value
+from .builder.aten import Form
+from .conversion import FunctionConversion, converted_type
+from .forms import FORMS
+from .holding import record_held_types, stands_for
+
+if TYPE_CHECKING:
+    from .partial import Target
+
+Origins = dict[SSAValue, SSAValue | Elements]
+"""For values of the onnx dialect, the torch value or the constant that each became."""
+
+
+def called_functions(module: ModuleOp) -> set[str]:
+    if sum(isinstance(op, FuncOp) for op in module.body.ops) < 2:
+        return set()
+    return {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+
+
+def holds_onnx(function: FuncOp) -> bool:
+    """Whether it has ONNX ops, or is a graph that only passes values on."""
+    if any(op.name.startswith("onnx.") for op in function.walk()):
+        return True
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return all(isinstance(op, ReturnOp | CallOp) for op in function.body.walk()) and any(
+        converted_type(type_) is not type_ for type_ in types
+    )
+
+
+def conversion_target(module: ModuleOp, legal_ops: Iterable[str], partial: bool) -> Target | None:
+    """None if nothing may stay."""
+    if not legal_ops and not partial:
+        return None
+    from .partial import Target
+
+    target = Target((legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops), partial)
+    target.warn_of_unknown_names(module)
+    return target
+
+
+def converted_module(
+    module: ModuleOp,
+    origins: Origins | None,
+    forms: Mapping[str, Form] = FORMS,
+    target: Target | None = None,
+) -> ModuleOp:
+    ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
+    if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
+        entry = entry_function(module)
+        ops.sort(key=lambda op: op is not entry)
+    called = called_functions(module)
+    converted: list[Operation] = []
+    errors: list[Error] = []
+    copies: dict[SSAValue, SSAValue] = {}
+    for op in ops:
+        try:
+            if isinstance(op, ModuleOp):
+                converted.append(converted_module(op, origins, forms, target))
+            elif isinstance(op, FuncOp) and holds_onnx(op):
+                is_called = op.sym_name.data in called
+                converted.append(_converted_function(op, is_called, origins, forms, target))
+            elif any(inner.name.startswith("onnx.") for inner in op.walk()):
+                raise Error(Diagnostic.at(op, "must be inside a func.func to be lowered"))
+            else:
+                converted.append(op.clone(copies))
+        except Error as error:
+            errors.append(error)
+    if errors:
+        raise Error(*(d for error in errors for d in error.diagnostics)) from errors[0].__cause__
+    attributes = {name: x for name, x in module.attributes.items() if name not in (OPSET, METADATA)}
+    result = ModuleOp(converted, attributes, module.sym_name)
+    result.location = module.location
+    return result
+
+
+def _converted_function(
+    function: FuncOp,
+    is_called: bool,
+    origins: Origins | None,
+    forms: Mapping[str, Form],
+    target: Target | None,
+) -> FuncOp:
+    inputs = [converted_type(type_) for type_ in function.function_type.inputs]
+    outputs = [converted_type(type_) for type_ in function.function_type.outputs]
+    body = Region()
+    strings: dict[str, int] = {}
+    if not function.is_declaration:
+        conversion = _conversion(function, forms, target)
+        body.add_block(block := conversion.run(keep_result_types=is_called))
+        remove_unused(block, conversion.kept)
+        assert block.last_op is not None
+        inputs, outputs = block.arg_types, block.last_op.operand_types
+        strings = conversion.aten.strings
+        for source, value in conversion.values.items():
+            if isinstance(value, Value) and value.ssa is not None:
+                pass_on_name(source, value.ssa)
+        if origins is not None:
+            origins.update(_origins(conversion))
+    result = FuncOp(
+        function.sym_name.data,
+        (inputs, outputs),
+        body,
+        function.sym_visibility,
+        arg_attrs=function.arg_attrs,
+        res_attrs=function.res_attrs,
+    )
+    result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}
+    result.location = function.location
+    record_held_types(function, result, strings, is_called)
+    if target and has_torch_form(result):
+        result.attributes[TORCH_FUNCTION_OPSET] = integer(opset_at(function), signed=True)
+    return result
+
+
+def _conversion(
+    function: FuncOp, forms: Mapping[str, Form], target: Target | None
+) -> FunctionConversion:
+    if target is None:
+        return FunctionConversion(function, forms)
+    from .partial import PartialConversion
+
+    return PartialConversion(function, forms, target)
+
+
+def _origins(conversion: FunctionConversion) -> Origins:
+    origins: Origins = {}
+    for source, value in conversion.values.items():
+        if stands_for(source.type):  # The two sides have different types, and cannot be compared.
+            continue
+        if isinstance(value, Tensor) and value.literal:
+            origins[source] = value.literal
+        elif isinstance(value, Value):
+            ssa = value.ssa or conversion.aten.recall(value)
+            if ssa is not None and conversion.aten.entry.is_ancestor(ssa.owner):
+                origins[source] = ssa
+    return origins
+
+
+class LoweringPass(ModulePass):
+    """A pass that builds the module anew, and can say what each value became."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.convert(op, None)
+
+    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
+        converted = self.converted(module, origins)
+        module.body.detach_block(0)
+        converted.body.move_blocks(module.body)
+        module.attributes = converted.attributes
+
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ConvertOnnxToTorch(LoweringPass):
+    """Replace each ONNX op with torch ops, folding constants and shape arithmetic. Options:
+    legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered.
+    plain=true leaves out the forms that only torch-mlir and IREE need."""
+
+    name = "convert-onnx-to-torch"
+    legal_ops: tuple[str, ...] = ()
+    partial: bool = False
+    plain: bool = False
+
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        if has_torch_form(module):
+            adopt_torch_form(module)
+        target = conversion_target(module, self.legal_ops, self.partial)
+        return converted_module(module, origins, {} if self.plain else FORMS, target)

@@ -1,0 +1,1 @@
+"""What runs a module: one protocol, and the targets that follow it."""
