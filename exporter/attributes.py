@@ -11,7 +11,7 @@ from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Unsupported
 from ..dialects.onnx import Custom, OnnxOp
 from ..dialects.onnx.base import OPSET, STORED_TYPES, decode_attribute
-from .tensors import DataFile, write_tensor
+from .tensors import write_tensor
 from .types import write_type
 
 _NOT_THE_NODES = frozenset((*Custom.OWN_ATTRIBUTES, OPSET, STORED_TYPES, "onnx_node_name"))
@@ -24,7 +24,7 @@ _KINDS: dict[Any, str] = {
 }
 
 
-def write_attributes(node: NodeProto, op: OnnxOp, data_file: DataFile | None) -> None:
+def write_attributes(node: NodeProto, op: OnnxOp) -> None:
     known = op.schema.attributes
     # Beyond a schema are only other dialects' attributes, and later versions' defaults.
     is_open = isinstance(op, Custom) and not op.has_schema
@@ -33,7 +33,7 @@ def write_attributes(node: NodeProto, op: OnnxOp, data_file: DataFile | None) ->
             value = decode_attribute(attribute)
             kind = known[name].kind if name in known else _kind_of(name, value)
             proto = node.attribute.add(name=name, type=getattr(AttributeProto, kind))
-            _write_value(proto, kind, value, data_file)
+            _write_value(proto, kind, value)
 
 
 def _kind_of(name: str, value: Any) -> str:
@@ -45,7 +45,7 @@ def _kind_of(name: str, value: Any) -> str:
     raise Unsupported(f"has attribute '{name}' of a kind that ONNX lacks")
 
 
-def _write_value(proto: AttributeProto, kind: str, value: Any, data_file: DataFile | None) -> None:
+def _write_value(proto: AttributeProto, kind: str, value: Any) -> None:
     match kind:
         case "INT":
             proto.i = int(value)
@@ -60,10 +60,10 @@ def _write_value(proto: AttributeProto, kind: str, value: Any, data_file: DataFi
         case "STRINGS":
             proto.strings.extend(map(_encoded, value))
         case "TENSOR":
-            write_tensor(proto.t, value, data_file)
+            write_tensor(proto.t, value)
         case "TENSORS":
             for item in cast("list[TensorAttr]", value):
-                write_tensor(proto.tensors.add(), item.elements, data_file)
+                write_tensor(proto.tensors.add(), item.elements)
         case "TYPE_PROTO":
             write_type(proto.tp, value)
         case "TYPE_PROTOS":

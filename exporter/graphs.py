@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.traits import Pure
 
-from ..dialects.attributes import to_python
+from ..dialects.attributes import array, to_python
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, node_name, warn
 from ..dialects.functions import Port, inputs_of, outputs_of
 from ..dialects.names import onnx_name
 from ..dialects.onnx import Custom, OnnxOp, ops
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.hints import hinted_types
-from ..dialects.onnx.metadata import DEFAULT_OF
+from ..dialects.onnx.metadata import DEFAULT_OF, INPUT_NAMES, OUTPUT_NAMES
 from ..dialects.onnx.schema import Formal
 from ..dialects.specs import TensorSpec, innermost, is_absent, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
@@ -72,12 +75,9 @@ class GraphWriter:
     def _name_results(self, block: Block, wishes: Sequence[str | None]) -> list[str]:
         """The graph's outputs. A value takes its output's name unless it must keep another."""
         names: list[str] = []
-        # onnxruntime's Scan gives garbage for an output that is one of its body's inputs.
-        direct = set[SSAValue](block.args if isinstance(block.parent_op(), ops.Loop) else ())
-        for value, wish in zip(_end_of(block).operands, wishes):
+        for index, (value, wish) in enumerate(zip(_end_of(block).operands, wishes)):
             own = self._names.get(value)
-            if own is not None and (own == wish or value in direct):
-                direct.discard(value)
+            if own is not None and (own == wish or _needs_no_copy(value, block, index)):
                 names.append(own)
                 continue
             names.append(self._value_names.take(wish or (None if own else _wished_name(value))))
@@ -100,6 +100,9 @@ class GraphWriter:
                 write_tensor(
                     graph.initializer.add(name=name), value.owner.elements, self._data_file
                 )
+            elif isinstance(value.owner, OnnxOp) and _is_made_twice(value.owner):
+                self._write_node(node := graph.node.add(), value.owner)
+                node.output[0] = name
             else:
                 graph.node.add(op_type="Identity", input=[self._names[value]], output=[name])
 
@@ -122,18 +125,27 @@ class GraphWriter:
         if name := node_name(op):
             node.name = self._node_names.take(name)
         node.input.extend(_trimmed([self._name_of(x) for x in op.args], op.schema.inputs))
-        write_attributes(node, op, self._data_file)
+        write_attributes(node, op)
         graph_names = _graph_attributes(op)
         for name, region in zip(graph_names, op.regions):
-            self._write_subgraph(_new_graph(node, name, graph_names), region.block, op)
+            with self._scope_of(region.block):
+                self._write_subgraph(_new_graph(node, name, graph_names), region.block, op)
         node.output.extend(_trimmed([self._name_of(x) for x in op.results], op.schema.outputs))
 
+    def _scope_of(self, block: Block) -> AbstractContextManager[None]:
+        """Where the names of a subgraph's ports matter, they may hide those that it does not use."""
+        if INPUT_NAMES not in (end := _end_of(block)).attributes:
+            return nullcontext()
+        used = {self._names.get(value) for op in block.walk() for value in op.operands}
+        own = _port_names(end, INPUT_NAMES, len(block.args))
+        return self._value_names.scope(name for name in own if name and name not in used)
+
     def _write_subgraph(self, graph: GraphProto, block: Block, owner: OnnxOp) -> None:
-        for argument in block.args:
-            name = self._names[argument] = self._value_names.take(_wished_name(argument))
-            write_type(graph.input.add(name=name).type, _argument_type(argument, owner))
         end = _end_of(block)
-        names = self._name_results(block, [None] * len(end.operands))
+        for argument, wish in zip(block.args, _port_names(end, INPUT_NAMES, len(block.args))):
+            name = self._names[argument] = self._value_names.take(wish or _wished_name(argument))
+            write_type(graph.input.add(name=name).type, _argument_type(argument, owner))
+        names = self._name_results(block, _port_names(end, OUTPUT_NAMES, len(end.operands)))
         for name, type_ in zip(names, hinted_types(end)):
             write_type(graph.output.add(name=name).type, type_)
         self._write_block(graph, block, names)
@@ -153,6 +165,31 @@ def _wished_name(value: SSAValue) -> str | None:
     return (
         node_name(value.owner) if isinstance(value.owner, _CONSTANTS) else None
     ) or value.name_hint
+
+
+def _port_names(end: Operation, attribute: str, count: int) -> Sequence[str | None]:
+    given: Any = to_python(end.attributes.get(attribute, array(())))
+    is_whole = type(given) is list and len(given) == count
+    return [str(name) for name in given] if is_whole else [None] * count
+
+
+def _needs_no_copy(value: SSAValue, block: Block, index: int) -> bool:
+    """Whether a body may give its own input as that output.
+
+    onnxruntime reuses a counter's and a Scan's buffers, so those give garbage with no Identity.
+    """
+    if not isinstance(block.parent_op(), ops.Loop) or value not in block.args[1:]:
+        return False
+    if isinstance(spec_of(value.type), TensorSpec):
+        return block.args.index(value) == index + 1
+    return index == _end_of(block).operands.index(value)
+
+
+def _is_made_twice(op: OnnxOp) -> bool:
+    """Identity takes no maps, nor sequences and optionals before opset 16."""
+    is_tensor = isinstance(spec_of(op.result.type), TensorSpec) and not maps_type(op.result)
+    is_copied = is_tensor or (op.opset >= 16 and not op.domain)
+    return not is_copied and len(op.results) == 1 and op.has_trait(Pure)
 
 
 def _end_of(block: Block) -> Operation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 
-from onnx import ModelProto
+from onnx import GraphProto, ModelProto
 from onnx.serialization import registry
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -15,11 +15,13 @@ from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.functions import entry_function
 from ..dialects.onnx import NoValue, OnnxOp, Return, Yield
-from ..dialects.onnx.metadata import metadata_of
+from ..dialects.onnx.metadata import Metadata, metadata_of
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.torch.literals import ConstantNone, TensorLiteral
+from .disputed_shapes import drop_disputed_shapes
 from .graphs import GraphWriter
 from .tensors import DataFile, stored_bytes
+from .types import innermost_tensor
 from .versions import ir_version_for, opsets_for
 
 _MOST_TENSOR_BYTES = (2 << 30) - (64 << 20)
@@ -52,7 +54,21 @@ def export_model(module: ModuleOp, data_file: DataFile | None = None) -> ModelPr
     for key, value in metadata.graph_metadata_props:
         model.graph.metadata_props.add(key=key, value=value)
     GraphWriter(function, data_file).write_main(model.graph)
+    _label_ports(model.graph, metadata)
+    drop_disputed_shapes(model)
     return model
+
+
+def _label_ports(graph: GraphProto, metadata: Metadata) -> None:
+    denotations, dim_names = dict(metadata.denotations), dict(metadata.item_dim_params)
+    for port in (*graph.input, *graph.output):
+        if text := denotations.get(f":{port.name}"):
+            port.type.denotation = text
+        for axis, dim in enumerate(innermost_tensor(port.type).shape.dim):
+            if text := denotations.get(f"{axis}:{port.name}"):
+                dim.denotation = text
+            if (text := dim_names.get(f"{axis}:{port.name}")) and not dim.HasField("dim_value"):
+                dim.dim_param = text
 
 
 def _check_all_is_onnx(function: FuncOp) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 
 
 class Names:
@@ -19,6 +20,13 @@ class Names:
             name = self._made_up(wish or stem)
         self._taken.add(name)
         return name
+
+    @contextmanager
+    def scope(self, shadowed: Iterable[str]) -> Generator[None]:
+        """The `shadowed` names are free inside it, and those that it takes are free after it."""
+        outer, self._taken = self._taken, self._taken.difference(shadowed)
+        yield
+        self._taken = outer
 
     def _made_up(self, stem: str) -> str:
         while True:

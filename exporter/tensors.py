@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -14,6 +14,8 @@ from ..dialects.dtypes import STRING
 
 _LEAST_EXTERNAL_BYTES = 1024
 """Shape inference reads small tensors, such as a Reshape's sizes, and follows no reference."""
+_LEAST_EXTERNAL_LIST_BYTES = 1 << 20
+"""It also reads lists of integers that may be long, such as a Split's sizes."""
 _MAPPED_FROM_BYTES = 1 << 20
 _MAPPING_ALIGNMENT = 1 << 16
 
@@ -49,14 +51,20 @@ def stored_bytes(elements: Elements) -> int:
     return (elements.count * bits + 7) // 8
 
 
-def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | None) -> None:
+def is_weight(code: int, shape: Sequence[int], size: int) -> bool:
+    """Whether only running a model needs the values of such a tensor of `size` bytes."""
+    is_list = code in (TensorProto.INT32, TensorProto.INT64) and len(shape) == 1
+    return size >= (_LEAST_EXTERNAL_LIST_BYTES if is_list else _LEAST_EXTERNAL_BYTES)
+
+
+def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | None = None) -> None:
     if not isinstance(elements, PackedElements) and elements.data is None:
         raise Unsupported("has a constant whose data was elided from the text")
     proto.data_type = elements.dtype.onnx_code
     proto.dims.extend(elements.shape)
     if elements.dtype is STRING and isinstance(elements.data, tuple):
         proto.string_data.extend(elements.data * (elements.count if elements.is_splat else 1))
-    elif data_file and stored_bytes(elements) >= _LEAST_EXTERNAL_BYTES:
+    elif data_file and is_weight(elements.dtype.onnx_code, elements.shape, stored_bytes(elements)):
         data_file.store(proto, elements)
     else:
         proto.raw_data = b"".join(_pieces(elements))

@@ -72,3 +72,15 @@ def _write_spec(proto: TypeProto, spec: Spec, dim_names: Mapping[int, str]) -> N
             dim.dim_param = dim_names[axis]
         elif size is not None:
             dim.dim_value = size
+
+
+def innermost_tensor(type_: TypeProto) -> TypeProto.Tensor:
+    match type_.WhichOneof("value"):
+        case "sequence_type":
+            return innermost_tensor(type_.sequence_type.elem_type)
+        case "optional_type":
+            return innermost_tensor(type_.optional_type.elem_type)
+        case "map_type":
+            return innermost_tensor(type_.map_type.value_type)
+        case _:
+            return type_.tensor_type

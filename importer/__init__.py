@@ -34,7 +34,7 @@ def import_model(
 
     An input that has an initializer is a constant, unless `bound` names it.
     """
-    from .external_data import file_bytes
+    from ..support.mapping import file_bytes
 
     if not isinstance(source, str | os.PathLike):
         return import_bytes(memoryview(_serialized(source)), None, bound)

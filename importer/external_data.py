@@ -1,4 +1,4 @@
-"""Files' bytes without copying them, and the external data that a model points to."""
+"""The external data that a model points to."""
 
 from __future__ import annotations
 
@@ -6,18 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..dialects.diagnostics import Invalid
-from ..support.files import Kind, open_input
-from ..support.mapping import MappedFile
-
-# A smaller file is read whole, so that nothing depends on it staying as it is.
-MAP_FROM_BYTES = 16 << 20
-
-
-def file_bytes(path: Path, kind: Kind) -> memoryview:
-    with open_input(path, kind) as file:
-        if path.stat().st_size < MAP_FROM_BYTES:
-            return memoryview(file.read())
-        return memoryview(MappedFile(file))
+from ..support.files import Kind
+from ..support.mapping import file_bytes
 
 
 class ExternalData:

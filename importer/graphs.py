@@ -21,7 +21,7 @@ from ..dialects.functions import port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx import OPERATORS, Custom, NoValue, OnnxOp, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
-from ..dialects.onnx.metadata import DEFAULT_OF
+from ..dialects.onnx.metadata import DEFAULT_OF, INPUT_NAMES, OUTPUT_NAMES
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..dialects.specs import NONE_TYPE, Spec, TensorSpec, onnx_type, spec_of
@@ -103,7 +103,8 @@ class ModelImporter:
             arg_attrs=ArrayAttr(port_attributes(v.name, v.dim_names) for v in inputs),
             res_attrs=ArrayAttr(port_attributes(v.name, v.dim_names) for v in graph.outputs),
         )
-        function.attributes[OPSET] = attrs.integer(opset or NEWEST_OPSET)
+        if opset is not None:
+            function.attributes[OPSET] = attrs.integer(opset)
         return ModuleOp([function])
 
     def _function(self, node: Node) -> Function | None:
@@ -259,7 +260,13 @@ class ModelImporter:
             block_opset=scope.opsets.get(""),
             depth=scope.depth + 1,
         )
-        inner.block.add_op(Yield(self._add_graph(graph, inputs, inner)))
+        inner.block.add_op(end := Yield(self._add_graph(graph, inputs, inner)))
+        if node.domain:
+            end.attributes[INPUT_NAMES] = encode_attribute("STRINGS", [x.name for x in inputs])
+            end.attributes[OUTPUT_NAMES] = encode_attribute(
+                "STRINGS", [x.name for x in graph.outputs]
+            )
+            end.attributes[STORED_TYPES] = attrs.array(x.type for x in graph.outputs)
         return Region(inner.block)
 
 

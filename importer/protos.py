@@ -101,6 +101,18 @@ class ValueInfo:
         dims = self._type.message(1).message(2).messages(1)
         return {axis: name for axis, dim in enumerate(dims) if (name := dim.string(2))}
 
+    @property
+    def denotation(self) -> str:
+        return self._type.string(6)
+
+    @property
+    def innermost_dims(self) -> list[Message]:
+        """Those of the tensors in it, if it is a sequence, a map or an optional."""
+        type_ = self._type
+        while field := next((field for field in (4, 5, 9) if field in type_), None):
+            type_ = type_.message(field).message(2 if field == 5 else 1)
+        return type_.message(1).message(2).messages(1)
+
 
 class NodeAttribute(NamedTuple):
     kind: str

@@ -44,6 +44,10 @@ def recording_files() -> Generator[None]:
         _known.reset(token)
 
 
+def is_in_command() -> bool:
+    return _known.get() is not None
+
+
 def known_files() -> list[KnownFile]:
     """The command's own list. Outside a command nothing is recorded."""
     known = _known.get()

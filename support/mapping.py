@@ -7,8 +7,12 @@ import io
 import mmap
 import os
 import sys
+from pathlib import Path
 from typing import BinaryIO, Self, cast
 
+from .files import Kind, is_in_command, open_input
+
+MAP_FROM_BYTES = 16 << 20
 _MAP_FIXED = 0x10
 """The same on Linux, macOS and the BSDs. Python does not name it."""
 
@@ -29,6 +33,14 @@ class MappedFile(mmap.mmap):
             _map_over(mapped, file.fileno())
         mapped.path, mapped.status = os.path.abspath(file.name), status
         return mapped
+
+
+def file_bytes(path: Path, kind: Kind) -> memoryview:
+    """Only a command maps a large file. It never writes over one, which a caller's program may."""
+    with open_input(path, kind) as file:
+        if is_in_command() and path.stat().st_size >= MAP_FROM_BYTES:
+            return memoryview(MappedFile(file))
+        return memoryview(file.read())
 
 
 def _address(data: memoryview | mmap.mmap) -> int:

@@ -65,7 +65,7 @@ def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
 
 
 def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
-    """Replace the module's references by constants that map the file, and return those."""
+    """Replace the module's references by constants from the file, and return those."""
     file, module = TensorFile(Path(path)), _symbol_table(module)
     declared = {op.symbol: op for op in module.body.ops if isinstance(op, Global)}
     weights = {op.key: file.read(op.key) for op in declared.values()}

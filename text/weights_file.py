@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import math
-import mmap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,8 +15,8 @@ from ..dialects import dtypes
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Error
 from ..dialects.dtypes import DType
-from ..support.files import Kind, open_input
-from ..support.mapping import copy_in_kernel
+from ..support.files import Kind
+from ..support.mapping import copy_in_kernel, file_bytes
 from ..support.progress import track
 
 CODES: dict[DType, str] = {
@@ -55,8 +54,7 @@ class TensorFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            with open_input(path, Kind.WEIGHTS) as file:
-                content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            content = file_bytes(path, Kind.WEIGHTS)
             start = 8 + int.from_bytes(content[:8], "little")
             if start > len(content):
                 raise ValueError

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.attributes import array
 from ..dialects.diagnostics import Unsupported
-from ..dialects.onnx import Custom, OnnxOp
+from ..dialects.onnx import Custom, OnnxOp, Yield
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.onnx.hints import hinted_types, stored_spec, unlowered_spec
 from ..dialects.specs import (
@@ -99,7 +99,8 @@ def _drop_hints(function: FuncOp, end: Operation) -> None:
     """But for those that an export needs: what the file knows of its outputs and we do not."""
     outputs = hinted_types(end)
     for op in function.walk():
-        if STORED_TYPES in op.attributes and not any(map(_needs_hint, op.results)):
+        is_hinted = STORED_TYPES in op.attributes and not isinstance(op, Yield)
+        if is_hinted and not any(map(_needs_hint, op.results)):
             del op.attributes[STORED_TYPES]
     if list(map(spec_of, outputs)) != list(map(spec_of, end.operand_types)):
         end.attributes[STORED_TYPES] = array(outputs)

@@ -16,6 +16,9 @@ METADATA = "onnx.metadata"
 DEFAULT_OF = "onnx.default_of"
 """On a constant: the name of the input whose default value it is. Only an export reads it."""
 
+INPUT_NAMES, OUTPUT_NAMES = "onnx.input_names", "onnx.output_names"
+"""On the end of a subgraph of another domain's operator, which may find its values by name."""
+
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -33,6 +36,10 @@ class Metadata(NamedTuple):
     graph_metadata_props: Pairs = ()
     other_opsets: tuple[tuple[str, int], ...] = ()
     """The version of each domain but the default one."""
+    denotations: Pairs = ()
+    """Of the inputs and outputs, by `:NAME`, and of their axes, by `AXIS:NAME`."""
+    item_dim_params: Pairs = ()
+    """By `AXIS:NAME`: the dimension names of the tensors in a sequence, map or optional."""
 
     def as_attribute(self) -> Attribute:
         given = {name: value for name, value in self._asdict().items() if value}

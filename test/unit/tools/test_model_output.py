@@ -70,3 +70,46 @@ def test_the_data_of_a_model_that_stays_is_not_replaced(opt):
 def test_a_failure_leaves_no_file(opt):
     assert opt("in.onnx", "--onnx-to-torch", "--external-data", "-o", "out.onnx") == 1
     assert [path.name for path in Path().iterdir()] == ["in.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("links", "output", "status"),
+    [
+        ({"real/link.onnx": "m.onnx"}, "real/link.onnx", 0),
+        ({"m.onnx": "real/m.onnx", "m.onnx.data": "real/m.onnx.data"}, "m.onnx", 0),
+        ({"folder": "real"}, "folder/m.onnx", 0),
+        ({"m.onnx": "real/m.onnx"}, "m.onnx", 1),
+        ({"new.onnx.data": "real/m.onnx.data"}, "new.onnx", 1),
+    ],
+)
+def test_no_link_leaves_a_model_that_mixes_old_and_new(opt, links, output, status):
+    Path("real").mkdir()
+    assert opt("in.onnx", "--external-data", "-o", "real/m.onnx") == 0
+    for name, target in links.items():
+        Path(name).symlink_to(target)
+    onnx.save(node_model("Add", [X, -WEIGHT], constant=[1], opset=17)[0], "in.onnx")
+    assert opt("in.onnx", "--external-data", "-o", output) == status
+    assert_same(on_onnxruntime("real/m.onnx", [X]), [WEIGHT if status else 1 - WEIGHT], 0, 0)
+
+
+def test_the_data_of_a_copy_is_not_replaced(opt, capsys):
+    assert opt("in.onnx", "--external-data", "-o", "a.onnx") == 0
+    Path("b.onnx").hardlink_to("a.onnx")
+    assert opt("in.onnx", "--external-data", "-o", "a.onnx") == 1
+    assert "holds the weights of b.onnx" in capsys.readouterr().err
+
+
+def test_what_shape_inference_reads_stays_in_the_model(opt):
+    lengths = np.ones(200, np.int64)
+    onnx.save(
+        node_model("Split", [X[0], lengths], results=200, constant=[1], opset=17)[0], "in.onnx"
+    )
+    assert opt("in.onnx", "--external-data", "-o", "out.onnx") == 0
+    assert len(on_onnxruntime("out.onnx", [X[0]])) == 200
+
+
+@pytest.mark.parametrize("emit", ["mlir", "onnx"])
+def test_a_closed_standard_output(opt, monkeypatch, capsys, emit):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert opt("in.onnx", "--emit", emit) == 1
+    assert "standard output, which is closed" in capsys.readouterr().err
