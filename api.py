@@ -75,7 +75,7 @@ def lower(
     """A new module in the torch dialect, or in linalg on tensors. `module` is left as it was.
 
     The operators in `legal_ops` stay, and with `partial` so do those that cannot be lowered.
-    `plain` leaves out the forms that only torch-mlir and IREE need, for running on PyTorch alone.
+    `plain` leaves out the work-arounds that only torch-mlir and IREE need.
     """
     require_ir(module, "lower")
     if to not in ("torch", "linalg"):
@@ -84,12 +84,12 @@ def lower(
         raise Error("only a lowering to 'torch' can leave operators as they are")
     with collector_paused():
         if to == "linalg":
-            from .transforms.linalg_pipeline import lower_to_linalg
+            from .targets.pipelines import lower_to_linalg
 
-            return lower_to_linalg(module)
-        from .transforms.pipelines import lower_module
+            return lower_to_linalg(module, plain=plain)
+        from .targets.pipelines import lower_to_torch
 
-        return lower_module(module, legal_ops=legal_ops, partial=partial, plain=plain)
+        return lower_to_torch(module, legal_ops=legal_ops, partial=partial, plain=plain)
 
 
 def to_onnx(module: ModuleOp) -> ModelProto:

@@ -13,7 +13,7 @@ from .interpreter.onnx.registry import custom_kernel, kernel
 from .lowering.torch.aten_definitions import aten_type_rule
 from .lowering.torch.builder import Aten, Tensor
 from .lowering.torch.rules.registry import lowers, lowers_custom
-from .transforms.pipelines import OnnxToTorch
+from .targets.pipelines import OnnxToTorch
 
 __all__ = [
     "Accessor",

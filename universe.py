@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.universe import Universe
 
 from .dialects.registry import DIALECTS
-from .transforms.registry import PASSES
+from .passes import PASSES
 
 
 class _YieldingUniverse(Universe):

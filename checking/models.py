@@ -15,9 +15,10 @@ from ..dialects.functions import entry_function, inputs_of, is_linalg
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, held_spec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
-from ..lowering.torch.passes import Origins, holds_onnx
+from ..lowering.passes import Origins
+from ..lowering.torch.passes import holds_onnx
 from ..support.limits import SAMPLES
-from ..transforms.pipelines import lower_module
+from ..targets.pipelines import lower_to_torch
 from ..transforms.specialize import specialize
 from .checker import check
 from .comparing.alignment import Alignment, Trust
@@ -75,9 +76,9 @@ class _Pairing:
         self.module, self.settings, self.origins = module, settings, Origins()
         self.ours: ModuleOp | None = None
         reference = entry_function(module)
-        self.lower: Callable[..., ModuleOp] = lower_module
+        self.lower: Callable[..., ModuleOp] = lower_to_torch
         if settings.to_linalg if lowered is None else is_linalg(lowered_function(lowered)):
-            from ..transforms.linalg_pipeline import lower_to_linalg
+            from ..targets.pipelines import lower_to_linalg
 
             self.lower = lower_to_linalg
         if lowered is None:

@@ -18,7 +18,7 @@ from ..dialects.functions import Port, inputs_of
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
-from ..lowering.torch.passes import LoweringPass, Origins
+from ..lowering.passes import LoweringPass, Origins
 from ..support.limits import SAMPLES
 from .checker import check
 from .comparing.alignment import Alignment, Trust

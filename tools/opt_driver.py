@@ -18,11 +18,11 @@ from .. import loading
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
 from ..dialects.verification import verify
+from ..passes import PASSES
 from ..support.files import Kind
 from ..text import parse_module
 from ..text.context import new_context
 from ..text.printer import print_module
-from ..transforms.registry import PASSES
 from . import cli
 from .check_flags import checks_passes
 from .opt_flags import SPLIT_MARKER

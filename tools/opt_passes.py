@@ -14,9 +14,9 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError
 
 from ..dialects.diagnostics import Error
+from ..passes import PASSES
 from ..support.extensions import load_extensions, plugins_in_use
 from ..text.context import plugins
-from ..transforms.registry import PASSES
 
 _Factory = Callable[[], type[ModulePass]]
 _ITEM = re.compile(

@@ -15,7 +15,7 @@ from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx.hints import stored_spec
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import Spec, TensorSpec, innermost, is_absent, onnx_type, spec_of
-from ..lowering.torch.passes import called_functions
+from ..lowering.passes import called_functions
 from .dead_code import erase_unused
 from .facts import facts_of
 

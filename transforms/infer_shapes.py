@@ -28,11 +28,12 @@ from ..dialects.specs import (
     with_innermost,
 )
 from ..dialects.xdsl_internals import set_type
+from ..lowering.passes import called_functions
 from ..lowering.torch.builder import Value
 from ..lowering.torch.builder.emitter import ir_type
 from ..lowering.torch.conversion import FunctionConversion
 from ..lowering.torch.holding import own_spec
-from ..lowering.torch.passes import called_functions, holds_onnx
+from ..lowering.torch.passes import holds_onnx
 from ..lowering.torch.rules.registry import preferring_own_rules
 
 

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.constants import Elements
 from ...dialects.specs import is_absent
-from ...lowering.torch.passes import Origins
+from ...lowering.passes import Origins
 from ..graphs import is_constant, nesting
 from .matching import Matching
 

@@ -35,12 +35,15 @@ def _key_of(op: Operation) -> str | None:
 class FunctionConversion:
     """Goes on after an op is refused, so that one run lists all that it cannot lower.
 
-    The ops in `stretched` are known to broadcast no size that is only known at run time.
+    The ops in `strict` are known to broadcast no size that is only known at run time.
+    A target that needs work-arounds gives its own subclass as the `builder`.
     """
 
-    def __init__(self, function: FuncOp, stretched: Container[str] = ()) -> None:
-        self.function, self.stretched = function, stretched
-        self.b = Linalg(Block())
+    def __init__(
+        self, function: FuncOp, strict: Container[Operation], builder: type[Linalg]
+    ) -> None:
+        self.function, self.strict = function, strict
+        self.b = builder(Block())
         self.values: dict[SSAValue, Any] = {}
         """What each value became. One that follows from a refused op is missing."""
         self._errors: dict[Diagnostic, Exception] = {}
@@ -173,7 +176,7 @@ class FunctionConversion:
                 if code not in dtypes.BY_TORCH_CODE:
                     raise Unsupported("needs a known element type")
                 operands[index] = dtypes.BY_TORCH_CODE[code]
-        self.b.strict = key in self.stretched
+        self.b.strict = op in self.strict
         return apply_in_cases(self.b, key, operands)
 
     def _trip(self, body: Region, trip: Size, carried: list[Any]) -> tuple[Condition, list[Any]]:

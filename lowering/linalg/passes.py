@@ -1,9 +1,8 @@
-"""The lowering of a whole module to linalg, as a function and as a pass."""
+"""The lowering of a whole module to linalg."""
 
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -11,7 +10,8 @@ from xdsl.ir import Operation, Region
 
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ..dead_code import remove_unused
-from ..torch.passes import LoweringPass, Origins, called_functions
+from ..passes import Origins, called_functions
+from .builder import Linalg
 from .conversion import FunctionConversion
 from .signatures import builtin_type
 
@@ -26,17 +26,20 @@ def _needs_lowering(function: FuncOp) -> bool:
 
 
 def converted_module(
-    module: ModuleOp, origins: Origins | None = None, stretched: Container[str] = ()
+    module: ModuleOp,
+    origins: Origins | None = None,
+    strict: Container[Operation] = (),
+    builder: type[Linalg] = Linalg,
 ) -> ModuleOp:
-    """A new module. See `FunctionConversion` for `stretched`."""
+    """A new module. See `FunctionConversion` for the last two arguments."""
     called, converted, errors = called_functions(module), list[Operation](), list[Error]()
     for op in module.body.ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(converted_module(op, origins, stretched))
+                converted.append(converted_module(op, origins, strict, builder))
             elif isinstance(op, FuncOp) and _needs_lowering(op):
                 is_called = op.sym_name.data in called
-                converted.append(_converted_function(op, is_called, origins, stretched))
+                converted.append(_converted_function(op, is_called, origins, strict, builder))
             elif op.name.startswith(_EARLIER_STAGES):
                 raise Error(Diagnostic.at(op, "is not lowered to linalg"))
             else:
@@ -51,7 +54,11 @@ def converted_module(
 
 
 def _converted_function(
-    function: FuncOp, is_called: bool, origins: Origins | None, stretched: Container[str]
+    function: FuncOp,
+    is_called: bool,
+    origins: Origins | None,
+    strict: Container[Operation],
+    builder: type[Linalg],
 ) -> FuncOp:
     if function.is_declaration:
         try:
@@ -61,7 +68,7 @@ def _converted_function(
             raise Error(Diagnostic.at(function, str(error))) from None
         body = Region()
     else:
-        conversion = FunctionConversion(function, stretched)
+        conversion = FunctionConversion(function, strict, builder)
         body = Region(block := conversion.run(is_called))
         remove_unused(block)
         if origins is not None:
@@ -78,13 +85,3 @@ def _converted_function(
     )
     result.attributes, result.location = dict(function.attributes), function.location
     return result
-
-
-@dataclass(frozen=True)
-class ConvertTorchToLinalg(LoweringPass):
-    """Replace each torch op with linalg, tensor, arith, math and scf ops on builtin tensors."""
-
-    name = "convert-torch-to-linalg"
-
-    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        return converted_module(module, origins)

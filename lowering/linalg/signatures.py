@@ -15,7 +15,6 @@ from ...dialects.specs import TensorSpec, onnx_type, spec_of
 from ..sizes import Flag, Real, Symbol, equal, high, low
 from .builder import INDEX, Element, Linalg, Tensor
 from .builder.control import Unranked
-from .builder.emitter import segments, static_list
 from .builder.types import scalar_type, signless, static_shape
 
 _NUMBERS = {torch_types.INT.name: I64, torch_types.FLOAT.name: F64, torch_types.BOOL.name: BOOL}
@@ -62,23 +61,7 @@ def leaving(b: Linalg, value: Any, type_: Attribute, exact: bool) -> SSAValue:
 def _with_element_type(b: Linalg, ssa: SSAValue, dtype: DType) -> SSAValue:
     spec = spec_of(ssa.type)
     assert isinstance(spec, TensorSpec)
-    if spec.dtype is dtype:
-        return ssa
-    wanted = onnx_type(TensorSpec(dtype, spec.shape))
-    if spec.dtype is None or spec.shape is None or set(spec.shape) - {1}:
-        return b.value("tensor.bitcast", [ssa], wanted)
-    # IREE cannot compile the bitcast of a single element, so it is cast as one of a pair.
-    shape = (2, *spec.shape[1:])
-    pair_type = onnx_type(TensorSpec(spec.dtype, shape))
-    first = {
-        "static_offsets": static_list([0] * len(shape)),
-        "static_sizes": static_list([1] * len(shape)),
-        "static_strides": static_list([1] * len(shape)),
-    }
-    empty = b.value("tensor.empty", [], pair_type)
-    pair = b.value("tensor.insert_slice", [ssa, empty], pair_type, first | segments(1, 1, 0, 0, 0))
-    cast = _with_element_type(b, pair, dtype)
-    return b.value("tensor.extract_slice", [cast], wanted, first | segments(1, 0, 0, 0))
+    return ssa if spec.dtype is dtype else b.bitcast(ssa, onnx_type(TensorSpec(dtype, spec.shape)))
 
 
 def _without_rank(b: Linalg, x: Unranked, ranks: Sequence[int], type_: Attribute) -> SSAValue:

@@ -27,13 +27,12 @@ from ...dialects.torch import literals
 from ...support.progress import track
 from ..sizes import Size, equate_by_name
 from .builder import Aten, Tensor, Value
-from .builder.aten import Form
+from .builder.aten import Decomposition
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
 from .holding import check_strings, own_spec
-from .open_ranks import open_rank_warning
 from .rank_forks import RankForks
 from .rules.registry import rule_for
 from .rules.storage import held_constant
@@ -51,9 +50,11 @@ class FunctionConversion:
 
     lowers_every_op = True
 
-    def __init__(self, function: FuncOp, forms: Mapping[str, Form] | None = None) -> None:
+    def __init__(
+        self, function: FuncOp, decompositions: Mapping[str, Decomposition] | None = None
+    ) -> None:
         self.function = function
-        self.aten = Aten(Block(), forms)
+        self.aten = Aten(Block(), decompositions)
         self.aten.lower_region = self.lower_region
         self.values: dict[SSAValue, Value | SSAValue | None] = {}
         """What each value became. One that follows from a refused op is missing."""
@@ -84,9 +85,6 @@ class FunctionConversion:
             except (Invalid, Unsupported) as error:
                 self.refuse(self.function, error)
         self.raise_errors()
-        is_for_iree = self.lowers_every_op and aten.forms
-        if is_for_iree and (warning := open_rank_warning(self.function, self.values, aten.entry)):
-            warn(warning)
         return aten.entry
 
     def lower_body(self) -> None:

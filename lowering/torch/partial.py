@@ -22,7 +22,7 @@ from ...dialects.torch.onnx_operators import as_torch_operator
 from ...dialects.torch.operator import OperatorTerminator
 from ...dialects.torch_types import NONE
 from .builder import Tensor, Value
-from .builder.aten import Form
+from .builder.aten import Decomposition
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .conversion import FunctionConversion
@@ -32,7 +32,7 @@ from .rules.registry import preferring_own_rules, rule_for
 Lowered = Sequence[Value | SSAValue | None]
 
 
-class Target(NamedTuple):
+class ConversionTarget(NamedTuple):
     """What may stay."""
 
     legal_ops: tuple[str, ...] = ()
@@ -71,8 +71,13 @@ def _has_strings(op: Operation) -> bool:
 class PartialConversion(FunctionConversion):
     lowers_every_op = False
 
-    def __init__(self, function: FuncOp, forms: Mapping[str, Form], target: Target) -> None:
-        super().__init__(function, forms)
+    def __init__(
+        self,
+        function: FuncOp,
+        decompositions: Mapping[str, Decomposition],
+        target: ConversionTarget,
+    ) -> None:
+        super().__init__(function, decompositions)
         self.target = target
         self._opset = opset_at(function)
         self._exact: dict[Value, SSAValue] = {}

@@ -1,44 +1,33 @@
-"""The lowering of a whole module, as a function and as a pass."""
+"""The lowering of a whole module."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, Region, SSAValue
-from xdsl.passes import ModulePass
 
 from ...dialects.attributes import integer
-from ...dialects.constants import Elements
 from ...dialects.diagnostics import Diagnostic, Error
 from ...dialects.functions import entry_function
 from ...dialects.names import pass_on_name
 from ...dialects.onnx import EntryPoint
 from ...dialects.onnx.base import OPSET, TORCH_FUNCTION_OPSET, opset_at
 from ...dialects.onnx.metadata import METADATA
-from ...dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ...dialects.onnx.torch_form import has_torch_form
 from ..dead_code import remove_unused
+from ..passes import Origins, called_functions
 from .builder import Tensor, Value
-from .builder.aten import Form
+from .builder.aten import Decomposition
 from .conversion import FunctionConversion, converted_type
-from .forms import FORMS
 from .holding import record_held_types, stands_for
 
 if TYPE_CHECKING:
-    from .partial import Target
+    from .partial import ConversionTarget
 
-Origins = dict[SSAValue, SSAValue | Elements]
-"""For values of the onnx dialect, the torch value or the constant that each became."""
-
-
-def called_functions(module: ModuleOp) -> set[str]:
-    if sum(isinstance(op, FuncOp) for op in module.body.ops) < 2:
-        return set()
-    return {op.callee.string_value() for op in module.walk() if isinstance(op, CallOp)}
+Review = Callable[[FunctionConversion], None]
 
 
 def holds_onnx(function: FuncOp) -> bool:
@@ -51,13 +40,17 @@ def holds_onnx(function: FuncOp) -> bool:
     )
 
 
-def conversion_target(module: ModuleOp, legal_ops: Iterable[str], partial: bool) -> Target | None:
+def conversion_target(
+    module: ModuleOp, legal_ops: Iterable[str], partial: bool
+) -> ConversionTarget | None:
     """None if nothing may stay."""
     if not legal_ops and not partial:
         return None
-    from .partial import Target
+    from .partial import ConversionTarget
 
-    target = Target((legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops), partial)
+    target = ConversionTarget(
+        (legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops), partial
+    )
     target.warn_of_unknown_names(module)
     return target
 
@@ -65,9 +58,11 @@ def conversion_target(module: ModuleOp, legal_ops: Iterable[str], partial: bool)
 def converted_module(
     module: ModuleOp,
     origins: Origins | None,
-    forms: Mapping[str, Form] = FORMS,
-    target: Target | None = None,
+    decompositions: Mapping[str, Decomposition] = {},
+    target: ConversionTarget | None = None,
+    review: Review | None = None,
 ) -> ModuleOp:
+    """A new module. `review` sees the conversion of each function once it is done."""
     ops = [op for op in module.body.ops if not isinstance(op, EntryPoint)]
     if len(ops) < len(module.body.ops):  # Without its mark, the entry function is the first.
         entry = entry_function(module)
@@ -79,10 +74,12 @@ def converted_module(
     for op in ops:
         try:
             if isinstance(op, ModuleOp):
-                converted.append(converted_module(op, origins, forms, target))
+                converted.append(converted_module(op, origins, decompositions, target, review))
             elif isinstance(op, FuncOp) and holds_onnx(op):
                 is_called = op.sym_name.data in called
-                converted.append(_converted_function(op, is_called, origins, forms, target))
+                converted.append(
+                    _converted_function(op, is_called, origins, decompositions, target, review)
+                )
             elif any(inner.name.startswith("onnx.") for inner in op.walk()):
                 raise Error(Diagnostic.at(op, "must be inside a func.func to be lowered"))
             else:
@@ -101,16 +98,19 @@ def _converted_function(
     function: FuncOp,
     is_called: bool,
     origins: Origins | None,
-    forms: Mapping[str, Form],
-    target: Target | None,
+    decompositions: Mapping[str, Decomposition],
+    target: ConversionTarget | None,
+    review: Review | None,
 ) -> FuncOp:
     inputs = [converted_type(type_) for type_ in function.function_type.inputs]
     outputs = [converted_type(type_) for type_ in function.function_type.outputs]
     body = Region()
     strings: dict[str, int] = {}
     if not function.is_declaration:
-        conversion = _conversion(function, forms, target)
+        conversion = _conversion(function, decompositions, target)
         body.add_block(block := conversion.run(keep_result_types=is_called))
+        if review:
+            review(conversion)
         remove_unused(block, conversion.kept)
         assert block.last_op is not None
         inputs, outputs = block.arg_types, block.last_op.operand_types
@@ -137,13 +137,13 @@ def _converted_function(
 
 
 def _conversion(
-    function: FuncOp, forms: Mapping[str, Form], target: Target | None
+    function: FuncOp, decompositions: Mapping[str, Decomposition], target: ConversionTarget | None
 ) -> FunctionConversion:
     if target is None:
-        return FunctionConversion(function, forms)
+        return FunctionConversion(function, decompositions)
     from .partial import PartialConversion
 
-    return PartialConversion(function, forms, target)
+    return PartialConversion(function, decompositions, target)
 
 
 def _origins(conversion: FunctionConversion) -> Origins:
@@ -158,37 +158,3 @@ def _origins(conversion: FunctionConversion) -> Origins:
             if ssa is not None and conversion.aten.entry.is_ancestor(ssa.owner):
                 origins[source] = ssa
     return origins
-
-
-class LoweringPass(ModulePass):
-    """A pass that builds the module anew, and can say what each value became."""
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        self.convert(op, None)
-
-    def convert(self, module: ModuleOp, origins: Origins | None) -> None:
-        converted = self.converted(module, origins)
-        module.body.detach_block(0)
-        converted.body.move_blocks(module.body)
-        module.attributes = converted.attributes
-
-    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class ConvertOnnxToTorch(LoweringPass):
-    """Replace each ONNX op with torch ops, folding constants and shape arithmetic. Options:
-    legal-ops=Conv,Gemm leaves those as they are, and partial=true what cannot be lowered.
-    plain=true leaves out the forms that only torch-mlir and IREE need."""
-
-    name = "convert-onnx-to-torch"
-    legal_ops: tuple[str, ...] = ()
-    partial: bool = False
-    plain: bool = False
-
-    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        if has_torch_form(module):
-            adopt_torch_form(module)
-        target = conversion_target(module, self.legal_ops, self.partial)
-        return converted_module(module, origins, {} if self.plain else FORMS, target)

@@ -1,6 +1,6 @@
 """Keep ranks known after an op whose rank depends on a run-time condition.
 
-IREE has no tensor without a rank. After an `If` whose branches differ in rank, or a `Squeeze` of
+Compilers need each tensor's rank. After an `If` whose branches differ in rank, or a `Squeeze` of
 all axes that are 1, the users are lowered in each branch until the ranks agree again. A branch
 that a user rejects becomes an assertion. If they never agree, the ops are lowered one by one.
 """

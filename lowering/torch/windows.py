@@ -41,7 +41,7 @@ class Axis(NamedTuple):
         return self._replace(after=maximum(end - self.size - self.before, 0))
 
     def has_unread_end(self, ceil_mode: bool) -> bool:
-        """IREE cannot compile an axis that has one window and more behind it."""
+        """Whether the axis has one window, and more behind it."""
         return self.windows(ceil_mode) == 1 and self.without_unread_end() != self
 
     def without_unread_end(self) -> Axis:

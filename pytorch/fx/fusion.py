@@ -12,10 +12,11 @@ from torch.nn import functional
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.dtypes import BOOL, F32, F64, I64, DType
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import TensorSpec, spec_of, torch_type
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
-from ...lowering import turns
+from ...lowering.torch.builder import Aten, Tensor
+from ...targets.iree.workarounds.angles import without_whole_turns
 from ...transforms.editing import constant_of
 from .precision import in_range_of
 
@@ -91,7 +92,7 @@ def _plus_bias(pattern: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _keeping_nan(key: str, x: Any, *rest: Any) -> tuple[Any, ...]:
-    """The form that is written for IREE. PyTorch's own op keeps a NaN."""
+    """The work-around for IREE. PyTorch's own op keeps a NaN."""
     return "where.self", ("isnan", x), x, (key, x, *rest)
 
 
@@ -114,21 +115,19 @@ def _is_reduced_angle(bound: Bound) -> bool:
 
 
 def _reduced_angle() -> tuple[Any, ...]:
-    """The form that is written for IREE. Its integers would stop a gradient."""
+    """The ops of IREE's work-around, whose integers would stop a gradient."""
+    aten = Aten(Block(arg_types=[torch_type(spec := TensorSpec(F32, (2,)))]))
 
-    def to(dtype: DType, x: Any) -> tuple[Any, ...]:
-        return "to.dtype", x, dtype.torch_code
+    def pattern(value: SSAValue) -> Any:
+        if isinstance(op := value.owner, TensorLiteral):
+            return op.elements.to_array().ravel().tolist()
+        if not isinstance(op, AtenOp):
+            return "x" if op is aten.entry else constant_of(value)
+        parts = (op.key, *map(pattern, op.args))
+        return "size" if parts == ("abs", "x") else parts  # Others may use it too.
 
-    is_large = (
-        "logical_and",
-        ("ge.Scalar", "size", turns.LARGE_ANGLE),
-        ("lt.Scalar", "size", math.inf),
-    )
-    large = ("where.self", is_large, "x", ("full_like", "x", 1))
-    band = to(I64, ("mul.Scalar", ("log", ("abs", large)), turns.BANDS_PER_LOGARITHM))
-    scale, worth = (("squeeze.dim", ("embedding", x, band)) for x in (turns.SCALES, turns.WORTHS))
-    part = ("mul.Tensor", to(I64, ("mul.Tensor", large, scale)), worth)
-    return "where.self", is_large, ("mul.Scalar", to(F32, part), turns.RADIANS), "x"
+    x = Tensor(aten, F32, spec.shape, aten.entry.args[0])
+    return pattern(aten.operand(without_whole_turns(aten, x)))
 
 
 _PERIODIC = ("sin", "cos", "tan")

@@ -24,10 +24,10 @@ from ...dialects.torch.aten import ATEN_OPS
 from ...lowering.dead_code import remove_unused
 from ...lowering.sizes import Size, Symbol, equate_by_name
 from ...lowering.torch.builder import Aten, Tensor, control
-from ...lowering.torch.forms import FORMS
 from ...lowering.type_rules import TYPE_RULES
 from ...lowering.type_rules.registry import promoted
 from ...support.extensions import load_extensions
+from ...targets.iree.workarounds.aten import DECOMPOSITIONS
 from ...transforms.simplify_pads import simplify_pads
 from ..availability import first_line, quiet
 from ..fx.calls import overload
@@ -123,7 +123,7 @@ def _static_shape(example: torch.Tensor) -> tuple[int | None, ...]:
 
 class _Importer:
     def __init__(self) -> None:
-        self.aten = Aten(Block(), FORMS)
+        self.aten = Aten(Block(), DECOMPOSITIONS)
         self.named_sizes: dict[str, Size] = {}
         self.ports: list[Any] = []
 

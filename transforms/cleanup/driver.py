@@ -14,7 +14,7 @@ from ...dialects.diagnostics import Error
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
 from ...dialects.onnx.metadata import DEFAULT_OF
-from ...lowering.torch.passes import called_functions
+from ...lowering.passes import called_functions
 from ..dead_code import erase_unused
 from ..facts import Facts, facts_of
 from ..infer_shapes import onnx_functions, set_inferred_types

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, SSAValue
 
 from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.dtypes import F32, F64, DType
-from ....dialects.specs import TensorSpec, spec_of
 from ...sizes import (
     INT64_MAX,
     INT64_MIN,
@@ -31,7 +30,6 @@ from ...sizes import (
     same,
     select,
 )
-from .isolation import isolated
 from .structured import Linalg
 from .types import INDEX_TYPE
 from .values import Tensor
@@ -123,7 +121,7 @@ class _Form:
         if self.kind is Tensor:
             x, rank = value if isinstance(value, Unranked) else (value, value.rank)
             x = x.reshape([1] * (len(self.shape) - x.rank) + list(x.shape))
-            ssa = isolated(b, x, self.shape)
+            ssa = b.across_regions(x, self.shape)
             return [ssa] if self.bounds[0] == self.bounds[1] else [ssa, b.index(rank)]
         if self.kind is float and self.dtype:
             return [b.full([], value, self.dtype).ssa]
@@ -200,12 +198,6 @@ def in_cases(b: Linalg, value: Size, least: int, most: int, build: Callable[[int
     return branch(b, equal(value, least), partial(build, least), rest)
 
 
-def _joins_dynamic_tensors(op: Operation) -> bool:
-    """IREE cannot compile an `scf.for` that holds such an op."""
-    specs = map(spec_of, op.result_types if op.name.startswith("scf.") else ())
-    return any(isinstance(spec, TensorSpec) and None in (spec.shape or ()) for spec in specs)
-
-
 def loop(
     b: Linalg,
     trips: Size,
@@ -235,7 +227,7 @@ def loop(
         block.drop_all_references()
         form = widened
     b.varying[key], types = form, [x.type for x in initial]
-    if go_on is True and not any(map(_joins_dynamic_tensors, block.walk())):
+    if go_on is True and b.can_count_trips(block):
         block.add_op(b.create("scf.yield", yielded))
         bounds = [b.index(size) for size in (0, select(start, trips, 0), 1)]
         results = b.emit("scf.for", [*bounds, *initial], types, blocks=[block])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -87,10 +86,19 @@ class Element:
 
     def op(self, name: str, *others: Element | Number) -> Element:
         """The op of that name, on operands and with a result of this one's type."""
+        decomposition = self.b.decompositions.get(name)
+        made = decomposition(self, *map(self.like, others)) if decomposition else None
+        return self.plain(name, *others) if made is None else made
+
+    def plain(self, name: str, *others: Element | Number) -> Element:
+        """The op itself, though it has a decomposition."""
         operands = [self.ssa, *[self.like(other).ssa for other in others]]
         return Element(self.b, self.dtype, self.b.value(name, operands, scalar_type(self.dtype)))
 
     def _cast(self, name: str, dtype: DType) -> Element:
+        decomposition = self.b.decompositions.get(f"arith.{name}")
+        if decomposition and (made := decomposition(self, dtype)) is not None:
+            return made
         return Element(self.b, dtype, self.b.value(f"arith.{name}", [self.ssa], scalar_type(dtype)))
 
     def to(self, dtype: DType) -> Element:
@@ -104,10 +112,7 @@ class Element:
             is_direct = I64 in (source, dtype)
             return self._cast("index_cast", dtype) if is_direct else self.to(I64).to(dtype)
         if source.is_float and source.bits < 32:
-            wide = self._cast("extf", F32)
-            if source is F8E4M3FN:  # IREE takes the NaN that has a sign for -480.
-                wide = where(wide < -_E4M3_LIMIT, math.nan, wide)
-            return wide.to(dtype)
+            return self._cast("extf", F32).to(dtype)
         if dtype is BOOL:
             return self.ne(0)
         if dtype.is_float:

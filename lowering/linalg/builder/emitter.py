@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -76,6 +76,9 @@ def rounded(value: float, dtype: DType) -> float:
 
 class Emitter:
     """Constants go first in the entry block. Sizes are worked out outside any op on elements."""
+
+    decompositions: Mapping[str, Callable[..., Any]] = {}
+    """By name, what a target wants in place of an op on elements, or None if it will do."""
 
     def __init__(self, entry: Block) -> None:
         self.entry = entry

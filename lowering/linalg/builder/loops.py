@@ -10,7 +10,6 @@ from ....dialects.dtypes import I64
 from ...sizes import MAX_SIZE, Size, Symbol, high, less
 from .elements import Element, where
 from .emitter import Emitter
-from .isolation import isolated
 from .structured import Linalg
 from .types import INDEX, INDEX_TYPE, scalar_type
 from .values import Position, Tensor
@@ -65,6 +64,6 @@ def doubling(b: Linalg, limit: Size, x: Tensor, step: Callable[[Size, Tensor], T
         stepped = step(width, Tensor(b, x.dtype, x.shape, after.args[1]))
         b.emit("scf.yield", [b.index(width * 2), stepped.ssa])
     results = b.emit(
-        "scf.while", [b.index(1), isolated(b, x, x.shape)], types, blocks=[before, after]
+        "scf.while", [b.index(1), b.across_regions(x, x.shape)], types, blocks=[before, after]
     )
     return Tensor(b, x.dtype, x.shape, results[1])

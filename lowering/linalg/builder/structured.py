@@ -19,8 +19,6 @@ from .maps import Axes, Axis, generic_properties
 from .types import INDEX, INDEX_TYPE, highest, lowest, scalar_type, signless, tensor_type
 from .values import Tensor, replaced
 
-_DEEPEST_SLICE = 24
-"""To fuse a `tensor.extract_slice`, MLIR bounds its sizes, in time exponential in their depth."""
 E = Element
 Body = Callable[[list[Element]], Element]
 Reduction = Literal["sum", "prod", "max", "min"]
@@ -45,7 +43,6 @@ class Linalg(Emitter):
         """For each loop, what it was found to change."""
         self.input_size: Symbol | None = None
         """A size of one of the function's inputs, of which no compiler can know a bound."""
-        self.isolations = 0
         self.is_called = False
         self._body: Block | None = None
         self._positions: dict[int, Element] = {}
@@ -280,11 +277,24 @@ class Linalg(Emitter):
         return self.accumulate(inputs, initial, own, step)
 
     def slice(self, x: Tensor, axis: int, start: Size, length: Size, step: Size = 1) -> Tensor:
-        shape = replaced(x.shape, axis, length)
-        is_plain = all(isinstance(n, int) or n.depth <= _DEEPEST_SLICE for n in (start, *shape))
-        if same(length, x.shape[axis]) or (is_plain and 1 in (step, length)):
+        if same(length, x.shape[axis]) or 1 in (step, length):
             return x.slice(axis, start, length)
+        return self.strided(x, axis, start, length, step)
+
+    def strided(self, x: Tensor, axis: int, start: Size, length: Size, step: Size) -> Tensor:
+        shape = replaced(x.shape, axis, length)
         return self.generate(shape, lambda i: x[replaced(i, axis, i[axis] * step + start)])
+
+    def across_regions(self, x: Tensor, declared: Sequence[Size | None]) -> SSAValue:
+        """The operand that takes `x` into a loop, or out of a branch or a loop's body."""
+        return x.typed(declared)
+
+    def can_count_trips(self, body: Block) -> bool:
+        """Whether `body` may stand in an `scf.for`."""
+        return True
+
+    def bitcast(self, ssa: SSAValue, type_: Attribute) -> SSAValue:
+        return self.value("tensor.bitcast", [ssa], type_)
 
     def permute(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         shape = [x.shape[axis] for axis in axes]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from functools import partial
 
@@ -11,8 +10,8 @@ from ..builder import Element, where
 from ..builder.loops import fold
 from .registry import elementwise
 
-_MOST_SQUARINGS = 6
-"""Whole powers below 64 are products. `math.powf` may miss a whole result by a last digit."""
+_MOST_FACTORS = 63
+"""A known whole power up to this is a product."""
 
 elementwise("mul.Tensor mul.Scalar")(operator.mul)
 elementwise("fmod.Tensor")(operator.mod)
@@ -26,9 +25,9 @@ def _of_math(name: str, x: Element) -> Element:
     return x.op(f"math.{name}") if x.dtype.is_float else x
 
 
-for _name in "exp expm1 log log1p sqrt rsqrt erf asin acos atan tanh".split():  # noqa: SIM905
-    elementwise(_name)(partial(_of_math, _name))
-for _name in ("ceil", "floor", "trunc", "log2", "log10"):
+_FUNCTIONS = """exp expm1 log log1p log2 log10 sqrt rsqrt erf ceil floor trunc
+sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"""
+for _name in _FUNCTIONS.split():
     elementwise(_name)(partial(_of_math, _name))
 elementwise("round")(partial(_of_math, "roundeven"))
 
@@ -110,33 +109,12 @@ def _integer_power(x: Element, y: Element) -> Element:
     return result if x.dtype.kind == "uint" else where((y >= 0) | abs(x).eq(1), result, 0)
 
 
-def _small_power(x: Element, y: Element) -> Element:
-    """For a whole exponent of a few bits."""
-    result, left = x.like(1), abs(y)
-    for _ in range(_MOST_SQUARINGS):
-        half = (left * 0.5).floor()
-        result, left, x = where(left.ne(half + half), result * x, result), half, x * x
-    return where(y < 0, 1 / result, result)
-
-
-def _real_power(x: Element, y: Element) -> Element:
-    """Compilers may expand `math.powf` to `exp(y * log(x))`, which knows no signs or limits."""
-    size = where(abs(x).eq(1), 1, abs(x).op("math.powf", y))
-    if y.known is not None and math.isfinite(y.known) and y.known % 1:
-        return where((x < 0) & (x > -math.inf), math.nan, size)
-    is_whole = y.floor().eq(y)
-    is_odd = is_whole & (y * 0.5).floor().ne(y * 0.5)
-    result = where(is_odd, size.op("math.copysign", x), size)
-    result = where((x < 0) & (x > -math.inf) & ~is_whole, math.nan, result)
-    return where(is_whole & (abs(y) < 2**_MOST_SQUARINGS), _small_power(x, y), result)
-
-
 @elementwise("pow.Tensor_Tensor pow.Scalar")
 def power(x: Element, y: Element) -> Element:
     known = y.known
-    if known is not None and 0 <= known < 2**_MOST_SQUARINGS and known % 1 == 0:
+    if known is not None and 0 <= known <= _MOST_FACTORS and known % 1 == 0:
         return _whole_power(x, int(known))
-    return _real_power(x, y) if x.dtype.is_float else _integer_power(x, y)
+    return x.op("math.powf", y) if x.dtype.is_float else _integer_power(x, y)
 
 
 @elementwise("pow.Tensor_Scalar")
@@ -146,48 +124,3 @@ def power_of_number(x: Element, y: Element) -> Element:
     if x.dtype.is_float and y.known in (-1, -2):
         return 1 / _whole_power(x, int(-y.known))
     return power(x, y)
-
-
-# MLIR expands its own ops for the functions below to formulas that cancel or overflow.
-
-
-def _signed_as(size: Element, x: Element) -> Element:
-    return size.op("math.copysign", x)
-
-
-def _half_exponential(x: Element) -> Element:
-    root = (abs(x) * 0.5).exp()
-    return root * 0.5 * root
-
-
-@elementwise("sinh")
-def sinh(x: Element) -> Element:
-    grown = abs(x).expm1()
-    return _signed_as(
-        where(abs(x) < 20, (grown + grown / (grown + 1)) * 0.5, _half_exponential(x)), x
-    )
-
-
-@elementwise("cosh")
-def cosh(x: Element) -> Element:
-    half = _half_exponential(x)
-    return half + 0.25 / half
-
-
-@elementwise("asinh")
-def asinh(x: Element) -> Element:
-    size = abs(x)
-    near = (size + size * size / (1 + (1 + size * size).sqrt())).log1p()
-    return _signed_as(where(size < 2**28, near, size.log() + math.log(2)), x)
-
-
-@elementwise("acosh")
-def acosh(x: Element) -> Element:
-    over = x - 1
-    near = (over + over.sqrt() * (x + 1).sqrt()).log1p()
-    return where(x < 2**28, near, x.log() + math.log(2))
-
-
-@elementwise("atanh")
-def atanh(x: Element) -> Element:
-    return _signed_as((2 * abs(x) / (1 - abs(x))).log1p() * 0.5, x)

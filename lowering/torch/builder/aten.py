@@ -40,7 +40,7 @@ from .values import OptionalValue, Scalar, Tensor, TensorList, Value, static_spe
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-Form = Callable[..., Tensor | Sequence[Tensor] | None]
+Decomposition = Callable[..., Tensor | Sequence[Tensor] | None]
 
 
 class Aten(Emitter, AtenMethods):
@@ -49,23 +49,31 @@ class Aten(Emitter, AtenMethods):
     lower_region: Callable[[Region, Sequence[Value | None]], list[Value]]
     """Lowers a subgraph in place, given its inputs. The conversion pass sets it."""
 
-    def __init__(self, entry: Block, forms: Mapping[str, Form] | None = None) -> None:
+    def __init__(
+        self, entry: Block, decompositions: Mapping[str, Decomposition] | None = None
+    ) -> None:
         super().__init__(entry)
-        self.forms = forms or {}
-        """By key, what to write in place of an op. See `lowering/torch/forms/`."""
+        self.decompositions = decompositions or {}
+        """By key, what a target wants in place of an op. Each takes the builder and the operands,
+        and gives None where the op is good as it is. What it builds is decomposed in turn."""
         self.warnings: list[Diagnostic] = []
         self.settled_loops: dict[object, Any] = {}
         self.strings: dict[str, int] = {}
         """The index that holds each string. See `rules/storage.py`."""
 
     def call(self, key: str, *operands: Any) -> Any:
-        return self._build(key, operands, self.forms.get(key))
+        return self._build(key, operands, self.decompositions.get(key))
 
     def plain(self, key: str, *operands: Any) -> Any:
-        """The op itself, though it has another form."""
+        """The op itself, though it has a decomposition."""
         return self._build(key, operands, None)
 
-    def _build(self, key: str, operands: Sequence[Any], form: Form | None) -> Any:
+    def decomposed(self, step: str, *operands: Any) -> Any:
+        """What the target wants for a named step of a rule, which is no single op, or None."""
+        decomposition = self.decompositions.get(step)
+        return decomposition(self, *operands) if decomposition else None
+
+    def _build(self, key: str, operands: Sequence[Any], decomposition: Decomposition | None) -> Any:
         rule = TYPE_RULES[key]
         try:
             shape = rule.shape(*operands)
@@ -78,7 +86,7 @@ class Aten(Emitter, AtenMethods):
         results = None if key in RANDOM else self._without_op(key, operands, types, shapes)
         if not results and key != "full" and shapes and 0 in (shapes[0] or ()):
             results = self._empty(types, shapes)
-        if form and not results and (made := form(self, *operands)) is not None:
+        if decomposition and not results and (made := decomposition(self, *operands)) is not None:
             parts = [made] if isinstance(made, Tensor) else made
             results = [
                 x if known is None else self.with_shape(x, known) for x, known in zip(parts, shapes)
@@ -143,7 +151,7 @@ class Aten(Emitter, AtenMethods):
         return None
 
     def _empty(self, types: list[DType], shapes: Sequence[Any]) -> list[Tensor] | None:
-        """Results with no elements need no work, on which IREE would divide by zero."""
+        """Results with no elements need no work."""
         if any(None in shape for shape in shapes):
             return None
         return [self.zeros(shape, dtype) for dtype, shape in zip(types, shapes)]

@@ -177,7 +177,7 @@ def known_of(value: Value) -> Joined:
 
 
 def join(first: Joined, second: Joined) -> Joined:
-    """IREE has no lists, so a list stays tensors for as long as it can."""
+    """linalg has no lists, so a list stays tensors for as long as it can."""
     general = first.single().joined_with(second.single())
     if isinstance(first, Single) or isinstance(second, Single):
         return general

@@ -1,4 +1,4 @@
-"""Sequences and optionals. IREE has neither, so a sequence is a real list only if it must be.
+"""Sequences and optionals. linalg has neither, so a sequence is a list only if it must be.
 
 While its length is known it is its items, and while they have one shape it is a tensor's rows.
 """

@@ -1,4 +1,4 @@
-"""Stack what each trip of a loop gives, without a list, which IREE could not compile."""
+"""Stack what each trip of a loop gives, without a list, which linalg lacks."""
 
 from __future__ import annotations
 

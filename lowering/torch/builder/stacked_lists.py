@@ -1,4 +1,4 @@
-"""A sequence whose items have one shape is the rows of a tensor, which IREE can compile."""
+"""A sequence whose items have one shape is the rows of a tensor, since linalg has no lists."""
 
 from __future__ import annotations
 

@@ -100,12 +100,10 @@ def pow_(aten: Aten, op: ops.Pow, base: Tensor, exponent: Tensor) -> Tensor:
     # With the number 0.5 PyTorch takes a square root, which differs at -inf.
     if number is not None and work.is_float and work.bits >= 32 and abs(number) != 0.5:
         return aten.pow_tensor_scalar(base.to(work), float(number)).to(dtype)
-    y = aten.pow(base.to(work), exponent.to(work)).to(dtype)
-    if aten.forms and dtype.is_integer and work.is_float:  # IREE's may fall just short of it.
-        is_count = aten.floor(exponent).eq(exponent) & (exponent >= 0) & (exponent < 64)
-        count = aten.choose(is_count, exponent, 0).to(I64)
-        return aten.where(is_count, aten.pow(base.to(I64), count).to(dtype), y)
-    return y
+    is_cut = dtype.is_integer and work.is_float
+    if is_cut and (y := aten.decomposed("power_as_integer", base, exponent, work)):
+        return y
+    return aten.pow(base.to(work), exponent.to(work)).to(dtype)
 
 
 @lowers(ops.Max, ops.Min, compute=Compute.ORDERED)

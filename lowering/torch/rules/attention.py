@@ -139,7 +139,7 @@ def rotary_embedding(
             cache = aten.embedding(aten.ranked(cache, 2), aten.ranked(ids, 2))
         aten.require(equal(cache.size(-1), half), "a cache must have one column for each pair")
         cache = aten.unsqueeze(aten.with_shape(cache, [None, None, half]), 2 if is_packed else 1)
-        # Only a cache may stretch. IREE could not compile a stretch of every other element.
+        # Only a cache may be broadcast, and not the slices of the heads.
         shape = [1 if own == 1 else size for own, size in zip(cache.shape, heads.shape[:3])]
         return aten.broadcast_to(cache, [*shape, cache.size(3)])
 

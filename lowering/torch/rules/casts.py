@@ -31,17 +31,10 @@ _NARROW_FLOATS = {
     dtypes.F8E5M2: _Range(57344.0, 61440.0),
     dtypes.F8E5M2FNUZ: _Range(57344.0, 61440.0),
 }
-_LEAST_NUMBERS = {
-    dtypes.F8E4M3FN: (2.0**-9, 2.0**-6),
-    dtypes.F8E4M3FNUZ: (2.0**-10, 2.0**-7),
-    dtypes.F8E5M2: (2.0**-16, 2.0**-14),
-    dtypes.F8E5M2FNUZ: (2.0**-17, 2.0**-15),
-}
-"""The least subnormal number, and the least normal one."""
 
 
 def _limited(x: Tensor, largest: float) -> Tensor:
-    """A clamp that keeps NaN, which IREE's does not."""
+    """A clamp that leaves a NaN as it is, sign and all."""
     return x.aten.choose(x > largest, largest, x.aten.choose(x < -largest, -largest, x))
 
 
@@ -106,10 +99,7 @@ def _to_float8(x: Tensor, target: DType, saturate: bool) -> Tensor:
         x = _limited(x, largest)
     elif target is dtypes.F8E4M3FN:  # The one type at whose limits PyTorch saturates.
         x = aten.choose(x > tie, math.nan, aten.choose(x < -tie, -math.nan, x))
-    if aten.forms:  # IREE gives 0 for a subnormal that rounds up to the least normal number.
-        step, normal = _LEAST_NUMBERS[target]
-        x = aten.where(aten.abs(x) < normal, aten.round(x / step) * step, x)
-    return x.to(target)
+    return aten.decomposed("to_float8", x, target) or x.to(target)
 
 
 def converted(x: Tensor, target: DType, *, saturate: bool = True, round_mode: str = "up") -> Tensor:

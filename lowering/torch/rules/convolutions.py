@@ -51,7 +51,7 @@ def _native_crop(axis: Axis, front: Size, back: Size) -> tuple[int, int]:
         return 0, 0
     most_back = axis.stride - 1
     padding = min(front, back + most_back) if back + most_back >= 0 else 0
-    if padding > back:  # IREE reads out of bounds if both are used and padding exceeds the kernel.
+    if padding > back:  # With both in use, a padding beyond the kernel is not portable.
         padding = min(padding, low(axis.extent - 1)) if low(axis.extent) > 0 else 0
     return padding, min(max(padding - back, 0), most_back)
 

@@ -8,8 +8,9 @@ from functools import reduce
 from ....dialects import dtypes
 from ....dialects.base import Op
 from ....dialects.diagnostics import Unsupported
-from ....dialects.dtypes import F32, F64, DType
+from ....dialects.dtypes import F32, F64, I64, DType
 from ....dialects.specs import TensorSpec, spec_of
+from ...sizes import Size
 from ..builder import Tensor
 
 
@@ -61,3 +62,11 @@ def binary(name: str, a: Tensor, b: Tensor, *rest: object, swapped: str = "") ->
     if swapped and (number := number_in(a, b)) is not None:
         return a.aten.call(f"{swapped}.Scalar", b, number, *rest)
     return a.aten.call(f"{name}.Tensor", a, b, *rest)
+
+
+def from_front(indices: Tensor, size: Size) -> Tensor:
+    """int64 indices, with negative ones counted from the front instead."""
+    indices = indices.to(I64)
+    if (known := indices.constant) is not None and (known >= 0).all():
+        return indices
+    return indices.aten.where(indices < 0, indices + size, indices)

@@ -2,7 +2,7 @@
 
 They are taken in float32, a few hundred terms at a time, so that each partial sum is a whole
 number below 2**24. That is many times faster than PyTorch's integer kernels, a GPU has none of
-those, and IREE narrows float64.
+those, and not every target has float64.
 """
 
 from __future__ import annotations

@@ -16,7 +16,7 @@ from .widening import Compute
 
 
 def quotient(x: Tensor, divisor: Tensor) -> Tensor:
-    """Of numbers that are not negative. IREE takes `//` by way of floats, which rounds."""
+    """Of numbers that are not negative. For those, truncating is flooring, and cheaper."""
     return x.aten.div_tensor_mode(x, divisor, rounding_mode="trunc")
 
 
@@ -77,7 +77,7 @@ def _resized(x: Tensor, axis: int, size: Size) -> list[Size]:
 def pack(aten: Aten, op: ops.Pack, x: Tensor) -> Tensor:
     (radix, size, bits), dtype = _grouping(op), result_dtype(op)
     axes = x.axis(op.axis), x.rank - 1
-    if x.numel == 0:  # IREE's compiler divides by an empty size.
+    if x.numel == 0:  # There is nothing to split into blocks.
         length = ceil_div(ceil_div(x.size(op.axis), size) * bits, dtype.bits)
         return aten.zeros(_resized(x, op.axis, length), I64).to(dtype)
     words = _regrouped(numbers(aten.transpose(x, *axes), radix, size), bits, dtype.bits)
@@ -90,7 +90,7 @@ def unpack(aten: Aten, op: ops.Unpack, x: Tensor, count: Tensor) -> Tensor:
     axes = x.axis(op.axis), x.rank - 1
     words = ceil_div(ceil_div(codes, size) * bits, x.dtype.bits)
     aten.require(equal(x.size(op.axis), words), "the packed size must be that of `count` codes")
-    if x.numel == 0:  # IREE's compiler divides by an empty size.
+    if x.numel == 0:  # There is nothing to split into blocks.
         return aten.zeros(_resized(x, op.axis, codes), U8)
     groups = _regrouped(aten.transpose(unfolded(x).to(I64), *axes), x.dtype.bits, bits)
     return aten.transpose(aten.slice(digits(groups, radix, size), -1, 0, codes), *axes).to(U8)

@@ -21,7 +21,6 @@ from ...sizes import (
     select,
 )
 from ..builder import Aten, Scalar, Tensor
-from ..forms.pads import padded_from_inside
 from .registry import lowers
 from .shapes import axis_marks, wrapped_axis
 from .widening import Compute
@@ -30,6 +29,21 @@ Widths = Sequence[tuple[Size, Size]]
 """What is added before and after each of the last axes."""
 
 _TORCH_MODES = {"reflect": "reflect", "edge": "replicate", "wrap": "circular"}
+
+
+def padded_from_inside(x: Tensor, axis: int, before: Size, after: Size, mode: str) -> Tensor:
+    """`mode` is as PyTorch names it. Unlike PyTorch, this goes round as often as it takes."""
+    if (before, after) == (0, 0):
+        return x
+    aten, size = x.aten, x.size(axis)
+    positions = aten.arange(-before, size + after, 1)
+    if mode == "replicate":
+        return aten.index_select(x, axis, aten.clamp(positions, 0, size - 1))
+    if mode == "circular":
+        return aten.index_select(x, axis, positions % maximum(size, 1))
+    period = maximum(2 * (size - 1), 1)
+    phase = positions % period
+    return aten.index_select(x, axis, aten.minimum(phase, period - phase))
 
 
 def _in_torch_order(widths: Widths) -> list[Size]:

@@ -7,8 +7,7 @@ from ....dialects.dtypes import I64
 from ....dialects.onnx import ops
 from ...sizes import MAX_SIZE, Size, bounded, equal, high, maximum, minimum
 from ..builder import Aten, Tensor
-from ..forms.scatters import from_front
-from .elements import result_dtype
+from .elements import from_front, result_dtype
 from .registry import lowers
 from .widening import WIDER, Compute
 

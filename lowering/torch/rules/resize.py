@@ -1,6 +1,6 @@
 """Resize: `upsample_nearest2d` where that is exact, or else one axis at a time.
 
-`upsample_bilinear2d` would often be right too, but neither torch-mlir nor IREE can compile it.
+`upsample_bilinear2d` would often be right too, but torch-mlir cannot compile it.
 """
 
 from __future__ import annotations
@@ -86,7 +86,7 @@ def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) ->
 
 
 def _nearest_in_integers(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor | None:
-    """IREE narrows float64, which on a long axis would pick a neighbour."""
+    """In integers where it can be, since rounding on a long axis would pick a neighbour."""
     if (line := whole_coordinates(axis, op.coordinate_transformation_mode)) is None:
         return None
     step, start, divisor = line

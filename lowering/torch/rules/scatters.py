@@ -9,7 +9,7 @@ from ....dialects.dtypes import BOOL, I64, U64
 from ....dialects.onnx import ops
 from ...sizes import UnknownRank, product
 from ..builder import Aten, Tensor
-from ..forms.scatters import from_front
+from .elements import from_front
 from .registry import lowers
 from .widening import WIDER, Compute, flip_sign_bit
 

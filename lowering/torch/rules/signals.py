@@ -37,9 +37,11 @@ def _middle_factor(length: Size) -> int:
     return max(n for n in range(1, math.isqrt(length) + 1) if length % n == 0)
 
 
-def _in_two_steps(x: Tensor, rows: int) -> Tensor:
+def in_two_steps(x: Tensor) -> Tensor | None:
     """Cooley and Tukey's: with the signal as a matrix, transform its columns and then its rows."""
     aten, (*batch, length, parts) = x.aten, x.shape
+    if (rows := _middle_factor(length)) == 1:
+        return None
     columns = length // rows
     first = _spectrum(aten.transpose(x.reshape([*batch, rows, columns, parts]), -3, -2), rows)
     real, imaginary = (aten.select(first, -1, part) for part in range(2))
@@ -62,8 +64,8 @@ def _spectrum(x: Tensor, bins: Size) -> Tensor:
     if not isinstance(parts, int):
         x, parts = fitted(x, 2), 2
     if high(length) > _LONGEST_PRODUCT:
-        if aten.forms and (factor := _middle_factor(length)) > 1:
-            return aten.with_shape(aten.slice(_in_two_steps(x, factor), -2, 0, bins), shape)
+        if whole := aten.decomposed("long_spectrum", x):
+            return aten.with_shape(aten.slice(whole, -2, 0, bins), shape)
         is_empty = equal(product(batch), 0)  # PyTorch's FFT refuses an empty batch.
         return either(aten, is_empty, lambda: aten.zeros(shape, x.dtype), fft)
     cos, sin = _roots_of_unity(x, length, bins, length)

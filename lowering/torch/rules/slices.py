@@ -23,7 +23,7 @@ from ...sizes import (
     select,
 )
 from ..builder import Aten, Tensor
-from ..forms.scatters import from_front
+from .elements import from_front
 from .registry import lowers
 from .shapes import shape_list, wrapped_axis
 from .storage import held_constant

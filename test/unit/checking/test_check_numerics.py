@@ -12,9 +12,9 @@ from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.dialects.specs import TensorSpec, onnx_type, spec_of
 from xdsl_onnx.dialects.torch import ATEN_OPS
 from xdsl_onnx.dialects.xdsl_internals import set_type
+from xdsl_onnx.targets.pipelines import OnnxToTorch
 from xdsl_onnx.text import parse_module
 from xdsl_onnx.text.context import new_context
-from xdsl_onnx.transforms.pipelines import OnnxToTorch
 
 TEXT = """\
 func.func @other(%x: tensor<*xf32>) -> tensor<*xf32> {

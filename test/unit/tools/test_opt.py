@@ -15,9 +15,9 @@ from xdsl.passes import ModulePass
 
 import xdsl_onnx
 from support import parse_model
+from xdsl_onnx.passes import PASSES
 from xdsl_onnx.text.context import plugins
 from xdsl_onnx.tools.opt import main
-from xdsl_onnx.transforms.registry import PASSES
 
 T = "tensor<2xf32>"
 GOOD = f"""func.func @main(%x: {T}) -> {T} {{

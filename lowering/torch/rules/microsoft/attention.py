@@ -15,7 +15,7 @@ from .refusals import refuse_if_given
 _DEFAULT_FILL = -10000.0
 _LOWEST = -3.4028234663852886e38
 _LOWEST_FUSED_FILL = -1e37
-"""IREE multiplies a mask by log2(e). A row in which that overflows throughout becomes NaN."""
+"""A fused kernel may multiply a mask by log2(e). A row that overflows throughout becomes NaN."""
 
 
 def by_head(x: Tensor, heads: int) -> Tensor:
@@ -35,14 +35,14 @@ def scores_of(op: OnnxOp, q: Tensor, k: Tensor) -> Tensor:
 
 
 def can_fuse(q: Tensor, k: Tensor, v: Tensor) -> bool:
-    """Whether IREE compiles `scaled_dot_product_attention` for these shapes."""
+    """A fused kernel needs to know the heads and their widths."""
     return is_static([q.size(1), k.size(1), q.size(3), v.size(3)])
 
 
 def fused(
     op: OnnxOp, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, causal: bool = False
 ) -> Tensor:
-    """Every query must see some key: IREE and PyTorch differ on one that does not."""
+    """Every query must see some key: fused kernels differ on one that does not."""
     scale, shares_heads = op.attribute("scale") or None, k.size(1) != q.size(1)
     return q.aten.scaled_dot_product_attention(
         q, k, v, mask, is_causal=causal, scale=scale, enable_gqa=shares_heads
@@ -131,7 +131,7 @@ def attend_packed(
     sizes = op.attribute("qkv_hidden_sizes") or [qkv.size(2) // 3] * 3
     if len(sizes) != 3:
         raise Invalid(f"has qkv_hidden_sizes {sizes}, but needs three")
-    if past and isinstance(past.size(1), int):  # IREE needs the batches to be known alike.
+    if past and isinstance(past.size(1), int):  # So that both batches have one type.
         qkv = aten.with_shape(qkv, [past.size(1), None, None])
     q, k, v = (by_head(x, op.attribute("num_heads")) for x in _split(qkv, sizes))
     if past:

@@ -25,9 +25,9 @@ def to_linalg(module):
 def assert_lowered_rightly(model, *samples):
     """Both by the pipeline, and from torch text that says nothing of how it came about."""
     module = xdsl_onnx.load(model)
-    texts = [
-        xdsl_onnx.to_text(x) for x in (to_linalg(module), converted_module(xdsl_onnx.lower(module)))
-    ]
+    plain = xdsl_onnx.lower(module, to="linalg", plain=True)
+    stages = (to_linalg(module), plain, converted_module(xdsl_onnx.lower(module)))
+    texts = [xdsl_onnx.to_text(x) for x in stages]
     for lowered in map(parse_module, texts):
         for inputs in samples:
             assert_same(xdsl_onnx.run(lowered, inputs), xdsl_onnx.run(module, inputs))
@@ -192,3 +192,22 @@ def test_the_interpreter_rejects_what_mlir_leaves_undefined(size, index, fault):
     text = text.replace("!T", "tensor<?xf32>").replace("#id", "affine_map<(i) -> (i)>")
     with pytest.raises(xdsl_onnx.Error, match=fault):
         xdsl_onnx.run(parse_module(text), [floats(3), floats(size), index])
+
+
+def test_plain_text_has_no_work_arounds():
+    model = parse_model("""g (int64 n, float[N] x, float[N] y, float[M] z) => (float[K] out) {
+      angle = Sin(x)  grown = Sinh(angle)  power = Pow(grown, y)  sum = Add(power, z)
+      out = Loop(n, "", sum) <body = b (int64 i, bool c, float[K] v) => (bool d, float[K] w) {
+        d = Identity(c)  w = Neg(v)
+      }>
+    }""")
+    module = xdsl_onnx.load(model)
+    plain = xdsl_onnx.lower(module, to="linalg", plain=True)
+    names = [op.name for op in plain.walk()]
+    assert [name for name in names if "math." in name] == ["math.sin", "math.sinh", "math.powf"]
+    assert [name for name in names if "scf." in name] == ["scf.for", "scf.yield"]
+    assert names.count("linalg.generic") == 5  # No copy is made for the broadcast.
+    assert names.count("tensor.extract") == 3  # The trip count, and the two sides of Add.
+    for own, other in ((3, 3), (1, 3), (3, 1)):
+        inputs = [np.array(3), floats(own), np.full(own, 3, np.float32), floats(other)]
+        assert_same(xdsl_onnx.run(plain, inputs), xdsl_onnx.run(module, inputs))

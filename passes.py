@@ -1,0 +1,24 @@
+"""The passes by name, each imported when first used."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from xdsl.passes import ModulePass
+
+
+def _lazy(module: str, name: str) -> Callable[[], type[ModulePass]]:
+    return lambda: getattr(import_module(module, __package__), name)
+
+
+PASSES = {
+    "onnx-to-torch": _lazy(".targets.pipelines", "OnnxToTorch"),
+    "convert-torch-onnx-to-torch": _lazy(".targets.pipelines", "ConvertTorchOnnxToTorch"),
+    "convert-onnx-to-torch": _lazy(".targets.pipelines", "ConvertOnnxToTorch"),
+    "onnx-to-linalg": _lazy(".targets.pipelines", "OnnxToLinalg"),
+    "convert-torch-to-linalg": _lazy(".targets.pipelines", "ConvertTorchToLinalg"),
+    "onnx-infer-shapes": _lazy(".transforms.infer_shapes", "InferShapes"),
+    "onnx-simplify": _lazy(".transforms.canonicalize", "Simplify"),
+    "onnx-resolve-auto-pad": _lazy(".transforms.resolve_auto_pad", "ResolveAutoPad"),
+    "torch-adapt-control-flow": _lazy(".targets.pipelines", "AdaptControlFlow"),
+    "torch-simplify-pads": _lazy(".transforms.simplify_pads", "SimplifyPads"),
+}

@@ -1,0 +1,57 @@
+"""IREE takes a size that only run time knows to be one that never stretches. So we stretch it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from .....lowering.sizes import IntList, Size, Symbol, equal, may_stretch
+from .....lowering.torch.builder import Aten, Tensor
+from .....lowering.torch.builder.aten import Decomposition
+from .....lowering.torch.decompositions import ELEMENTWISE, broadcast_target
+from .....lowering.type_rules.registry import broadcast
+
+
+def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
+    """`x` with the sizes of `shape` where its own may turn out to be 1, but for the last axes."""
+    aten = x.aten
+    for axis, wanted in zip(reversed(range(x.rank - skipped)), reversed(shape)):
+        size = x.size(axis)
+        if isinstance(size, Symbol) and may_stretch(size, wanted):
+            aten.require(equal((size - 1) * (size - wanted), 0), "sizes that broadcast must agree")
+            x = aten.index_select(x, axis, aten.clamp(aten.iota(wanted), None, size - 1))
+    return x
+
+
+def elementwise(key: str, aten: Aten, *operands: Any) -> Tensor | None:
+    shapes = [x.sizes for x in operands if isinstance(x, Tensor)]
+    ranked = [shape for shape in shapes if shape is not None]
+    if len(shapes) < 2 or len(ranked) < len(shapes):
+        return None
+    shape = broadcast(*ranked)
+    fitted = [stretched(x, shape) if isinstance(x, Tensor) else x for x in operands]
+    return None if all(a is b for a, b in zip(fitted, operands)) else aten.call(key, *fitted)
+
+
+def broadcast_to(aten: Aten, x: Tensor, shape: Sequence[Size] | IntList) -> Tensor | None:
+    if x.sizes is None or isinstance(shape, IntList):
+        return None
+    wanted = broadcast_target(x, shape)
+    return aten.plain("broadcast_to", stretched(x, wanted), wanted)
+
+
+def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
+    if a.sizes is None or b.sizes is None or min(a.rank, b.rank) < 3:
+        return None
+    batch = broadcast(a.shape[:-2], b.shape[:-2])
+    left, right = stretched(a, batch, 2), stretched(b, batch, 2)
+    return None if left is a and right is b else left @ right
+
+
+EXPLICIT_BROADCASTS: dict[str, Decomposition] = {
+    **{key: partial(elementwise, key) for key in ELEMENTWISE},
+    "broadcast_to": broadcast_to,
+    "matmul": matmul,
+}
+"""With these, none of their ops is left to stretch a run-time size."""

@@ -1,0 +1,1 @@
+"""Work-arounds for branches and loops of the torch dialect."""
