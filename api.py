@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from onnx import ModelProto
 
-__all__ = ["Error", "load", "lower", "run", "to_onnx", "to_text"]
+    from .targets.protocol import Executable
+
+__all__ = ["Error", "compile", "load", "lower", "run", "to_onnx", "to_text"]
 
 
 class _RunOptions(TypedDict, total=False):
@@ -90,6 +92,26 @@ def lower(
         from .targets.pipelines import lower_to_torch
 
         return lower_to_torch(module, legal_ops=legal_ops, partial=partial, plain=plain)
+
+
+def compile(
+    module: ModuleOp,
+    backend: str = "native",
+    threads: int | None = None,
+    *,
+    to: Literal["torch", "linalg"] | None = None,
+    device: str = "cpu",
+    **options: Unpack[_RunOptions],
+) -> Executable:
+    """Lower `module` as far as `backend` needs, or `to` a stage, and make it ready to be called.
+
+    The result takes inputs in order or by ONNX name, and gives a list. `module` is left as it was.
+    """
+    from .targets.protocol import Options
+    from .targets.registry import compile_for, target_named
+
+    require_ir(module, "compile")
+    return compile_for(target_named(backend), module, Options(threads, device, **options), to)
 
 
 def to_onnx(module: ModuleOp) -> ModelProto:

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, Literal, cast
+from collections.abc import Mapping
+from typing import Any, cast
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TypeProto, helper
 from onnx.backend import base
 
-from . import api, interpreter
 from .dialects.diagnostics import Error
-from .dialects.functions import entry_function, outputs_of
 from .dialects.onnx.schema import NEWEST_OPSET
 from .interpreter.values import is_array, is_list
 from .loading import read_model
+from .targets.protocol import Executable, Options
+from .targets.registry import INTERPRETER, compile_for, target_named
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
-_LIMITS = ("max_memory", "max_trips", "seed")
+_OPTIONS = ("threads", "max_memory", "max_trips", "seed")
 
 
 class _Prepared(base.BackendRep):
-    def __init__(self, evaluate: Callable[[Any], list[Any]], names: list[str]) -> None:
-        self._evaluate = evaluate
-        self._outputs: Any = base.namedtupledict("Outputs", names)
+    def __init__(self, executable: Executable) -> None:
+        self._evaluate = executable
+        self._outputs: Any = base.namedtupledict("Outputs", [x.name for x in executable.outputs])
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """The outputs, by position or by name. Inputs are a list, a dict or a single array."""
@@ -40,35 +39,19 @@ class Backend(base.Backend):
         device: str = "CPU",
         *,
         lower: bool = True,
-        backend: Literal["numpy", "torch", "iree"] = "numpy",
+        backend: str = INTERPRETER,
         **kwargs: Any,
     ) -> base.BackendRep:
-        """Lower `model`, to run on the NumPy interpreter or the `backend` PyTorch or IREE.
+        """Lower `model`, and compile it for a `backend` as `xdsl_onnx.compile` does.
 
         With `lower=False` the interpreter runs the onnx dialect. Its limits may be given too.
         Other keywords are ignored, because ONNX's runner passes its tolerances here.
         """
-        if backend not in ("numpy", "torch", "iree"):
-            raise Error(f"backend must be 'numpy', 'torch' or 'iree', not {backend!r}")
-        if backend != "torch" and not cls.supports_device(device):
-            raise Error(f"device {device!r} needs backend='torch'")
-        module = read_model(model)
-        if lower or backend != "numpy":
-            module = api.lower(module)
-        if backend == "torch":
-            from .pytorch.running import run_on_torch
-
-            evaluate = partial(
-                run_on_torch, module, device=device.lower(), seed=kwargs.get("seed", 0)
-            )
-        elif backend == "iree":
-            from .targets.iree.compiling import compile_module
-
-            evaluate = compile_module(module).run
-        else:
-            limits = {name: kwargs[name] for name in _LIMITS if name in kwargs}
-            evaluate = partial(interpreter.run, module, **limits)
-        return _Prepared(evaluate, [port.name for port in outputs_of(entry_function(module))])
+        target = target_named(backend)
+        options = {name: kwargs[name] for name in _OPTIONS if name in kwargs}
+        options["device"] = "cpu" if cls.supports_device(device) else device.lower()
+        to = "torch" if lower and target.stages[0] is None else None
+        return _Prepared(compile_for(target, read_model(model), Options(**options), to))
 
     @classmethod
     def is_compatible(cls, model: ModelProto, device: str = "CPU", **kwargs: Any) -> bool:

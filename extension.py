@@ -1,4 +1,4 @@
-"""What another package needs to add operators, replace rules and add aten ops.
+"""What another package needs to add operators, aten ops and targets, and to replace rules.
 
 See docs/extending.md. What a pass needs is in `rewrite` and `make`.
 """
@@ -14,12 +14,17 @@ from .lowering.torch.aten_definitions import aten_type_rule
 from .lowering.torch.builder import Aten, Tensor
 from .lowering.torch.rules.registry import lowers, lowers_custom
 from .targets.pipelines import OnnxToTorch
+from .targets.protocol import Executable, Options, Target
+from .targets.registry import register_target
 
 __all__ = [
     "Accessor",
     "Aten",
     "Custom",
+    "Executable",
     "OnnxToTorch",
+    "Options",
+    "Target",
     "Tensor",
     "Unsupported",
     "aten_kernel",
@@ -29,6 +34,7 @@ __all__ = [
     "kernel",
     "lowers",
     "lowers_custom",
+    "register_target",
     "tensor_of",
     "type_rule",
 ]

@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,12 +17,14 @@ from inference import Inputs, Run, best_seconds, inputs_for, onnxruntime
 from iree import runtime
 from measuring import TO_LINALG, cost_of, tool, torch_mlir
 from published import model_path
+from xdsl.dialects.func import FuncOp
 
 import xdsl_onnx
 from xdsl_onnx.dialects.functions import entry_function
 from xdsl_onnx.support.limits import IREE_SECONDS
-from xdsl_onnx.targets.iree.compiling import Compiled, NotCompiled, RunFailed
-from xdsl_onnx.targets.iree.processes import compile_text
+from xdsl_onnx.targets.iree.processes import NotCompiled, RunFailed, Runtime, compile_text
+from xdsl_onnx.targets.iree.target import Compiled
+from xdsl_onnx.targets.protocol import Crashed
 
 
 def imported_by_iree(path: Path) -> str:
@@ -55,16 +56,15 @@ def agree(outputs: list[np.ndarray], expected: list[np.ndarray]) -> bool:
     )
 
 
-def checked_run(text: str, like: Compiled, inputs: Inputs, expected: list[np.ndarray]) -> Run | str:
+def checked_run(text: str, like: FuncOp, inputs: Inputs, expected: list[np.ndarray]) -> Run | str:
     """The first run is in a child process, which wrong code may crash."""
     name = re.search(r'func\.func @"?([^"(]+)', text)[1]
     try:
         binary = compile_text(text, [], IREE_SECONDS)
-        functions = {name: like.functions[like.entry]}
-        outputs = replace(like, binary=binary, functions=functions, entry=name).run(inputs)
+        outputs = Compiled(like, name, Runtime(binary, 1, IREE_SECONDS))(inputs)
     except NotCompiled:
         return "not compiled"
-    except RunFailed:
+    except (RunFailed, Crashed):
         return "fails"
     if not agree(outputs, expected):
         return "wrong"
@@ -75,7 +75,7 @@ def checked_run(text: str, like: Compiled, inputs: Inputs, expected: list[np.nda
 def seconds(name: str, to: str) -> dict[str, float | str]:
     path, inputs = model_path(name), inputs_for(name)
     lowered = xdsl_onnx.lower(xdsl_onnx.load(path), to=to)
-    signature = Compiled(b"", {"": entry_function(lowered)}, "", IREE_SECONDS)
+    signature = entry_function(lowered)
     check = partial(
         checked_run, like=signature, inputs=inputs, expected=onnxruntime(path, inputs)()
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
@@ -18,7 +19,9 @@ from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins
 from ..lowering.torch.passes import holds_onnx
 from ..support.limits import SAMPLES
-from ..targets.pipelines import lower_to_torch
+from ..targets.interpreter import Interpreter
+from ..targets.pipelines import lower_to_linalg, lower_to_torch
+from ..targets.protocol import Options, Stage, Target
 from ..transforms.specialize import specialize
 from .checker import check
 from .comparing.alignment import Alignment, Trust
@@ -26,6 +29,7 @@ from .comparing.diagnosis import diagnose
 from .comparing.lockstep import CannotRun, Comparison, Maker
 from .comparing.matching import Matching
 from .comparing.sides import Engine, Limits, Side
+from .comparing.target_engine import target_engine
 from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, is_constant, needs, upstream, values_in
 from .reports.wording import obstacle_of
@@ -41,6 +45,15 @@ class Settings(NamedTuple):
     """Given the lowered function."""
     is_hard: bool = True
     to_linalg: bool = False
+    plain: bool = False
+
+    def on(self, target: Target, options: Options, to: Stage | None = None) -> Settings:
+        """With the model lowered for `target`, and run there."""
+        stage = to or target.stages[0]
+        engine = (
+            None if isinstance(target, Interpreter) else partial(target_engine, target, options)
+        )
+        return self._replace(backend=engine, to_linalg=stage == "linalg", plain=target.plain)
 
 
 def check_model(
@@ -76,11 +89,10 @@ class _Pairing:
         self.module, self.settings, self.origins = module, settings, Origins()
         self.ours: ModuleOp | None = None
         reference = entry_function(module)
-        self.lower: Callable[..., ModuleOp] = lower_to_torch
-        if settings.to_linalg if lowered is None else is_linalg(lowered_function(lowered)):
-            from ..targets.pipelines import lower_to_linalg
-
-            self.lower = lower_to_linalg
+        to_linalg = settings.to_linalg if lowered is None else is_linalg(lowered_function(lowered))
+        # Stored text is most like our default text, whatever runs it.
+        plain = settings.plain and lowered is None
+        self.lower = partial(lower_to_linalg if to_linalg else lower_to_torch, plain=plain)
         if lowered is None:
             self.lowered = self.ours = self.lower(module, self.origins)
             self.entries = reference, entry_function(self.lowered)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,22 @@ class Holder:
     """Converts the values of one run. A string that the function's table lacks joins its end."""
 
     def __init__(self, function: FuncOp) -> None:
-        self.function = function
+        self.input_ports, self.output_ports = inputs_of(function), outputs_of(function)
         self.codes = {text: code for code, text in enumerate(strings_of(function))}
+
+    def for_one_run(self) -> Holder:
+        twin = copy(self)
+        twin.codes = dict(self.codes)
+        return twin
 
     def arguments(self, inputs: Inputs) -> list[Any]:
         """The inputs in order, in the types of the signature."""
-        ports = inputs_of(self.function)
+        ports = self.input_ports
         return _converted(ports, prepare_inputs(ports, inputs), self.held)
 
     def outputs(self, results: Sequence[Any]) -> list[Any]:
         """The function's results, in the types of the model."""
-        return _converted(outputs_of(self.function), results, self.restored)
+        return _converted(self.output_ports, results, self.restored)
 
     def held(self, x: Array, dtype: DType) -> Array:
         if x.dtype != object:

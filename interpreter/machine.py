@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
@@ -50,7 +51,7 @@ def run(
 ) -> list[Any]:
     """The outputs of the entry function. Inputs are a list, or a dict by name."""
     machine = Machine(Resources(max_memory, max_trips, seed), tracing=False, overwriting=True)
-    return _finish(machine.run_module(module, inputs))
+    return finish(machine.run_module(module, inputs))
 
 
 def trace(
@@ -86,10 +87,10 @@ def evaluate(
         slots, [task._replace(operands=slots + task.operands[len(slots) :])], task.results, []
     )
     machine.values.update((id(value), given) for value, given in (captured or {}).items())
-    return _finish(machine.run_plan(plan, operands, plan.tasks))
+    return finish(machine.run_plan(plan, operands, plan.tasks))
 
 
-def _finish(steps: Steps[_T]) -> _T:
+def finish(steps: Steps[_T]) -> _T:
     try:
         while True:
             next(steps)
@@ -115,17 +116,19 @@ class Machine:
     def run_module(self, module: ModuleOp, inputs: Inputs) -> Steps[list[Any]]:
         function = entry_function(_in_our_form(module))
         holder = Holder(function)
-        arguments = holder.arguments(inputs)
+        return holder.outputs((yield from self.run_function(function, holder.arguments(inputs))))
+
+    def run_function(self, function: FuncOp, arguments: Sequence[Any]) -> Steps[list[Any]]:
         taken = {id(owner_of(array)) for array in arrays_in(arguments)}
         plan = self.plan(function.body)
         tasks = track(plan.tasks, "running", lambda: len(plan.tasks))
         outputs = yield from self.run_plan(plan, arguments, tasks)
-        for port, output in zip(outputs_of(function), outputs):
+        for index, output in enumerate(outputs):
             try:
                 self.resources.check_memory(sum(array.nbytes for array in arrays_in([output])))
             except Unsupported as error:
-                raise Error(f"output {port.name!r} {error}") from None
-        return fresh(holder.outputs(outputs), taken)
+                raise Error(f"output {outputs_of(function)[index].name!r} {error}") from None
+        return fresh(outputs, taken)
 
     def plan(self, region: Region) -> Plan:
         if id(region) not in self.plans:
@@ -133,12 +136,13 @@ class Machine:
                 raise Error("only regions of one block can be run")
             with collector_paused():
                 plan = plan_block(region.block)
-                self.plans[id(region)] = with_overwriting(plan) if self.overwriting else plan
+                plan = with_overwriting(plan) if self.overwriting else plan
             for task in plan.tasks:
                 try:
                     self.memory.check_declared(task)
                 except Unsupported as error:
                     raise Error(Diagnostic.at(task.op, str(error))) from None
+            self.plans[id(region)] = plan
         return self.plans[id(region)]
 
     def run_plan(

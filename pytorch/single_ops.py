@@ -7,26 +7,16 @@ from functools import partial
 from typing import Any
 
 import torch
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Operation
 
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch.aten import AtenOp
 from .fx.calls import call_aten
-from .running import run_on_torch
 from .tensors import to_numpy, to_torch
 
 
-def torch_kernels(device: str) -> Callable[[Operation], Callable[..., Any] | None]:
-    """What gives the kernel of each op, or None for an op that computes no tensor."""
-    # A missing device is reported now, and not as a failure of the first op.
-    nothing = FuncOp("nothing", ((), ()), Region(Block([ReturnOp()])))
-    run_on_torch(ModuleOp([nothing]), [], device)
-    return partial(_kernel, device)
-
-
-def _kernel(device: str, op: Operation) -> Callable[..., Any] | None:
+def kernel_for(device: str, op: Operation) -> Callable[..., Any] | None:
+    """None for an op that computes no tensor."""
     if isinstance(op, AtenOp) and isinstance(spec_of(op.results[0].type), TensorSpec):
         return partial(_run, op, device)
     return None

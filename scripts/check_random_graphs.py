@@ -11,11 +11,16 @@ from random_graphs import random_graph
 from tqdm import tqdm
 
 import xdsl_onnx
+from xdsl_onnx.checking.comparing.sides import Limits
 from xdsl_onnx.checking.models import Settings, check_model
 from xdsl_onnx.checking.reports import report, wording
 from xdsl_onnx.loading import read_model
-from xdsl_onnx.tools.check_engines import backend_engine
-from xdsl_onnx.tools.running import add_backend_arguments
+from xdsl_onnx.tools.running import (
+    add_backend_arguments,
+    add_limit_arguments,
+    chosen_target,
+    limits_of,
+)
 
 
 def check_graph(seed: int, settings: Settings = Settings()) -> tuple[str, list[str]]:  # noqa: B008
@@ -44,14 +49,17 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
     parser.add_argument("--save", type=Path, default=Path("build/random"), help="for failures")
     add_backend_arguments(parser)
+    add_limit_arguments(parser)
     args = parser.parse_args()
-    settings = Settings(backend=backend_engine(args), to_linalg=args.to == "linalg")
+    settings = Settings(limits=Limits(**limits_of(args))).on(*chosen_target(parser, args), args.to)
+    flags = f" --backend {args.backend}" + (f" --to {args.to}" if args.to else "")
     verdicts = Counter[str]()
     for seed in tqdm(range(args.first, args.first + args.count), disable=None, unit="graph"):
         verdict, lines = check_graph(seed, settings)
         verdicts[verdict] += 1
         if verdict not in ("agree", "rounding"):
-            tqdm.write("\n".join([f"seed {seed}: {verdict}", *lines, _save(seed, args.save), ""]))
+            command = _save(seed, args.save) + flags
+            tqdm.write("\n".join([f"seed {seed}: {verdict}", *lines, command, ""]))
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return int(verdicts["agree"] + verdicts["rounding"] < args.count)
 

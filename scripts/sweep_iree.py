@@ -33,7 +33,9 @@ from tqdm import tqdm
 import xdsl_onnx
 from xdsl_onnx.dialects.diagnostics import handling_warnings
 from xdsl_onnx.loading import read_model
-from xdsl_onnx.targets.iree import compiling as iree
+from xdsl_onnx.targets.iree.processes import NotCompiled, RunFailed
+from xdsl_onnx.targets.iree.target import compile_together
+from xdsl_onnx.targets.protocol import Crashed, Options
 
 WRONG = "IREE gives a wrong value"
 BATCH = 8
@@ -65,8 +67,10 @@ class Case(NamedTuple):
         """The inputs and the right outputs."""
         return [list(map(as_array, values)) for values in suite()[self.name][0].data_sets[0]]
 
-    def verdict(self, outputs):
-        if isinstance(outputs, iree.RunFailed):
+    def verdict(self, executable):
+        try:
+            outputs = executable(self.data()[0])
+        except (RunFailed, Crashed):
             return "the compiled code fails"
         try:
             limits = tolerances(*suite()[self.name])
@@ -84,19 +88,16 @@ def as_array(value):
 
 def verdicts_together(cases, seconds):
     modules = {f"case{index}": case.lowered() for index, case in enumerate(cases)}
-    program = iree.compile_together(modules, seconds=seconds, flags=FLAGS)
-    answers = program.run_each([(name, case.data()[0]) for name, case in zip(modules, cases)])
-    return [case.verdict(outputs) for case, outputs in zip(cases, answers)]
+    compiled = compile_together(modules, Options(seconds=seconds), FLAGS)
+    return [case.verdict(compiled[name]) for name, case in zip(modules, cases)]
 
 
 def verdict_alone(case, seconds):
     try:
         return verdicts_together([case], seconds)[0]
-    except iree.NotCompiled as error:
+    except NotCompiled as error:
         known = (reason for part, reason in REASONS.items() if part in str(error))
         return next(known, "IREE does not compile it")
-    except iree.RunFailed:
-        return "the compiled code fails"
     except xdsl_onnx.Error:
         return "it is not lowered"
 

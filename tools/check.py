@@ -24,7 +24,7 @@ from ..support.limits import SAMPLES
 from ..support.progress import logging_progress
 from . import check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_inputs
-from .check_engines import backend_engine, reference_engine
+from .check_reference import reference_engine
 from .output import replacing, replacing_text
 from .reporting import Reporter
 
@@ -69,9 +69,7 @@ def _settings(module: ModuleOp, args: Namespace) -> Settings:
         Limits(**running.limits_of(args)),
         args.samples or SAMPLES,
         reference_engine(module, args),
-        backend_engine(args),
         is_hard=not args.ordinary,
-        to_linalg=args.to == "linalg",
     )
 
 
@@ -80,7 +78,7 @@ def _write_reproducer(
 ) -> None:
     from ..checking.reports.reproducer import reproducer
 
-    names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device", "to")
+    names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device", "to", "threads")
     changed = [name for name in names if getattr(args, name) != parser.get_default(name)]
     flags = [f"--{name}={getattr(args, name)}" for name in changed]
     reference = settings.reference and settings.reference._replace(run_whole=None)
@@ -90,7 +88,7 @@ def _write_reproducer(
 
 
 def _check(parser: ArgumentParser, args: Namespace) -> int:
-    running.check_backend_arguments(parser, args)
+    target, options = running.chosen_target(parser, args)
     if args.plot:
         from ..checking.reports.plot import require_matplotlib
 
@@ -105,7 +103,7 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
         return cli.FAILED
     given, settings = (
         read_inputs(args.inputs, inputs_of(entry_function(module))),
-        _settings(module, args),
+        _settings(module, args).on(target, options, args.to),
     )
     with collector_paused(), logging_progress():
         result = check_model(module, lowered, given, settings)

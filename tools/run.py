@@ -6,13 +6,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
-
-from .. import api, interpreter
 from ..dialects.functions import entry_function, inputs_of, outputs_of
+from ..interpreter.values import prepare_inputs
 from ..loading import read_module
+from ..targets.registry import lower_for
 from . import cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs
@@ -44,31 +42,16 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _run_on_torch(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
-    from ..pytorch.running import run_on_torch
-
-    return run_on_torch(api.lower(module), inputs, args.device or "cpu", args.seed)
-
-
-def _run_on_iree(module: ModuleOp, inputs: dict[str, Any], args: Namespace) -> list[Any]:
-    from ..targets.iree.compiling import run_on_iree
-
-    return run_on_iree(api.lower(module, to=args.to or "torch"), inputs, seconds=args.iree_seconds)
-
-
 def _run(parser: ArgumentParser, args: Namespace) -> int:
-    running.check_backend_arguments(parser, args)
+    target, options = running.chosen_target(parser, args)
     module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
     function = entry_function(module)
     inputs = read_inputs(args.inputs, inputs_of(function))
-    if args.backend == "torch":
-        values = _run_on_torch(module, inputs, args)
-    elif args.backend == "iree":
-        values = _run_on_iree(module, inputs, args)
-    else:
-        lowered = api.lower(module, to=args.to) if args.to else module
-        values = interpreter.run(lowered, inputs, **running.limits_of(args))
+    lowered = lower_for(target, module, args.to)
+    if lowered is not module:  # Bad inputs are refused before the wait for a compiler.
+        prepare_inputs(inputs_of(entry_function(lowered)), inputs)
+    values = target.compile(lowered, options)(inputs)
     outputs = [(port.name, value) for port, value in zip(outputs_of(function), values)]
     if args.output in (None, "-"):
         with replacing_text("-") as stream:

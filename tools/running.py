@@ -7,20 +7,23 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from ..interpreter.resources import MAX_MEMORY, MAX_TRIPS
 from ..support.limits import IREE_SECONDS
+from ..targets.protocol import Options, Target
+from ..targets.registry import INTERPRETER, target_named, target_names
 
 
 def add_backend_arguments(parser: ArgumentParser) -> None:
-    """They give `backend` and `iree_seconds`, and `to` and `device`, which may be None."""
+    """They give `backend` and `iree_seconds`, and `to`, `device` and `threads`, or None."""
     parser.add_argument(
         "--backend",
-        choices=("numpy", "torch", "iree"),
-        default="numpy",
-        help="run on the NumPy interpreter (the default), or lowered on PyTorch or IREE",
+        default=INTERPRETER,
+        metavar="NAME",
+        help="what runs it: numpy (the interpreter, and the default), native, torch or iree",
     )
     parser.add_argument(
         "--to", choices=("torch", "linalg"), help="how far a model is lowered before it is run"
     )
     parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
+    parser.add_argument("--threads", type=_count, metavar="N", help="how many the backend may use")
     parser.add_argument(
         "--iree-seconds",
         type=_count,
@@ -30,11 +33,19 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def check_backend_arguments(parser: ArgumentParser, args: Namespace) -> None:
-    if args.device and args.backend != "torch":
+def chosen_target(parser: ArgumentParser, args: Namespace) -> tuple[Target, Options]:
+    """What the flags for the backend and the limits ask for."""
+    if args.backend not in (names := target_names()):
+        parser.error(f"--backend must be one of {', '.join(names)}, not {args.backend!r}")
+    target = target_named(args.backend)
+    if args.device and not target.has_devices:
         parser.error("--device needs --backend torch")
-    if args.to == "linalg" and args.backend == "torch":
-        parser.error("--backend torch does not run linalg")
+    if args.to and args.to not in target.stages:
+        parser.error(f"--backend {args.backend} does not run {args.to}")
+    if args.threads == 0:
+        parser.error("--threads needs a number above zero")
+    limits = limits_of(args)
+    return target, Options(args.threads, args.device or "cpu", seconds=args.iree_seconds, **limits)
 
 
 def add_limit_arguments(parser: ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from ...dialects import dtypes
 from ...dialects.diagnostics import Error
 from ...dialects.functions import outputs_of
 from ...interpreter.values import arrays_in
+from ...targets.protocol import Crashed
 from ..graphs import is_random, needs, returned, upstream
 from .alignment import Trust
 from .lockstep import CannotRun, Comparison, Lockstep, Mismatch, Mode, Outcome
@@ -87,12 +88,16 @@ def diagnose_compiled(comparison: Comparison, sets: Sequence[Sequence[Any]]) -> 
     """Compare only outputs, for each set of inputs that the compiled program does not reject."""
     side, engine = Side(comparison.reference.function), comparison.candidate.engine
     assert engine and engine.run_whole
-    answers = engine.run_each(sets) if engine.run_each else map(engine.run_whole, sets)
-    for inputs, actual in zip(sets, answers):
-        if not isinstance(actual, Error):
-            expected = finish(Run(side, comparison.limits).steps(inputs))
-            differences = _compare_lists(actual, expected, comparison.tolerance)
-            yield Trial(inputs, differences, [], {}, None, 0, compiled_outputs=actual)
+    for inputs in sets:
+        try:
+            actual = engine.run_whole(inputs)
+        except Crashed:
+            raise
+        except Error:
+            continue
+        expected = finish(Run(side, comparison.limits).steps(inputs))
+        differences = _compare_lists(actual, expected, comparison.tolerance)
+        yield Trial(inputs, differences, [], {}, None, 0, compiled_outputs=actual)
 
 
 def _replay(comparison: Comparison, trial: Trial) -> None:

@@ -42,8 +42,6 @@ class Engine(NamedTuple):
     """The outputs as users of that runtime get them."""
     compile: Callable[[FuncOp], Callable[[Sequence[Any]], list[Any]]] | None = None
     """For a runtime that has no kernels: what runs a changed copy of the function whole."""
-    run_each: Callable[[Sequence[Sequence[Any]]], Sequence[list[Any] | Error]] | None = None
-    """`run_whole` for several sets of inputs, if starting a run is dear."""
     widens: bool = False
     """Whether its kernels give wider types than the ops declare."""
 

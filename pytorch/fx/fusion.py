@@ -136,14 +136,17 @@ _CENTERED = ("sub.Tensor", "x", ("mean.dim", "x", "axes", True, None), 1)
 _VARIANCE = ("mean.dim", ("pow.Tensor_Scalar", _CENTERED, 2), "axes", True, None)
 _STANDARD = ("div.Tensor", _CENTERED, ("sqrt", ("add.Scalar", _VARIANCE, "eps", 1)))
 _ERF_GATE = ("add.Scalar", ("erf", ("div.Scalar", "x", math.sqrt(2))), 1, 1)
-_HARD_GATE = _keeping_nan("clamp", ("add.Scalar", "x", 3, 1), 0, 6)
+_CLAMP = ("clamp", ("add.Scalar", "x", 3, 1), 0, 6)
 _RULES = (
     _Rule(_plus_bias(("convolution", "x", "w", None, *_SETTINGS)), _convolution, _has_channel_bias),
     _Rule(_plus_bias(("matmul", "x", "w")), _linear, _has_row_bias),
     _Rule(_plus_bias(("mul.Tensor", _STANDARD, "w")), _layer_norm, _is_on_last_axis),
     _Rule(("mul.Scalar", ("mul.Tensor", "x", _ERF_GATE), 0.5), _activation(functional.gelu)),
     _Rule(("mul.Tensor", ("mul.Scalar", "x", 0.5), _ERF_GATE), _activation(functional.gelu)),
-    _Rule(("div.Scalar", ("mul.Tensor", "x", _HARD_GATE), 6), _activation(functional.hardswish)),
+    *(
+        _Rule(("div.Scalar", ("mul.Tensor", "x", gate), 6), _activation(functional.hardswish))
+        for gate in (_CLAMP, _keeping_nan(*_CLAMP))
+    ),
     _Rule(_reduced_angle(), _unchanged, _is_reduced_angle, (BOOL, I64)),
     _alone("clamp", torch.clamp, "x", "low", "high"),
     _alone("maximum", torch.maximum, "x", "y"),

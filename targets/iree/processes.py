@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import re
 import signal
 import subprocess
 import sys
+import threading
+import time
+import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
-from subprocess import CompletedProcess
+from subprocess import PIPE, CompletedProcess, Popen
 
 from ...dialects.diagnostics import Diagnostic, Error
+from ..protocol import Crashed
 from . import worker
 from .worker import RawTensor
 
@@ -36,7 +42,7 @@ class NotCompiled(Error):
 
 
 class RunFailed(Error):
-    """The compiled code reported an error, crashed, or ran out of time."""
+    """The compiled code reported an error."""
 
 
 def require_iree() -> None:
@@ -60,25 +66,61 @@ def compile_text(text: str, flags: Sequence[str], seconds: float) -> bytes:
     return done.stdout
 
 
-def call_functions(
-    binary: bytes, calls: Sequence[tuple[str, list[RawTensor]]], seconds: float
-) -> list[list[RawTensor] | RunFailed]:
-    """The results of each call, or why it has none."""
-    command = [sys.executable, "-P", worker.__file__]
-    request = pickle.dumps((binary, calls))
-    try:
-        done = _run(command, request, seconds)
-    except subprocess.TimeoutExpired:
-        raise RunFailed(f"the code that IREE compiled did not finish in {seconds:g} s") from None
-    if done.returncode < 0:
-        raise RunFailed(f"the code that IREE compiled crashed ({_ending(done)})")
-    if done.returncode:
-        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise RunFailed(f"IREE's runtime failed: {_short(last_line) or _ending(done)}")
-    return [
-        RunFailed(f"failed in IREE: {_runtime_reason(x)}") if isinstance(x, str) else x
-        for x in pickle.loads(done.stdout)
-    ]
+class Runtime:
+    """A child process that has loaded a binary. It starts at the first call, or after a crash."""
+
+    def __init__(self, binary: bytes, threads: int, seconds: float) -> None:
+        self.binary, self._threads, self._seconds = binary, threads, seconds
+        self._lock = threading.Lock()
+        self._children: dict[int, Popen[bytes]] = {}
+        """By the process that started it, since a fork must not share the pipes."""
+        weakref.finalize(self, _end_child, self._children)
+
+    def call(self, function: str, inputs: list[RawTensor]) -> list[RawTensor]:
+        with self._lock:
+            try:
+                answer = self._exchange((function, inputs))
+            except (
+                BaseException
+            ):  # Also Ctrl-C, after which the answer must not reach a later call.
+                _end_child(self._children)
+                raise
+        if isinstance(answer, str):
+            raise RunFailed(f"failed in IREE: {_runtime_reason(answer)}")
+        return answer
+
+    def _exchange(self, *requests: object) -> list[RawTensor] | str:
+        if (child := self._children.get(os.getpid())) is None:
+            command = [sys.executable, "-P", worker.__file__]
+            child = self._children[os.getpid()] = Popen(
+                command, stdin=PIPE, stdout=PIPE, stderr=PIPE
+            )
+            requests = ((self.binary, self._threads), *requests)
+        assert child.stdin and child.stdout and child.stderr
+        deadline = time.monotonic() + self._seconds
+        timer = threading.Timer(min(self._seconds, _LONGEST_WAIT), child.kill)
+        timer.start()
+        try:
+            for request in requests:
+                pickle.dump(request, child.stdin)
+            child.stdin.flush()
+            return pickle.load(child.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            said, status = child.stderr.read().decode(errors="replace"), child.wait()
+        finally:
+            timer.cancel()
+        if time.monotonic() >= deadline:
+            raise Crashed(f"the code that IREE compiled did not finish in {self._seconds:g} s")
+        if status < 0:
+            raise Crashed(f"the code that IREE compiled crashed ({_ending(status)})")
+        last_line = said.strip().rpartition("\n")[2]
+        raise Crashed(f"IREE's runtime failed: {_short(last_line) or _ending(status)}")
+
+
+def _end_child(children: dict[int, Popen[bytes]]) -> None:
+    if child := children.pop(os.getpid(), None):
+        with suppress(BrokenPipeError), child:
+            child.kill()
 
 
 def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProcess[bytes]:
@@ -89,7 +131,7 @@ def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProce
 def _compiler_message(done: CompletedProcess[bytes]) -> Diagnostic:
     said = done.stderr.decode(errors="replace")
     if (error := _COMPILER_ERROR.search(said)) is None:
-        return Diagnostic(f"IREE's compiler crashed ({_ending(done)})")
+        return Diagnostic(f"IREE's compiler crashed ({_ending(done.returncode)})")
     node = _NODE_NAME.search(error[0])
     subject = f"node {node[1]!r}" if node else "this"
     reason = re.sub(r"^loc\(.*?\): ", "", error["reason"])
@@ -101,10 +143,10 @@ def _runtime_reason(message: str) -> str:
     return _short(re.sub(r"^.*?\b[A-Z_]{5,}; ", "", message.partition("\n")[0]).rstrip("; "))
 
 
-def _ending(done: CompletedProcess[bytes]) -> str:
-    if done.returncode < 0:
-        return signal.strsignal(-done.returncode) or f"signal {-done.returncode}"
-    return f"exit status {done.returncode}"
+def _ending(status: int) -> str:
+    if status < 0:
+        return signal.strsignal(-status) or f"signal {-status}"
+    return f"exit status {status}"
 
 
 def _short(text: str) -> str:

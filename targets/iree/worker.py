@@ -1,12 +1,13 @@
 """A script that calls compiled functions, in a process of its own because they can crash it.
 
-It reads a pickled binary and its calls, and writes each call's tensors or its error message.
+It reads a pickled binary, and then answers each call with its tensors or its error message.
 Tensors travel as bytes, since IREE's own NumPy bridge lacks some element types.
 """
 
 from __future__ import annotations
 
 import pickle
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -43,18 +44,23 @@ def _bytes_of(view: Any) -> bytes:
 
 
 def main() -> None:
-    binary, calls = pickle.load(sys.stdin.buffer)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides.
+    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    binary, threads = pickle.load(requests)
     runtime = import_module("iree.runtime")
-    context = runtime.SystemContext(config=runtime.Config("local-sync"))
+    runtime.flags.parse_flags(f"--task_topology_group_count={threads}")
+    config = runtime.Config("local-sync" if threads == 1 else "local-task")
+    context = runtime.SystemContext(config=config)
     module = runtime.VmModule.copy_buffer(context.instance, binary)
     context.add_vm_module(module)
-    answers: list[list[RawTensor] | str] = []
-    for name, inputs in calls:
+    while True:  # Until the parent ends it, or has gone.
+        name, inputs = pickle.load(requests)
         try:
-            answers.append(_call(runtime, context, module.lookup_function(name), inputs))
+            answer = _call(runtime, context, module.lookup_function(name), inputs)
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
-            answers.append(str(error))
-    pickle.dump(answers, sys.stdout.buffer)
+            answer = str(error)
+        pickle.dump(answer, answers)
+        answers.flush()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import xdsl_onnx
 from support import assert_same
-from xdsl_onnx.targets.iree.compiling import RunFailed, compile_together
+from xdsl_onnx.targets.iree.target import compile_together
+from xdsl_onnx.targets.protocol import Options
 
 
 def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):
@@ -12,14 +13,12 @@ def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):
     """
     modules = {name: xdsl_onnx.load(model) for name, (model, *_) in cases.items()}
     lowered = {name: lower(module) for name, module in modules.items()}
-    program = compile_together(lowered, flags=["--mlir-disable-threading"])
+    program = compile_together(lowered, Options(), flags=["--mlir-disable-threading"])
     calls = [(name, inputs) for name, (_, *samples) in cases.items() for inputs in samples]
     faults = []
-    for (name, inputs), outputs in zip(calls, program.run_each(calls)):
+    for name, inputs in calls:
         try:
-            if isinstance(outputs, RunFailed):
-                raise AssertionError(outputs)
-            assert_same(outputs, xdsl_onnx.run(modules[name], inputs), **tolerances)
-        except AssertionError as error:
+            assert_same(program[name](inputs), xdsl_onnx.run(modules[name], inputs), **tolerances)
+        except (AssertionError, xdsl_onnx.Error) as error:
             faults.append(f"{name} on {[getattr(x, 'shape', x) for x in inputs]}: {error}")
     assert not faults, "\n".join(faults)

@@ -6,6 +6,8 @@ from onnx import helper, numpy_helper
 
 import xdsl_onnx
 from xdsl_onnx.dialects.onnx.schema import NEWEST_OPSET
+from xdsl_onnx.targets.protocol import Options
+from xdsl_onnx.targets.registry import target_named
 
 
 def parse_model(graph, opset=NEWEST_OPSET):
@@ -94,3 +96,8 @@ def run_node(op_type, operands, **options):
 def iota(*shape, dtype=np.float32):
     """1, 2, 3, ... in the given shape."""
     return np.arange(1, np.prod(shape, dtype=int) + 1).reshape(shape).astype(dtype)
+
+
+def run_on_torch(lowered, inputs, device="cpu"):
+    """The text as it is, with no pipeline before."""
+    return target_named("torch").compile(lowered, Options(device=device))(inputs)

@@ -9,14 +9,13 @@ import pytest
 from aten_cases import collect, floats
 from aten_modules import build, completed, overload
 
-from support import assert_same
+from support import assert_same, run_on_torch
 from xdsl_onnx.dialects import dtypes
 from xdsl_onnx.dialects.torch.signatures import RANDOM, SIGNATURES
 from xdsl_onnx.dialects.verification import verify
 from xdsl_onnx.interpreter.aten import kernel_for
 from xdsl_onnx.interpreter.special import erf
 from xdsl_onnx.lowering.type_rules import TYPE_RULES
-from xdsl_onnx.pytorch.running import run_on_torch
 from xdsl_onnx.pytorch.tensors import to_numpy, to_torch, torch_dtype
 
 ROOT = Path(__file__).parents[3]

@@ -12,11 +12,10 @@ import torch
 from onnx import helper, numpy_helper
 
 import xdsl_onnx
-from support import assert_same, iota, parse_model
+from support import assert_same, iota, parse_model, run_on_torch
 from xdsl_onnx.dialects.diagnostics import Error
 from xdsl_onnx.pytorch import to_fx
 from xdsl_onnx.pytorch.archives import load_pt2, save_pt2
-from xdsl_onnx.pytorch.running import run_on_torch
 from xdsl_onnx.pytorch.tensors import to_numpy, to_torch
 
 CREATES_TENSORS = """g (float[n] x) => (float[n] y, int64[1] s) {

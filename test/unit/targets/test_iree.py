@@ -1,5 +1,8 @@
 """The IREE back end: element types, refusals, and failures as messages."""
 
+import gc
+import os
+import signal
 import sys
 
 import numpy as np
@@ -10,7 +13,9 @@ import xdsl_onnx
 from support import iota, node_model, parse_model
 from xdsl_onnx.dialects import dtypes
 from xdsl_onnx.dialects.diagnostics import Error
-from xdsl_onnx.targets.iree import compiling as iree
+from xdsl_onnx.targets.iree.processes import NotCompiled, RunFailed
+from xdsl_onnx.targets.iree.target import Iree
+from xdsl_onnx.targets.protocol import Crashed, Options
 from xdsl_onnx.text import parse_module
 from xdsl_onnx.tools.run import main
 
@@ -19,6 +24,10 @@ ADD = "g (float[n] a, float[n] b) => (y) { y = Add(a, b) }"
 
 def lowered(graph):
     return xdsl_onnx.lower(xdsl_onnx.load(parse_model(graph)))
+
+
+def compiled(module, **options):
+    return Iree().compile(module, Options(**options))
 
 
 def extremes(dtype):
@@ -55,8 +64,8 @@ def test_a_failed_assertion_is_a_message():
         first = Constant <value_float = 0.0> ()
         y = Scan <num_scan_inputs = 2, body = b (s, p, q) => (r) { r = Identity(s) }> (first, x, z)
     }"""
-    with pytest.raises(iree.RunFailed, match="failed in IREE: the scan inputs must be equally"):
-        iree.run_on_iree(lowered(graph), [iota(2), iota(3)])
+    with pytest.raises(RunFailed, match="failed in IREE: the scan inputs must be equally"):
+        compiled(lowered(graph))([iota(2), iota(3)])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +82,7 @@ def test_a_broken_compiler_is_a_message(script, message, tmp_path, monkeypatch):
     monkeypatch.setenv("IREE_TOOL_PATH", str(tmp_path))
     seconds = 0.5 if "sleep" in script else 60
     with pytest.raises(Error, match=message):
-        iree.run_on_iree(lowered(ADD), [iota(2), iota(2)], seconds=seconds)
+        compiled(lowered(ADD), seconds=seconds)([iota(2), iota(2)])
 
 
 def test_a_compiler_error_names_its_node():
@@ -82,17 +91,46 @@ def test_a_compiler_error_names_its_node():
          : (!torch.vtensor<[2],f32>) -> !torch.vtensor<[2],f32> loc("bessel")
       return %y : !torch.vtensor<[2],f32>
     }"""
-    with pytest.raises(iree.NotCompiled, match="cannot compile node 'bessel': failed to legalize"):
-        iree.compile_module(parse_module(text))
+    with pytest.raises(NotCompiled, match="cannot compile node 'bessel': failed to legalize"):
+        compiled(parse_module(text))
 
 
 def test_a_sequence_in_the_signature_is_refused():
-    with pytest.raises(iree.NotCompiled, match="output 'y' is sequence of float32"):
-        iree.compile_module(lowered("g (float[2] x) => (y) { y = SequenceConstruct(x) }"))
+    with pytest.raises(NotCompiled, match="output 'y' is sequence of float32"):
+        compiled(lowered("g (float[2] x) => (y) { y = SequenceConstruct(x) }"))
 
 
 def test_text_without_its_weights_is_refused():
     text = xdsl_onnx.to_text(lowered(ADD))
     reference = 'util.global private @w = #stream.parameter.named<"model"::"w"> : tensor<2xf32>'
     with pytest.raises(Error, match="refers to a weights file, so give --weights"):
-        iree.compile_module(parse_module(text.replace("func.func", f"{reference} func.func")))
+        compiled(parse_module(text.replace("func.func", f"{reference} func.func")))
+
+
+def test_one_process_serves_all_calls_and_is_replaced_after_a_crash(tmp_path):
+    model = compiled(lowered(ADD), threads=2)
+    children = model._runtime._children
+    assert model([iota(2), iota(2)])[0].tolist() == [2, 4]
+    (child,) = children.values()
+    assert model([iota(3), iota(3)])[0].tolist() == [2, 4, 6]
+    os.kill(child.pid, signal.SIGSEGV)
+    with pytest.raises(Crashed, match=r"crashed \(Segmentation fault\)"):
+        model([iota(2), iota(2)])
+    assert model([iota(1), iota(1)])[0].tolist() == [2]
+    model.save(tmp_path / "m.vmfb")
+    assert (tmp_path / "m.vmfb").read_bytes().startswith(b"PK")
+    (child,) = children.values()
+    del model
+    gc.collect()
+    assert child.returncode is not None
+
+
+def test_an_endless_loop_runs_out_of_time():
+    graph = """g (bool go, float x) => (float y) { y = Loop("", go, x) <body =
+      b (int64 i, bool c, float v) => (bool d, float w) { w = Abs(v)  d = GreaterOrEqual(w, v) }>
+    }"""
+    model = compiled(lowered(graph))
+    assert model([False, 2.0])[0] == 2
+    model._runtime._seconds = 0.2
+    with pytest.raises(Crashed, match="did not finish in 0.2 s"):
+        model([True, 2.0])

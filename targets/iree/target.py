@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,14 @@ from xdsl.dialects.func import FuncOp
 from ...dialects import dtypes
 from ...dialects.attributes import string
 from ...dialects.diagnostics import Error
-from ...dialects.functions import Port, entry_function, inputs_of, outputs_of
+from ...dialects.functions import Port, entry_function
 from ...dialects.specs import TensorSpec, spec_of
-from ...interpreter.holding import Holder
-from ...interpreter.values import Array, Inputs
-from ...support.limits import IREE_SECONDS
+from ...interpreter.values import Array
 from ...text import to_text
+from ..protocol import Executable, Options, Target
 from . import limits
-from .processes import KEEP_FLOAT64, NotCompiled, RunFailed, call_functions, compile_text
+from .processes import KEEP_FLOAT64, NotCompiled, Runtime, compile_text
 from .worker import RawTensor
-
-__all__ = [
-    "Compiled",
-    "NotCompiled",
-    "RunFailed",
-    "compile_module",
-    "compile_together",
-    "run_on_iree",
-]
 
 _HAL_KINDS = {"int": "SINT", "uint": "UINT", "float": "FLOAT", "complex": "COMPLEX"}
 _HAL_TYPES = {
@@ -43,18 +34,19 @@ _HAL_TYPES = {
 }
 
 
-def run_on_iree(lowered: ModuleOp, inputs: Inputs, *, seconds: float = IREE_SECONDS) -> list[Any]:
-    """The outputs of the entry function. Bad inputs are refused before anything is compiled."""
-    function = entry_function(lowered)
-    _check_signatures([function])
-    _checked_inputs(Holder(function), inputs)  # Before the wait for the compiler.
-    return compile_module(lowered, seconds=seconds).run(inputs)
+class Iree(Target):
+    title = "IREE"
+    stages = ("torch", "linalg")
+    plain = False
+
+    def compile(self, module: ModuleOp, options: Options) -> Executable:
+        return compile_functions(module, options)[entry_function(module).sym_name.data]
 
 
-def compile_module(
-    lowered: ModuleOp, *, seconds: float = IREE_SECONDS, flags: Sequence[str] = ()
-) -> Compiled:
-    """`seconds` limits the compilation, and then each run. `flags` go to `iree-compile`."""
+def compile_functions(
+    lowered: ModuleOp, options: Options, flags: Sequence[str] = ()
+) -> dict[str, Compiled]:
+    """The entry function and the public ones, by name. `flags` go to `iree-compile`."""
     entry = entry_function(lowered)
     holder = entry.parent_op()
     assert isinstance(holder, ModuleOp)
@@ -64,53 +56,42 @@ def compile_module(
     limits.check_weights(holder)
     keeps_float64 = [KEEP_FLOAT64] if _has_float64(holder) else []
     try:
-        binary = compile_text(_text_with_public(holder, entry), [*keeps_float64, *flags], seconds)
+        binary = compile_text(
+            _text_with_public(holder, entry), [*keeps_float64, *flags], options.seconds
+        )
     except NotCompiled as error:
         notes = limits.likely_causes(holder)
         raise NotCompiled(*(each._replace(notes=notes) for each in error.diagnostics)) from None
-    return Compiled(binary, functions, entry.sym_name.data, seconds)
+    runtime = Runtime(binary, options.threads or 1, options.seconds)
+    return {name: Compiled(function, name, runtime) for name, function in functions.items()}
 
 
 def compile_together(
-    modules: Mapping[str, ModuleOp], *, seconds: float = IREE_SECONDS, flags: Sequence[str] = ()
-) -> Compiled:
+    modules: Mapping[str, ModuleOp], options: Options, flags: Sequence[str] = ()
+) -> dict[str, Compiled]:
     """Each module's entry function under its key, for much less than a compilation each."""
     functions = [entry_function(module).clone() for module in modules.values()]
     for function, name in zip(functions, modules):
         function.sym_name = string(name)
-    return compile_module(ModuleOp(functions), seconds=seconds, flags=flags)
+    return compile_functions(ModuleOp(functions), options, flags)
 
 
-@dataclass(frozen=True)
-class Compiled:
-    binary: bytes
-    """What a .vmfb file holds."""
-    functions: dict[str, FuncOp]
-    entry: str
-    seconds: float
+class Compiled(Executable):
+    def __init__(self, signature: FuncOp, name: str, runtime: Runtime) -> None:
+        super().__init__(signature)
+        self._name, self._runtime = name, runtime
 
-    def run(self, inputs: Inputs, function: str | None = None) -> list[Any]:
-        (outputs,) = self.run_each([(function or self.entry, inputs)])
-        if isinstance(outputs, RunFailed):
-            raise outputs
-        return outputs
+    def run(self, arguments: list[Any]) -> list[Any]:
+        limits.check_named_sizes(self.inputs, arguments)
+        tensors = self._runtime.call(self._name, [*map(_raw, arguments)])
+        return [_array(port, tensor) for port, tensor in zip(self.outputs, tensors, strict=True)]
 
-    def run_each(self, calls: Sequence[tuple[str, Inputs]]) -> list[list[Any] | RunFailed]:
-        """For each function and its inputs, the outputs or the error. One process runs them all."""
-        holders = [Holder(self.functions[name]) for name, _ in calls]
-        raw_calls = [
-            (name, [_raw(array) for array in _checked_inputs(holder, inputs)])
-            for (name, inputs), holder in zip(calls, holders)
-        ]
-        answers = call_functions(self.binary, raw_calls, self.seconds)
-        return [
-            answer if isinstance(answer, RunFailed) else holder.outputs(self._arrays(name, answer))
-            for (name, _), holder, answer in zip(calls, holders, answers)
-        ]
-
-    def _arrays(self, function: str, tensors: list[RawTensor]) -> list[Array]:
-        ports = outputs_of(self.functions[function])
-        return [_array(port, tensor) for port, tensor in zip(ports, tensors, strict=True)]
+    def save(self, path: str | PathLike[str]) -> None:
+        """As a .vmfb file."""
+        try:
+            Path(path).write_bytes(self._runtime.binary)
+        except OSError as error:
+            raise Error(f"cannot write {path}: {error.strerror}") from None
 
 
 def _is_public(function: FuncOp) -> bool:
@@ -128,12 +109,6 @@ def _text_with_public(module: ModuleOp, entry: FuncOp) -> str:
 def _check_signatures(functions: Sequence[FuncOp]) -> None:
     if faults := [fault for each in functions for fault in limits.signature_faults(each)]:
         raise NotCompiled(*faults)
-
-
-def _checked_inputs(holder: Holder, inputs: Inputs) -> list[Array]:
-    arrays = holder.arguments(inputs)
-    limits.check_named_sizes(inputs_of(holder.function), arrays)
-    return arrays
 
 
 def _has_float64(module: ModuleOp) -> bool:
