@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
+from onnx import AttributeProto, helper, numpy_helper
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -26,10 +28,12 @@ from ...dialects.onnx.schema import FOLDERS, NO_SCHEMA
 from ...dialects.specs import is_absent
 from ...interpreter.values import is_array
 from ..graphs import is_constant, is_random, returned
+from .exact_products import PRODUCTS, with_exact_products
 from .sides import Engine, Kernel
 
 _IR_VERSION = 10
 _KEPT_SESSIONS = 32
+_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 _HOLDS_TENSORS = re.compile("(?<!Reverse)Sequence|Optional|Identity|ZipMap")
 
 
@@ -37,7 +41,7 @@ def onnxruntime_engine(function: FuncOp, path: Path | None, bound: Mapping[str, 
     """`path` is the model file that `function` was read from, and `bound` its fixed inputs."""
     if find_spec("onnxruntime") is None:
         raise Error("this needs onnxruntime: pip install 'xdsl-onnx[onnxruntime]'")
-    session = cache(lambda: _session(_whole_model(path) if path else b""))
+    session = cache(lambda: _whole_session(path, function) if path else None)
 
     def run_whole(inputs: Sequence[Any]) -> list[Any]:
         given = {**bound, **dict(zip((port.name for port in inputs_of(function)), inputs))}
@@ -59,20 +63,22 @@ def _as_held(output: Any, keys: Attribute | None) -> Any:
     return np.array(rows, np.float32).reshape(len(rows), len(columns))
 
 
-def _whole_model(path: Path) -> str | bytes:
-    if path.suffix.lower() == ".onnx":
-        return str(path)
-    import onnx
+def _whole_session(path: Path, function: FuncOp) -> Any:
+    has_products = any(isinstance(x, OnnxOp) and x.op_type in PRODUCTS for x in function.walk())
+    if path.suffix.lower() == ".onnx" and not has_products:
+        return _session(str(path))
+    model = onnx.load(path, load_external_data=False)  # pyright: ignore[reportUnknownMemberType]
+    return _session(with_exact_products(model).SerializeToString(), path.resolve().parent)
 
-    return onnx.load(path).SerializeToString()  # pyright: ignore[reportUnknownMemberType]
 
-
-def _session(model: str | bytes) -> Any:
+def _session(model: str | bytes, folder: Path | None = None) -> Any:
     runtime: Any = import_module("onnxruntime")
     options = runtime.SessionOptions()
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_cpu_mem_arena = False  # Each session would keep its largest values' memory.
+    if folder:
+        options.add_session_config_entry(_DATA_FOLDER, str(folder))
     try:
         return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # Each of its status codes has a class.
@@ -116,8 +122,6 @@ def _node_kernel(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
 
 
 def _node_model(op: OnnxOp, types: Sequence[int | None]) -> bytes:
-    from onnx import AttributeProto, helper, numpy_helper
-
     inputs = ["" if code is None else f"x{index}" for index, code in enumerate(types)]
     outputs = ["" if is_absent(y.type) else f"y{y.index}" for y in op.results]
     node = helper.make_node(op.op_type, inputs, outputs, domain=op.domain)
@@ -136,6 +140,5 @@ def _node_model(op: OnnxOp, types: Sequence[int | None]) -> bytes:
     opsets = [helper.make_opsetid("", max(op.version, min(op.opset, 7)))]
     if op.domain:
         opsets = [helper.make_opsetid(op.domain, op.opset), helper.make_opsetid("", 21)]
-    return helper.make_model(
-        graph, opset_imports=opsets, ir_version=_IR_VERSION
-    ).SerializeToString()
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    return with_exact_products(model).SerializeToString()
