@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from xdsl.ir import Attribute
+
 from . import dtypes, element_text
+from .elements import Elements
 from .quoting import quote
 
 if TYPE_CHECKING:
     from xdsl.printer import Printer
-
-    from .constants import Elements, TensorAttr
 
 ELIDED = "dense_resource<__elided__>"
 _MOST_CAPITALIZED = 4096  # MLIR writes capitals, but making them doubles the time of printing.
@@ -31,16 +32,16 @@ def nested(words: Sequence[str], shape: Sequence[int], comma: str = ", ") -> Ite
     yield "]"
 
 
-def print_dense(printer: Printer, attribute: TensorAttr) -> None:
-    if attribute.elements.data is None:
+def print_dense(printer: Printer, elements: Elements, type_: Attribute) -> None:
+    if elements.data is None:
         printer.print_string(ELIDED)
     else:
         printer.print_string("dense<")
-        for piece in _spelling(attribute.elements):
+        for piece in _spelling(elements):
             printer.print_string(piece)
         printer.print_string(">")
     printer.print_string(" : ")
-    printer.print_attribute(attribute.type)
+    printer.print_attribute(type_)
 
 
 def _spelling(elements: Elements) -> Iterator[str]:

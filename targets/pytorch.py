@@ -72,12 +72,8 @@ class _OnPyTorch(Executable):
         options = self._options
         tensors = to_torch(arguments, options.device)
         with torch.no_grad(), _threads(options.threads), torch.random.fork_rng([]):  # pyright: ignore[reportUnknownMemberType]
-            seed = (
-                torch.default_generator.manual_seed
-                if options.device == "cpu"
-                else torch.manual_seed
-            )  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
-            seed(options.seed)
+            seeded: Any = torch.default_generator if options.device == "cpu" else torch
+            seeded.manual_seed(options.seed)
             return function(*tensors)
 
 

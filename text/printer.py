@@ -175,7 +175,7 @@ class _ModulePrinter(OpenPrinter):
         if limit is not None and elements.count > limit and not elements.is_splat:
             self._pieces.append(f"{ELIDED} : {self._spell_type(constant.type)}")
         else:
-            print_dense(self, constant)
+            print_dense(self, *constant.data)
 
     def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
         self._pieces.append("{")

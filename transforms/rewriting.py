@@ -32,7 +32,7 @@ from ..dialects.specs import (
 from ..dialects.torch.literals import TensorLiteral
 from ..dialects.torch.structural import StaticInfoCast
 from ..dialects.xdsl_internals import set_type
-from ..lowering.torch.builder import Tensor
+from ..lowering.torch.builder import Tensor, aten_of
 from .aten_rewriting import AtenRewriter
 from .editing import UNKNOWN, constant_of
 
@@ -169,7 +169,7 @@ def _new_results(op: Operation, new: Any) -> tuple[list[SSAValue | None], list[O
     tensors = [each for each in given if isinstance(each, Tensor)]
     built: list[Operation] = []
     if tensors:
-        if not isinstance(builder := tensors[0].aten, AtenRewriter):
+        if not isinstance(builder := aten_of(tensors[0]), AtenRewriter):
             raise TypeError("a Tensor that replaces an op comes from make.aten()")
         taken, built = builder.take(tensors)
         given = [taken.pop(0) if isinstance(each, Tensor) else each for each in given]

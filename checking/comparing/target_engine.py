@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ...dialects.functions import entry_function
 from ...targets.protocol import Executable, Options, Target
@@ -30,9 +31,12 @@ def target_engine(target: Target, options: Options, function: FuncOp) -> Engine:
     def run_whole(inputs: Sequence[Any]) -> list[Any]:
         return whole()(inputs)
 
-    if kernels := target.kernels(options):
-        return Engine(target.title, kernels, run_whole)
-    return Engine(target.title, lambda op: None, run_whole, compiled)
+    kernels = target.kernels(options)
+    return Engine(target.title, kernels or _no_kernel, run_whole, None if kernels else compiled)
+
+
+def _no_kernel(op: Operation) -> None:
+    return None
 
 
 def _with_entry(function: FuncOp) -> ModuleOp:

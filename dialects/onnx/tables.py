@@ -54,6 +54,9 @@ class OperatorTable(dict[Key, _T]):
                     import_module(f"{package}.{module.name}")
             self._loaded.add(package)
 
+    def load_module(self, name: str) -> None:
+        import_module(f"{self._package}.{name}")
+
     @cached_property
     def _homes(self) -> dict[str, str]:
         """The module whose source names each operator in a decorator.
@@ -80,7 +83,7 @@ class OperatorTable(dict[Key, _T]):
     def built_in(self, op: OnnxOp) -> _T | None:
         if not isinstance(op, Custom):
             if op.key not in self and (home := self._homes.get(op.op_type)):
-                import_module(f"{self._package}.{home}")
+                self.load_module(home)
             if op.key not in self:
                 self.load()
         elif op.has_schema:

@@ -19,45 +19,54 @@ def modules():
     return {name.removesuffix(".__init__"): path for name, path in zip(names, paths)}
 
 
-def statements(node):
-    """Those inside functions too, but not those that only a type checker reads."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING":
-            continue
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from statements(child)
+def named_in(node, package):
+    """The modules that an import names, or a string such as `import_module` takes."""
+    if isinstance(node, ast.ImportFrom):
+        source = resolve_name("." * node.level + (node.module or ""), package)
+        parts = [f"{source}.{alias.name}" for alias in node.names]
+        return [part if part in modules() else source for part in parts]
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        name = node.value.partition(":")[0]
+        if re.fullmatch(r"(\.+|xdsl_onnx\.)\w[\w.]*", name):
+            return [resolve_name(name, package)]
+    return []
 
 
 @cache
 def imported_by(name):
-    path, found = modules()[name], set()
+    """Also inside functions, under TYPE_CHECKING, and by the name of a module."""
+    path = modules()[name]
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    for node in statements(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.ImportFrom):
-            source = resolve_name("." * node.level + (node.module or ""), package)
-            parts = [f"{source}.{alias.name}" for alias in node.names]
-            found.update(part if part in modules() else source for part in parts)
-    return found & modules().keys()
+    nodes = ast.walk(ast.parse(path.read_bytes()))
+    return {other for node in nodes for other in named_in(node, package)} & modules().keys()
 
 
 def test_a_folder_imports_only_from_the_rows_above_it():
-    table = (
-        (ROOT / "docs/architecture.md").read_text("utf-8").split("| Folder |")[1].split("\n\n")[0]
-    )
-    rows = [re.findall(r"`(\w+)/`", line.split("|")[1]) for line in table.splitlines()[2:]]
+    text = (ROOT / "docs/architecture.md").read_text("utf-8")
+    table = text.split("| Folder |")[1].split("\n\n")[0].splitlines()[2:]
+    rows = [re.findall(r"`([\w/]+/)`", line.split("|")[1]) for line in table]
     row_of = {folder: index for index, row in enumerate(rows) for folder in row}
-    folder_of = {name: path.relative_to(ROOT).parts[0] for name, path in modules().items()}
-    assert {folder for folder in folder_of.values() if not folder.endswith(".py")} == row_of.keys()
+    paths = {name: path.relative_to(ROOT).as_posix() for name, path in modules().items()}
+    folder_of = {
+        name: max(filter(path.startswith, row_of), key=len)
+        for name, path in paths.items()
+        if "/" in path
+    }
+    assert set(folder_of.values()) == row_of.keys()
     upward = [
         f"{name} imports {other}"
         for name, folder in folder_of.items()
-        for other in imported_by(name)
-        if folder in row_of and folder != folder_of[other]
-        if row_of.get(folder_of[other], -1) >= row_of[folder]
+        for other in imported_by(name) & folder_of.keys()
+        if folder != folder_of[other] and row_of[folder_of[other]] >= row_of[folder]
     ]
     assert not upward
 
 
 def test_no_modules_import_each_other():
     TopologicalSorter({name: imported_by(name) for name in modules()}).prepare()
+
+
+def test_the_lowering_knows_no_target():
+    assert not [path for path in ROOT.glob("lowering/**/*.py") if b"IREE" in path.read_bytes()]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import UNKNOWN_LOC
 from xdsl.ir import Block, Region, SSAValue
@@ -290,3 +290,8 @@ class Aten(Emitter, AtenMethods):
         return self.wrap(
             self.cast(ssa, torch_type(spec)) if isinstance(spec, TensorSpec) else ssa, spec
         )
+
+
+def aten_of(x: Tensor) -> Aten:
+    """The builder that made `x`."""
+    return cast(Aten, x.aten)

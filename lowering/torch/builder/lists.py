@@ -15,7 +15,7 @@ from ....dialects.specs import Spec, TensorSpec, without_shape
 from ....dialects.torch import ATEN_OPS, structural
 from ...sizes import MAX_SIZE, Condition, Flag, Size, Symbol, both, less, normalized_axis, select
 from ...type_rules.registry import Shape
-from .aten import Aten
+from .aten import Aten, aten_of
 from .control import branch, either, loop
 from .emitter import ir_type
 from .stacked_lists import StackedList, common_spec, shared_shape, stack_of
@@ -157,12 +157,12 @@ def joined(aten: Aten, values: TensorList, axis: int, *, new_axis: bool) -> Tens
 
 
 def _joined_rows(rows: Tensor, axis: int, new_axis: bool) -> Tensor:
-    rows.aten.require(less(0, rows.size(0)), "a sequence must not be empty to be joined")
+    aten_of(rows).require(less(0, rows.size(0)), "a sequence must not be empty to be joined")
     axis = normalized_axis(axis, rows.rank if new_axis else rows.rank - 1)
     order = list(range(1, rows.rank))
     order.insert(axis, 0)
     stacked = rows.permute(order)
-    return stacked if new_axis else rows.aten.flatten(stacked, axis, axis + 1)
+    return stacked if new_axis else aten_of(rows).flatten(stacked, axis, axis + 1)
 
 
 def is_present(value: Value | None) -> Condition:

@@ -9,6 +9,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.specs import Spec, TensorSpec, compatible, refined
 from ...sizes import MAX_SIZE, Size, equal, is_static, low, normalized_axis
 from ...type_rules.registry import Shape
+from .aten import aten_of
 from .control import either
 from .joins import Single, is_local
 from .loop_builder import LoopBuilder
@@ -46,7 +47,7 @@ def _nothing(item: Tensor, output: ScanOutput) -> Tensor:
     if isinstance(stored, TensorSpec) and compatible(stored, spec):
         spec = refined(stored, spec)
     shape = [0] if spec.shape is None else _with_count(spec.shape, output.axis, 0)
-    return item.aten.zeros([size if isinstance(size, int) else 0 for size in shape], item.dtype)
+    return aten_of(item).zeros([size if isinstance(size, int) else 0 for size in shape], item.dtype)
 
 
 def _collect(loop: LoopBuilder, item: Tensor, output: ScanOutput) -> bool:

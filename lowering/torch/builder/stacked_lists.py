@@ -11,7 +11,7 @@ from ....dialects.specs import TensorSpec
 from ....dialects.torch import ATEN_OPS
 from ...sizes import Size, same
 from ...type_rules.registry import Shape
-from .aten import Aten
+from .aten import Aten, aten_of
 from .emitter import ir_type
 from .values import Tensor, TensorList, static_spec
 
@@ -21,8 +21,8 @@ class StackedList(TensorList):
 
     def __init__(self, rows: Tensor) -> None:
         super().__init__(static_spec(rows.dtype, rows.shape[1:]))
-        operands = rows.aten.operands("unbind.int", (rows, 0))
-        self.ssa = rows.aten.shared(ATEN_OPS["unbind.int"], operands, ir_type(self.spec))
+        operands = aten_of(rows).operands("unbind.int", (rows, 0))
+        self.ssa = aten_of(rows).shared(ATEN_OPS["unbind.int"], operands, ir_type(self.spec))
         self.rows = rows
 
 

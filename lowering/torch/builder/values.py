@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import SSAValue
@@ -31,9 +31,15 @@ from ...type_rules.registry import Shape, Typed
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from .aten import Aten
-
 Scalar = float | Symbol | Real
+
+
+class Builder(Protocol):
+    """What a tensor's operators need of the `Aten` that made it, which `aten_of` gives whole."""
+
+    def call(self, key: str, *operands: Any) -> Any: ...
+    def read_items(self, tensor: Tensor) -> list[Size]: ...
+    def to(self, x: Tensor, dtype: DType, /) -> Tensor: ...
 
 
 class Tensor(Typed):
@@ -43,7 +49,7 @@ class Tensor(Typed):
     __slots__ = ("aten", "items", "literal", "location", "ratio", "some_items", "ssa")
 
     def __init__(
-        self, aten: Aten, dtype: DType, shape: Shape | None, ssa: SSAValue | None = None
+        self, aten: Builder, dtype: DType, shape: Shape | None, ssa: SSAValue | None = None
     ) -> None:
         self.aten, self.dtype, self.ssa = aten, dtype, ssa
         self.literal: Elements | None = None
@@ -154,10 +160,10 @@ class Tensor(Typed):
         return self if dtype is self.dtype else self.aten.to(self, dtype)
 
     def reshape(self, shape: Sequence[Size] | IntList) -> Tensor:
-        return self.aten.reshape(self, shape)
+        return self.aten.call("reshape", self, shape)
 
     def permute(self, axes: Sequence[int]) -> Tensor:
-        return self.aten.permute(self, axes)
+        return self.aten.call("permute", self, axes)
 
     def _binary(self, name: str, other: Tensor | Scalar, *alpha: int) -> Tensor:
         overload = ".Tensor" if isinstance(other, Tensor) else ".Scalar"
@@ -182,7 +188,7 @@ class Tensor(Typed):
     __radd__, __rmul__ = __add__, __mul__
 
     def __rsub__(self, other: Scalar) -> Tensor:
-        return self.aten.rsub_scalar(self, other)
+        return self.aten.call("rsub.Scalar", self, other, 1)
 
     def __floordiv__(self, other: Tensor | Scalar) -> Tensor:
         overload = "Tensor" if isinstance(other, Tensor) else "Scalar"
@@ -192,10 +198,10 @@ class Tensor(Typed):
         return self._binary("remainder", other)
 
     def __matmul__(self, other: Tensor) -> Tensor:
-        return self.aten.matmul(self, other)
+        return self.aten.call("matmul", self, other)
 
     def __neg__(self) -> Tensor:
-        return self.aten.neg(self)
+        return self.aten.call("neg", self)
 
     def __lt__(self, other: Tensor | Scalar) -> Tensor:
         return self._binary("lt", other)
@@ -216,13 +222,13 @@ class Tensor(Typed):
         return self._binary("ne", other)
 
     def __and__(self, other: Tensor) -> Tensor:
-        return self.aten.logical_and(self, other)
+        return self.aten.call("logical_and", self, other)
 
     def __or__(self, other: Tensor) -> Tensor:
-        return self.aten.logical_or(self, other)
+        return self.aten.call("logical_or", self, other)
 
     def __invert__(self) -> Tensor:
-        return self.aten.logical_not(self)
+        return self.aten.call("logical_not", self)
 
 
 def static_spec(dtype: DType, shape: Shape | None) -> TensorSpec:

@@ -10,7 +10,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL
 from ....dialects.onnx import ops
 from ...sizes import Size, equal, less, maximum, negation
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import common_float, precise
 from .registry import lowers, wants
 from .widening import Compute
@@ -20,14 +20,14 @@ def split_heads(x: Tensor, heads: int | None) -> Tensor:
     """[batch, time, heads * width] as [batch, time, heads, width]."""
     if heads is None or heads < 1:
         raise Invalid(f"needs a positive number of heads to split {x} into")
-    batch, time, packed = x.aten.ranked(x, 3).shape
-    x.aten.require(equal(packed % heads, 0), "the number of heads must divide the hidden size")
+    batch, time, packed = aten_of(x).ranked(x, 3).shape
+    aten_of(x).require(equal(packed % heads, 0), "the number of heads must divide the hidden size")
     return x.reshape([batch, time, heads, packed // heads])
 
 
 def repeat_heads(x: Tensor, axis: int, heads: Size) -> Tensor:
     """Each head several times in a row, up to `heads` in all."""
-    aten, before, have, after = x.aten, x.shape[:axis], x.size(axis), x.shape[axis + 1 :]
+    aten, before, have, after = aten_of(x), x.shape[:axis], x.size(axis), x.shape[axis + 1 :]
     if have == heads:
         return x
     copies = heads // maximum(have, 1)
@@ -42,14 +42,14 @@ def scaled(query: Tensor, scale: float | None) -> Tensor:
         return query * scale
     if isinstance(width := maximum(query.size(-1), 1), int):
         return query * width**-0.5
-    return query * query.aten.rsqrt(query.aten.scalar(width, query.dtype))
+    return query * aten_of(query).rsqrt(aten_of(query).scalar(width, query.dtype))
 
 
 def _position_limits(
     op: ops.Attention, scores: Tensor, past: Size, lengths: Tensor | None
 ) -> list[Tensor]:
     """Masks of the keys that each query may see, by their positions alone."""
-    aten, (batch, _, queries, keys) = scores.aten, scores.shape
+    aten, (batch, _, queries, keys) = aten_of(scores), scores.shape
     left, right = op.left_window_size, 0 if op.is_causal else op.right_window_size
     if min(left, op.right_window_size) < -1:
         raise Invalid("has a window size below -1")
@@ -64,7 +64,7 @@ def _position_limits(
 
 
 def _masked(scores: Tensor, mask: Tensor | None, limits: list[Tensor]) -> Tensor:
-    aten, shape = scores.aten, scores.shape
+    aten, shape = aten_of(scores), scores.shape
     if mask is not None:
         is_boolean = mask.dtype is BOOL
         mask = mask if is_boolean else mask.to(scores.dtype)
@@ -78,7 +78,7 @@ def _masked(scores: Tensor, mask: Tensor | None, limits: list[Tensor]) -> Tensor
 
 
 def _softmax(op: ops.Attention, scores: Tensor, *, may_see_nothing: bool) -> Tensor:
-    aten, code = scores.aten, op.softmax_precision
+    aten, code = aten_of(scores), op.softmax_precision
     precision = scores.dtype if code is None else dtypes.BY_ONNX_CODE.get(code)
     if precision not in (dtypes.F16, dtypes.BF16, dtypes.F32, dtypes.F64) or not precision:
         raise Invalid(f"has softmax_precision {code}, which is no float type")

@@ -10,7 +10,7 @@ from ....dialects import dtypes
 from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.dtypes import F32, F64, I64, U8, DType
 from ....dialects.onnx import ops
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import operand_dtype, precise, result_dtype
 from .registry import lowers
 from .storage import decoded, looked_up, values_by_code
@@ -35,7 +35,7 @@ _NARROW_FLOATS = {
 
 def _limited(x: Tensor, largest: float) -> Tensor:
     """A clamp that leaves a NaN as it is, sign and all."""
-    return x.aten.choose(x > largest, largest, x.aten.choose(x < -largest, -largest, x))
+    return aten_of(x).choose(x > largest, largest, aten_of(x).choose(x < -largest, -largest, x))
 
 
 def _rounded_once(x: Tensor, target: DType) -> Tensor:
@@ -44,7 +44,7 @@ def _rounded_once(x: Tensor, target: DType) -> Tensor:
     PyTorch goes by way of float32, which can make a tie of a value that is just beside one.
     The right neighbour then lies about as far from `x` on the other side.
     """
-    aten, (largest, tie) = x.aten, _NARROW_FLOATS[target]
+    aten, (largest, tie) = aten_of(x), _NARROW_FLOATS[target]
     first = _limited(x, largest).to(target).to(F64)
     second = (x + (x - first)).to(target).to(F64)
     nearest = aten.where(aten.abs(second - x) < aten.abs(first - x), second, first)
@@ -53,7 +53,7 @@ def _rounded_once(x: Tensor, target: DType) -> Tensor:
 
 def _to_tiny_integer(x: Tensor, target: DType) -> Tensor:
     """An integer wraps round. A float that is out of range gives 0, as in ONNX's tests."""
-    aten = x.aten
+    aten = aten_of(x)
     if x.dtype.is_float:
         x = precise(x)
         return (
@@ -65,7 +65,7 @@ def _to_tiny_integer(x: Tensor, target: DType) -> Tensor:
 
 def _to_tiny_float(x: Tensor, target: DType) -> Tensor:
     """Floats of 4 and 6 bits always saturate, and have no NaN."""
-    aten, values = x.aten, values_by_code(target)[: 2 ** (target.bits - 1)]
+    aten, values = aten_of(x), values_by_code(target)[: 2 ** (target.bits - 1)]
     x = aten.choose(aten.isnan(x), 0, _limited(x, values[-1]))
     gap_above = {low: high - low for low, high in pairwise(values)}
     step = aten.scalar(values[1], x.dtype)
@@ -77,7 +77,7 @@ def _to_tiny_float(x: Tensor, target: DType) -> Tensor:
 
 def _to_power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
     """As float8e8m0, which has only an exponent."""
-    aten, powers = x.aten, values_by_code(dtypes.F8E8M0)[:-1]
+    aten, powers = aten_of(x), values_by_code(dtypes.F8E8M0)[:-1]
     size, least, most = aten.abs(x), powers[0], powers[-1]
     inside = aten.choose(size > most, most, aten.choose(size >= least, size, least))
     exponent = aten.clamp(aten.round(aten.log(inside) / math.log(2)) + 127, 0, 254)
@@ -94,7 +94,7 @@ def _to_power_of_two(x: Tensor, saturate: bool, round_mode: str) -> Tensor:
 
 
 def _to_float8(x: Tensor, target: DType, saturate: bool) -> Tensor:
-    aten, (largest, tie) = x.aten, _NARROW_FLOATS[target]
+    aten, (largest, tie) = aten_of(x), _NARROW_FLOATS[target]
     if saturate:
         x = _limited(x, largest)
     elif target is dtypes.F8E4M3FN:  # The one type at whose limits PyTorch saturates.
@@ -132,7 +132,7 @@ def cast(aten: Aten, op: ops.Cast | ops.CastLike, x: Tensor, *like: Tensor) -> T
 
 def _bits_of(x: Tensor, source: DType) -> Tensor:
     """As uint8, for a type of at most 8 bits."""
-    aten = x.aten
+    aten = aten_of(x)
     if source.is_integer:
         return x.to(U8) if source.bits == 8 else x.to(U8) % 2**source.bits
     if source.held is source:

@@ -13,7 +13,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, I32, I64
 from ....dialects.onnx import ops
 from ...sizes import Condition, Size, bounded, maximum, minimum
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..builder.control import loop, repeat
 from .registry import lowers
 from .scatters import true_positions
@@ -97,7 +97,7 @@ class Bins(NamedTuple):
 
 
 def _largest(counts: Tensor) -> Size:
-    aten = counts.aten
+    aten = aten_of(counts)
     return bounded(aten.amax(aten.constant_pad_nd(aten.flatten(counts), [0, 1]), [0]).as_size(), 0)
 
 
@@ -105,7 +105,7 @@ def _pooled(
     x: Tensor, images: Tensor, rows: Bins, columns: Bins, shape: list[int], how: str
 ) -> Tensor:
     """The mean or the maximum of each bin's samples, and 0 for a bin that has none."""
-    aten, pixels = x.aten, x.permute([0, 2, 3, 1])
+    aten, pixels = aten_of(x), x.permute([0, 2, 3, 1])
     images, neutral = aten.along(images.to(I64), 0, 5), 0.0 if how == "avg" else -math.inf
 
     def crossed(row: Tensor, column: Tensor) -> list[Tensor]:

@@ -11,7 +11,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.onnx import ops
 from ...sizes import Size, equal, product
 from ...type_rules.registry import broadcast
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import precise
 from .registry import lowers
 from .widening import Compute
@@ -35,7 +35,7 @@ class _Term(NamedTuple):
     def summed_to(self, needed: Collection[Label]) -> _Term:
         x = self.tensor
         axes = [axis for axis, label in enumerate(self.labels) if label not in needed]
-        total = x.aten.sum(x, axes).to(x.dtype) if axes else x
+        total = aten_of(x).sum(x, axes).to(x.dtype) if axes else x
         return _Term(total, [label for label in self.labels if label in needed])
 
 
@@ -46,13 +46,13 @@ def _labels(text: str, spanned: int) -> list[Label]:
 
 def _read_term(text: str, x: Tensor) -> _Term:
     letters = len(text.replace(".", ""))
-    x = x if "..." in text and x.rank >= letters else x.aten.ranked(x, letters)
+    x = x if "..." in text and x.rank >= letters else aten_of(x).ranked(x, letters)
     return _diagonals(x, _labels(text, x.rank - letters))
 
 
 def _diagonals(x: Tensor, labels: list[Label]) -> _Term:
     """One axis for each label that is repeated."""
-    aten = x.aten
+    aten = aten_of(x)
     while pair := [i for i, label in enumerate(labels) if labels.count(label) > 1]:
         first = pair[0]
         second = labels.index(labels[first], first + 1)
@@ -76,7 +76,7 @@ def _contract(a: _Term, b: _Term, needed: Collection[Label]) -> _Term:
         groups = [(free, term.sizes(free)), (inner, depth)]
         (first, height), (second, width) = groups if is_left else reversed(groups)
         x, outer = term.arranged([*batch, *first, *second]), term.sizes(batch)
-        x = x.aten.broadcast_to(x, [*outer, *height, *width])
+        x = aten_of(x).broadcast_to(x, [*outer, *height, *width])
         return x.reshape([*outer, product(height), product(width)])
 
     left, right = matrix(a, rows, is_left=True), matrix(b, columns, is_left=False)

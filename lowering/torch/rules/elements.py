@@ -11,7 +11,7 @@ from ....dialects.diagnostics import Unsupported
 from ....dialects.dtypes import F32, F64, I64, DType
 from ....dialects.specs import TensorSpec, spec_of
 from ...sizes import Size
-from ..builder import Tensor
+from ..builder import Tensor, aten_of
 
 
 def result_dtype(op: Op, index: int = 0) -> DType:
@@ -58,10 +58,10 @@ def number_in(x: Tensor, beside: Tensor | None = None) -> float | None:
 def binary(name: str, a: Tensor, b: Tensor, *rest: object, swapped: str = "") -> Tensor:
     """`name.Tensor`, or `name.Scalar` with a constant. `swapped` is the op for `b` and `a`."""
     if (number := number_in(b, a)) is not None:
-        return a.aten.call(f"{name}.Scalar", a, number, *rest)
+        return aten_of(a).call(f"{name}.Scalar", a, number, *rest)
     if swapped and (number := number_in(a, b)) is not None:
-        return a.aten.call(f"{swapped}.Scalar", b, number, *rest)
-    return a.aten.call(f"{name}.Tensor", a, b, *rest)
+        return aten_of(a).call(f"{swapped}.Scalar", b, number, *rest)
+    return aten_of(a).call(f"{name}.Tensor", a, b, *rest)
 
 
 def from_front(indices: Tensor, size: Size) -> Tensor:
@@ -69,4 +69,4 @@ def from_front(indices: Tensor, size: Size) -> Tensor:
     indices = indices.to(I64)
     if (known := indices.constant) is not None and (known >= 0).all():
         return indices
-    return indices.aten.where(indices < 0, indices + size, indices)
+    return aten_of(indices).where(indices < 0, indices + size, indices)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F32, I32, I64
 from ....dialects.onnx import ops
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import result_dtype
 from .gguf_codebooks import codebook
 from .packing import digits, numbers, quotient
@@ -41,28 +41,28 @@ class Blocks(NamedTuple):
     def planes(self, start: int, count: int, run: int, powers: Sequence[int]) -> list[Tensor]:
         """Runs of bytes and the powers, to broadcast as [block, run, power, byte]."""
         runs = self.bytes(start, count).reshape([self.data.size(0), count // run, 1, run])
-        return [runs, self.data.aten.constant([[power] for power in powers], I32)]
+        return [runs, aten_of(self.data).constant([[power] for power in powers], I32)]
 
     def fields(self, start: int, count: int, bits: int, run: int = 1) -> Tensor:
         """Each run of bytes gives the lowest field of every byte, then the next, and so on."""
         runs, powers = self.planes(start, count, run, [2**i for i in range(0, 8, bits)])
-        return self.data.aten.flatten(runs // powers % 2**bits, 1)
+        return aten_of(self.data).flatten(runs // powers % 2**bits, 1)
 
     def spread(self, values: Tensor) -> Tensor:
         """One value for each group of elements, repeated for all in the group."""
-        aten, (blocks, groups) = values.aten, values.shape
+        aten, (blocks, groups) = aten_of(values), values.shape
         shape = [blocks, groups, self.length // groups]
         return aten.flatten(aten.broadcast_to(aten.unsqueeze(values, 2), shape), 1)
 
 
 def _columns(x: Tensor, start: int, count: int) -> Tensor:
-    return x.aten.slice(x, 1, start, start + count)
+    return aten_of(x).slice(x, 1, start, start + count)
 
 
 def _as_half(bits: Tensor) -> Tensor:
     """By arithmetic, as torch-mlir cannot compile a view of other bits."""
     steps = [2.0 ** (max(exponent, 1) - 25) for exponent in range(31)] + [math.inf]
-    aten, magnitude = bits.aten, bits % 2**15
+    aten, magnitude = aten_of(bits), bits % 2**15
     significand = aten.where(magnitude < 2**10, magnitude, bits % 2**10 + 2**10)
     value = _looked_up([*steps, *(-step for step in steps)], bits // 2**10) * significand
     return aten.choose(magnitude > 31 * 2**10, math.nan, value)
@@ -70,7 +70,7 @@ def _as_half(bits: Tensor) -> Tensor:
 
 def _looked_up(table: Any, indices: Tensor) -> Tensor:
     """An entry of the table may be a row of several values."""
-    aten = indices.aten
+    aten = aten_of(indices)
     return aten.flatten(aten.index(aten.constant(table, F32), [indices.to(I64)]), 1)
 
 
@@ -102,7 +102,7 @@ def _q3_k(b: Blocks) -> Tensor:
 
 def _with_six_bit_scales(b: Blocks, codes: Tensor) -> Tensor:
     halves = b.bytes(4, 8) % 64, b.fields(12, 4, 4, 4) + b.bytes(4, 8) // 64 * 16
-    scales, floors = (codes.aten.cat([_columns(x, at, 4) for x in halves], 1) for at in (0, 4))
+    scales, floors = (aten_of(codes).cat([_columns(x, at, 4) for x in halves], 1) for at in (0, 4))
     return b.spread(b.half(0) * scales) * codes - b.spread(b.half(2) * floors)
 
 
@@ -119,10 +119,10 @@ def _iq4_xs(b: Blocks) -> Tensor:
 def _tq1_0(b: Blocks) -> Tensor:
     def trits(start: int, count: int, each: int) -> Tensor:
         runs, powers = b.planes(start, count, count, [3**i for i in range(each)])
-        return runs.aten.flatten(runs * powers % 256 * 3 // 256, 1)
+        return aten_of(runs).flatten(runs * powers % 256 * 3 // 256, 1)
 
     return b.half(52) * (
-        b.data.aten.cat([trits(0, 32, 5), trits(32, 16, 5), trits(48, 4, 4)], 1) - 1
+        aten_of(b.data).cat([trits(0, 32, 5), trits(32, 16, 5), trits(48, 4, 4)], 1) - 1
     )
 
 
@@ -144,7 +144,7 @@ def _lattice(b: Blocks, scales: Tensor, step: float, points: Tensor, signs: Tens
 def _xxs(b: Blocks, points: Tensor, words: Tensor, step: float) -> Tensor:
     return _lattice(
         b,
-        quotient(words, words.aten.constant(2**28, I64)),
+        quotient(words, aten_of(words).constant(2**28, I64)),
         step,
         points,
         _even_signs(digits(words, 128, 4)),
@@ -152,7 +152,9 @@ def _xxs(b: Blocks, points: Tensor, words: Tensor, step: float) -> Tensor:
 
 
 def _iq2_xxs(b: Blocks) -> Tensor:
-    indices, words = (b.data.aten.slice(b.words(2, 64, 4), 1, first, None, 2) for first in (0, 1))
+    indices, words = (
+        aten_of(b.data).slice(b.words(2, 64, 4), 1, first, None, 2) for first in (0, 1)
+    )
     return _xxs(b, _codebook("iq2xxs", digits(indices, 256, 4)), words, 0.25)
 
 
@@ -211,7 +213,7 @@ _FORMATS: dict[str, tuple[int, int, Callable[[Blocks], Tensor]]] = {
     "q8_k": (
         256,
         292,
-        lambda b: b.data.aten.view(b.words(0, 4, 4).to(I32), F32) * b.signed(4, 256),
+        lambda b: aten_of(b.data).view(b.words(0, 4, 4).to(I32), F32) * b.signed(4, 256),
     ),
     "iq1_s": (256, 50, _iq1_s),
     "iq1_m": (256, 56, _iq1_m),

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ....dialects.dtypes import F32, I32, I64, DType
 from ....dialects.onnx import OnnxOp, ops
 from ...sizes import Size, high, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .registry import lower_as, lowers
 from .storage import unfolded
 
@@ -36,7 +36,9 @@ def per_slice(parameter: Tensor, trailing: int, operand: Tensor) -> Tensor:
     """A vector with one value for each row or filter, ahead of `trailing` other axes."""
     if parameter.numel == 1 or (operand.sizes is not None and operand.rank == 1):
         return parameter.reshape([])
-    return parameter.aten.along(parameter, 0, trailing + 1) if parameter.rank == 1 else parameter
+    return (
+        aten_of(parameter).along(parameter, 0, trailing + 1) if parameter.rank == 1 else parameter
+    )
 
 
 class _Factor(NamedTuple):
@@ -56,7 +58,7 @@ class _Factor(NamedTuple):
     def part(self, axis: int, start: int, end: int) -> Tensor:
         """Centred, in float32."""
         codes = self.codes
-        return less_zero(codes.aten.slice(codes, codes.axis(axis), start, end), self.zero, F32)
+        return less_zero(aten_of(codes).slice(codes, codes.axis(axis), start, end), self.zero, F32)
 
 
 def _most_terms(a: _Factor, b: _Factor) -> int:
@@ -80,7 +82,7 @@ def integer_matmul(
     right = _Factor(unfolded(b), b_zero and per_slice(b_zero, 0, b))
 
     def times(x: Tensor, y: Tensor) -> Tensor:
-        return lower_as(a.aten, ops.MatMul, x, y)
+        return lower_as(aten_of(a), ops.MatMul, x, y)
 
     def whole(dtype: DType) -> Tensor:
         return times(less_zero(*left, dtype), less_zero(*right, dtype))
@@ -93,7 +95,7 @@ def integer_matmul(
         return whole(F32).to(I32)
     if b.sizes is None or a.sizes is None:
         return whole(I32)
-    left = left._replace(codes=a.aten.with_shape(a, [*a.shape[:-1], terms]))
+    left = left._replace(codes=aten_of(a).with_shape(a, [*a.shape[:-1], terms]))
 
     def part(start: int, end: int) -> Tensor:
         return times(left.part(-1, start, end), right.part(rows, start, end))

@@ -6,7 +6,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import I64
 from ....dialects.onnx import ops
 from ...sizes import equal
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .registry import lowers
 from .widening import Compute
 
@@ -40,7 +40,7 @@ def negative_log_likelihood(
 
 
 def _total(x: Tensor) -> Tensor:
-    return x.aten.with_shape(x.aten.sum(x, None), [])
+    return aten_of(x).with_shape(aten_of(x).sum(x, None), [])
 
 
 @lowers(ops.SoftmaxCrossEntropyLoss, compute=Compute.FLOAT32)

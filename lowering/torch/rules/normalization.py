@@ -8,7 +8,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F64
 from ....dialects.onnx import ops
 from ...sizes import equal, low, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import common_float, precise, result_dtype
 from .registry import lowers, wants
 from .unidirectional import require_broadcast_to
@@ -16,12 +16,12 @@ from .widening import Compute
 
 
 def _moments(x: Tensor, axes: Sequence[int], keep: bool = True) -> tuple[Tensor, Tensor]:
-    return x.aten.mean(x, axes, keep), x.aten.var(x, axes, correction=0, keepdim=keep)
+    return aten_of(x).mean(x, axes, keep), aten_of(x).var(x, axes, correction=0, keepdim=keep)
 
 
 def _per_channel(x: Tensor, *vectors: Tensor) -> list[Tensor]:
     """`x` and the vectors, with the number of channels that any of them has in its type."""
-    aten = x.aten
+    aten = aten_of(x)
     if x.sizes is not None and x.rank < 2:
         raise Invalid(f"needs a batch axis and a channel axis, but has {x}")
     fitted = [aten.with_shape(vector, [x.size(1)]).to(x.dtype) for vector in vectors]
@@ -96,7 +96,7 @@ def _sized_by(x: Tensor, scale: Tensor) -> Tensor:
         raise Invalid(f"cannot broadcast its scale {scale} to {x}")
     told = [1] * (x.rank - scale.rank) + list(scale.shape)
     sizes = [new if isinstance(new, int) and new != 1 else old for old, new in zip(x.shape, told)]
-    require_broadcast_to(x := x.aten.with_shape(x, sizes), scale, "scale")
+    require_broadcast_to(x := aten_of(x).with_shape(x, sizes), scale, "scale")
     return x
 
 

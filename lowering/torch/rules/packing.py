@@ -8,7 +8,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import I64, U8
 from ....dialects.onnx import ops
 from ...sizes import INT64_MAX, Size, bounded, ceil_div, equal
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import result_dtype
 from .registry import lowers
 from .storage import unfolded
@@ -17,15 +17,15 @@ from .widening import Compute
 
 def quotient(x: Tensor, divisor: Tensor) -> Tensor:
     """Of numbers that are not negative. For those, truncating is flooring, and cheaper."""
-    return x.aten.div_tensor_mode(x, divisor, rounding_mode="trunc")
+    return aten_of(x).div_tensor_mode(x, divisor, rounding_mode="trunc")
 
 
 def digits(x: Tensor, base: int, count: int) -> Tensor:
     """Each number on the last axis becomes its `count` lowest digits, the lowest first."""
     if count == 1:
         return x
-    powers = x.aten.constant([base**i for i in range(count)], x.dtype)
-    return x.aten.flatten(quotient(x.aten.unsqueeze(x, -1), powers) % base, -2)
+    powers = aten_of(x).constant([base**i for i in range(count)], x.dtype)
+    return aten_of(x).flatten(quotient(aten_of(x).unsqueeze(x, -1), powers) % base, -2)
 
 
 def numbers(x: Tensor, base: int, count: int) -> Tensor:
@@ -34,12 +34,14 @@ def numbers(x: Tensor, base: int, count: int) -> Tensor:
         return x.to(I64)
     groups = ceil_div(x.size(-1), count)
     grouped = fitted(x, groups * count).reshape([*x.shape[:-1], groups, count])
-    return x.aten.sum(grouped.to(I64) * x.aten.constant([base**i for i in range(count)], I64), [-1])
+    return aten_of(x).sum(
+        grouped.to(I64) * aten_of(x).constant([base**i for i in range(count)], I64), [-1]
+    )
 
 
 def fitted(x: Tensor, size: Size, axis: int = -1) -> Tensor:
     """`x` with one axis cut, or filled up with zeros, to the given size."""
-    aten, axis = x.aten, x.axis(axis)
+    aten, axis = aten_of(x), x.axis(axis)
     if (missing := size - x.size(axis)) == 0:
         return x
     if isinstance(missing, int) and missing < 0:

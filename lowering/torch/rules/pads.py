@@ -20,7 +20,7 @@ from ...sizes import (
     minimum,
     select,
 )
-from ..builder import Aten, Scalar, Tensor
+from ..builder import Aten, Scalar, Tensor, aten_of
 from .registry import lowers
 from .shapes import axis_marks, wrapped_axis
 from .widening import Compute
@@ -35,7 +35,7 @@ def padded_from_inside(x: Tensor, axis: int, before: Size, after: Size, mode: st
     """`mode` is as PyTorch names it. Unlike PyTorch, this goes round as often as it takes."""
     if (before, after) == (0, 0):
         return x
-    aten, size = x.aten, x.size(axis)
+    aten, size = aten_of(x), x.size(axis)
     positions = aten.arange(-before, size + after, 1)
     if mode == "replicate":
         return aten.index_select(x, axis, aten.clamp(positions, 0, size - 1))

@@ -6,7 +6,7 @@ from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.dtypes import BF16, BY_ONNX_CODE, F16, F32, F64, U8, DType
 from ....dialects.onnx import OnnxOp, ops
 from ...sizes import ceil_div
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .casts import converted
 from .elements import result_dtype
 from .integer_products import conv_integer, integer_matmul, less_zero, per_slice, shifts
@@ -17,7 +17,7 @@ from .widening import WIDER, Compute
 
 def spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tensor:
     """A scale or zero point for the tensor, each slice or each block, to broadcast against `x`."""
-    aten = x.aten
+    aten = aten_of(x)
     if parameter.numel == 1 or x.sizes == ():
         return parameter.reshape([])
     if block_size < 0:
@@ -31,7 +31,7 @@ def spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tens
 
 def saturated(scaled: Tensor, zero: Tensor | None, dtype: DType, saturate: bool = True) -> Tensor:
     """The codes of floats that are already divided by their scale."""
-    aten = scaled.aten
+    aten = aten_of(scaled)
     if dtype.is_float:
         return converted(scaled + zero.to(F32) if zero else scaled, dtype, saturate=saturate)
     shifted = aten.round(scaled) + zero.to(F32) if zero and shifts(zero) else aten.round(scaled)
@@ -43,7 +43,7 @@ def dequantized_blocks(
     codes: Tensor, scale: Tensor, zero: Tensor | int | None, axis: int, block_size: int
 ) -> Tensor:
     """In float32. Along `axis`, the parameters have one value for each block."""
-    aten, axis = codes.aten, codes.axis(axis)
+    aten, axis = aten_of(codes), codes.axis(axis)
     before, length, after = codes.shape[:axis], codes.shape[axis], codes.shape[axis + 1 :]
     if isinstance(length, int):
         block_size = max(min(block_size, length), 1)
@@ -75,7 +75,7 @@ def dequantized(
 
 def dynamically_quantized(x: Tensor) -> list[Tensor]:
     """As DynamicQuantizeLinear: the codes, the scale and the zero point."""
-    aten = x.aten
+    aten = aten_of(x)
     with_zero = aten.constant_pad_nd(aten.flatten(x), [0, 1])
     least, most = aten.amin(with_zero, [0]), aten.amax(with_zero, [0])
     scale = aten.choose(most.eq(least), 1, (most - least) / 255)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....dialects.diagnostics import Invalid
 from ....dialects.onnx import OnnxOp, ops
 from ...sizes import Size, low
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..builder.control import repeat
 from .registry import lowers, wants
 from .widening import Compute
@@ -19,17 +19,17 @@ Linear = Callable[[Tensor, Tensor, Tensor | None], Tensor]
 
 # Each function, and the defaults of the alpha and beta that it takes.
 _ACTIVATIONS: dict[str, tuple[Callable[[Tensor, float, float], Tensor], Sequence[float]]] = {
-    "relu": (lambda x, a, b: x.aten.relu(x), ()),
-    "tanh": (lambda x, a, b: x.aten.tanh(x), ()),
-    "sigmoid": (lambda x, a, b: x.aten.sigmoid(x), ()),
-    "softsign": (lambda x, a, b: x / (x.aten.abs(x) + 1), ()),
-    "softplus": (lambda x, a, b: x.aten.softplus(x), ()),
-    "elu": (lambda x, a, b: x.aten.elu(x, a), (1.0,)),
-    "leakyrelu": (lambda x, a, b: x.aten.leaky_relu(x, a), (0.01,)),
-    "thresholdedrelu": (lambda x, a, b: x.aten.choose(x > a, x, 0), (1.0,)),
+    "relu": (lambda x, a, b: aten_of(x).relu(x), ()),
+    "tanh": (lambda x, a, b: aten_of(x).tanh(x), ()),
+    "sigmoid": (lambda x, a, b: aten_of(x).sigmoid(x), ()),
+    "softsign": (lambda x, a, b: x / (aten_of(x).abs(x) + 1), ()),
+    "softplus": (lambda x, a, b: aten_of(x).softplus(x), ()),
+    "elu": (lambda x, a, b: aten_of(x).elu(x, a), (1.0,)),
+    "leakyrelu": (lambda x, a, b: aten_of(x).leaky_relu(x, a), (0.01,)),
+    "thresholdedrelu": (lambda x, a, b: aten_of(x).choose(x > a, x, 0), (1.0,)),
     "affine": (lambda x, a, b: x * a + b, (1.0, 0.0)),
-    "scaledtanh": (lambda x, a, b: x.aten.tanh(x * b) * a, (1.0, 1.0)),
-    "hardsigmoid": (lambda x, a, b: x.aten.clamp(x * a + b, 0, 1), (0.2, 0.5)),
+    "scaledtanh": (lambda x, a, b: aten_of(x).tanh(x * b) * a, (1.0, 1.0)),
+    "hardsigmoid": (lambda x, a, b: aten_of(x).clamp(x * a + b, 0, 1), (0.2, 0.5)),
 }
 _BACKWARDS = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
 
@@ -48,12 +48,12 @@ class Cell(NamedTuple):
         hidden = self.weight.size(1)
         shape = list(x.shape)
         shape[axis] = hidden * count
-        part = x.aten.slice(x, x.axis(axis), hidden * first, hidden * (first + count))
-        return x.aten.with_shape(part, shape)
+        part = aten_of(x).slice(x, x.axis(axis), hidden * first, hidden * (first + count))
+        return aten_of(x).with_shape(part, shape)
 
     def activate(self, index: int, x: Tensor) -> Tensor:
         limit = self.op.attribute("clip")
-        return self.activations[index](x if limit is None else x.aten.clamp(x, -limit, limit))
+        return self.activations[index](x if limit is None else aten_of(x).clamp(x, -limit, limit))
 
     def recalled(self, h: Tensor) -> Tensor:
         return self.linear(h, self.weight, self.bias)
@@ -144,7 +144,7 @@ def _run(
     record: bool,
 ) -> list[Tensor]:
     """The last states, and then, if `record`, the output of every step."""
-    aten, steps = inputs.aten, inputs.size(0)
+    aten, steps = aten_of(inputs), inputs.size(0)
 
     def advance(trip: Size, carried: list[Tensor]) -> list[Tensor]:
         time, old = steps - 1 - trip if backwards else trip, carried[: len(first)]
@@ -180,7 +180,7 @@ def run_layer(
 ) -> list[Tensor | None]:
     """`products(direction)` gives what multiplies the input, and what multiplies the state."""
     x, w, r = operands
-    aten, direction, layout = x.aten, op.attribute("direction"), op.attribute("layout") or 0
+    aten, direction, layout = aten_of(x), op.attribute("direction"), op.attribute("layout") or 0
     bias, lengths, *initial, peepholes = (*optional, *[None] * 5)[:5]
     if direction not in _BACKWARDS:
         raise Invalid(f"has an unknown direction, {direction!r}")

@@ -10,7 +10,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, I64, U64
 from ....dialects.onnx import OnnxOp, ops
 from ...sizes import Condition, Size, Symbol, as_int, equal, low, maximum, product, select
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from . import unsigned
 from .elements import precise, result_dtype
 from .registry import lower_as, lowers
@@ -22,7 +22,7 @@ Reduce = Callable[[Tensor, Sequence[Size], bool], Tensor]
 
 
 def _over_axes(op: OnnxOp, x: Tensor, axes: Tensor | None, reduce: Reduce) -> Tensor:
-    aten, keep = x.aten, bool(op.attribute("keepdims"))
+    aten, keep = aten_of(x), bool(op.attribute("keepdims"))
     if axes is None or axes.numel == 0:
         if op.attribute("noop_with_empty_axes") or x.sizes == ():
             return x
@@ -58,7 +58,7 @@ def _over_chosen(x: Tensor, chosen: Sequence[Condition], reduce: Reduce) -> Tens
 
 def _over_any_number(op: OnnxOp, x: Tensor, axes: Tensor, reduce: Reduce) -> Tensor:
     """Even the number of axes is unknown."""
-    aten, count = x.aten, axes.numel
+    aten, count = aten_of(x), axes.numel
     named = axes.reshape([count, 1])
     hits = aten.where(named < 0, named + x.rank, named).eq(aten.iota(x.rank))
     valid = aten.all(aten.any(hits, 1), 0)
@@ -75,7 +75,7 @@ def _over_any_number(op: OnnxOp, x: Tensor, axes: Tensor, reduce: Reduce) -> Ten
 
 def _one_by_one(key: str, x: Tensor, axes: Sequence[Size], keep: bool, *rest: object) -> Tensor:
     """For the ops that take a single axis."""
-    aten, is_ordered = x.aten, x.sizes is not None or len(axes) == 1
+    aten, is_ordered = aten_of(x), x.sizes is not None or len(axes) == 1
     for axis in reversed(axes):
         x = aten.call(key, x, axis, keep or not is_ordered, *rest)
     return x if keep or is_ordered else lower_as(aten, ops.Squeeze, x, aten.from_sizes(axes))
@@ -83,7 +83,7 @@ def _one_by_one(key: str, x: Tensor, axes: Sequence[Size], keep: bool, *rest: ob
 
 def never_empty(x: Tensor, axes: Sequence[Size], neutral: float) -> Tensor:
     """`x` with one more element on those axes that may have none: PyTorch needs one to pick."""
-    aten, doubtful = x.aten, [axis for axis in axes if low(x.size(axis)) == 0]
+    aten, doubtful = aten_of(x), [axis for axis in axes if low(x.size(axis)) == 0]
     if x.sizes is None:
         for axis in doubtful:
             last = aten.constant_pad_nd(aten.transpose(x, axis, -1), [0, 1], neutral)
@@ -95,7 +95,7 @@ def never_empty(x: Tensor, axes: Sequence[Size], neutral: float) -> Tensor:
 
 
 def _sum(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
-    return x.aten.sum(x, axes, keep).to(x.dtype)
+    return aten_of(x).sum(x, axes, keep).to(x.dtype)
 
 
 @lowers(ops.ReduceSum, compute=Compute.MODULAR)

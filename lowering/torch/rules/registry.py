@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from ....dialects.base import Op
@@ -99,7 +98,7 @@ def _upgrade_for(op: OnnxOp) -> Rule | None:
 def _load_upgrades(op_type: str, opset: int) -> None:
     """They import most rules, and the newest version of an operator needs none."""
     if opset < versions_of(op_type)[-1]:
-        import_module(".old_versions", __package__)
+        _RULES.load_module("old_versions")
 
 
 def rule_for(op: OnnxOp) -> Rule:

@@ -11,7 +11,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BF16, F16, F32, F64, I64
 from ....dialects.onnx import ops
 from ...sizes import Size, bounded
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..builder.control import either
 from .registry import lowers
 from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped, whole_coordinates
@@ -146,7 +146,9 @@ def cubic_weight(distance: Tensor, a: float) -> Tensor:
     """Keys' kernel, for distances that are not negative."""
     near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
     far = (((distance - 5) * distance + 8) * distance - 4) * a
-    return distance.aten.choose(distance <= 1, near, distance.aten.choose(distance < 2, far, 0))
+    return aten_of(distance).choose(
+        distance <= 1, near, aten_of(distance).choose(distance < 2, far, 0)
+    )
 
 
 def _taps(aten: Aten, op: ops.Resize, axis: Stretch) -> tuple[Tensor, Tensor]:

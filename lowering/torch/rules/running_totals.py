@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from ....dialects.onnx import ops
 from ...sizes import Size, as_int, both, equal, less, product, select
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import precise
 from .registry import lowers
 from .widening import Compute
 
 
 def _accumulate(op: ops.CumSum | ops.CumProd, x: Tensor, axis: Size) -> Tensor:
-    aten, is_sum = x.aten, isinstance(op, ops.CumSum)
+    aten, is_sum = aten_of(x), isinstance(op, ops.CumSum)
     terms = aten.flip(x, [axis]) if op.reverse else x
     if op.exclusive:  # Shifted, as taking each term out again would round, and fail on inf or 0.
         first = aten.full_like(aten.slice(terms, axis, 0, 1), int(not is_sum))

@@ -9,7 +9,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F64, I64
 from ....dialects.onnx import ops
 from ...sizes import Size, UnknownRank, bounded, maximum, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..windows import forward_axes
 from .registry import lowers
 from .resize import cubic_weight
@@ -35,7 +35,7 @@ class Taps(NamedTuple):
 
 
 def _taps(places: Tensor, mode: str = "linear") -> Taps:
-    aten, places = places.aten, places.aten.unsqueeze(places, 1)
+    aten, places = aten_of(places), aten_of(places).unsqueeze(places, 1)
     if mode == "nearest":
         return Taps(aten.round(places), None)
     steps = [[0], [1]] if mode == "linear" else [[-1], [0], [1], [2]]
@@ -46,7 +46,7 @@ def _taps(places: Tensor, mode: str = "linear") -> Taps:
 
 def _sampled(images: Tensor, axes: Sequence[Taps]) -> Tensor:
     """From [batch, channel, ...] to [batch, sample, channel]. Pixels outside are zero."""
-    aten, rank = images.aten, len(axes)
+    aten, rank = aten_of(images), len(axes)
 
     def crossed(x: Tensor, axis: int) -> Tensor:
         """With an axis for the taps of each spatial axis."""
@@ -69,7 +69,7 @@ def _sampled(images: Tensor, axes: Sequence[Taps]) -> Tensor:
 
 
 def _grid_taps(how: Sampling, unit: Tensor, size: Size) -> Taps:
-    aten = unit.aten
+    aten = aten_of(unit)
 
     def folded(places: Tensor) -> Tensor:
         if how.padding_mode == "reflection":
@@ -83,7 +83,7 @@ def _grid_taps(how: Sampling, unit: Tensor, size: Size) -> Taps:
 
 
 def gathered(x: Tensor, grid: Tensor, how: Sampling) -> Tensor:
-    aten = x.aten
+    aten = aten_of(x)
     units = aten.flatten(grid, 1, -2)
     axes = [_grid_taps(how, aten.select(units, 2, -1 - i), n) for i, n in enumerate(x.shape[2:])]
     is_blended = how.mode != "nearest" and x.dtype.kind not in ("float", "complex")

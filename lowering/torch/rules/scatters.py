@@ -8,7 +8,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, I64, U64
 from ....dialects.onnx import ops
 from ...sizes import UnknownRank, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from .elements import from_front
 from .registry import lowers
 from .widening import WIDER, Compute, flip_sign_bit
@@ -20,8 +20,8 @@ _HALF_WORD = 2**32
 def true_positions(mask: Tensor) -> Tensor:
     """The indices at which a vector is not zero."""
     if (known := mask.constant) is not None:
-        return mask.aten.constant(known.nonzero()[0], I64)
-    return mask.aten.select(mask.aten.nonzero(mask), 1, 0)
+        return aten_of(mask).constant(known.nonzero()[0], I64)
+    return aten_of(mask).select(aten_of(mask).nonzero(mask), 1, 0)
 
 
 def _same_rank(aten: Aten, *tensors: Tensor) -> list[Tensor]:

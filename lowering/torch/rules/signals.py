@@ -8,7 +8,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F64
 from ....dialects.onnx import OnnxOp, ops
 from ...sizes import Size, bounded, equal, high, less, maximum, negation, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..builder.control import either
 from .casts import converted
 from .elements import result_dtype
@@ -25,7 +25,7 @@ _LONGEST_IN_STEPS = 65536
 
 def _roots_of_unity(like: Tensor, rows: Size, columns: Size, length: Size) -> list[Tensor]:
     """The cosine and the sine of row * column / length turns."""
-    aten = like.aten
+    aten = aten_of(like)
     turns = aten.unsqueeze(aten.iota(rows), 1) * aten.iota(columns) % length
     angles = turns.to(F64) * math.tau / length
     return [aten.cos(angles).to(like.dtype), aten.sin(angles).to(like.dtype)]
@@ -39,7 +39,7 @@ def _middle_factor(length: Size) -> int:
 
 def in_two_steps(x: Tensor) -> Tensor | None:
     """Cooley and Tukey's: with the signal as a matrix, transform its columns and then its rows."""
-    aten, (*batch, length, parts) = x.aten, x.shape
+    aten, (*batch, length, parts) = aten_of(x), x.shape
     if (rows := _middle_factor(length)) == 1:
         return None
     columns = length // rows
@@ -53,7 +53,7 @@ def in_two_steps(x: Tensor) -> Tensor | None:
 
 def _spectrum(x: Tensor, bins: Size) -> Tensor:
     """The first bins of the transform of [..., time, 1 or 2], as [..., bin, 2]."""
-    aten, (*batch, length, parts) = x.aten, x.shape
+    aten, (*batch, length, parts) = aten_of(x), x.shape
     shape = [*batch, bins, 2]
 
     def fft() -> Tensor:
@@ -76,8 +76,8 @@ def _spectrum(x: Tensor, bins: Size) -> Tensor:
 
 def _inverse(x: Tensor) -> Tensor:
     """The forward transform, with real and imaginary parts swapped before and after."""
-    swapped = _spectrum(x.aten.flip(fitted(x, 2), [-1]), x.size(-2))
-    return x.aten.flip(swapped, [-1]) / x.size(-2)
+    swapped = _spectrum(aten_of(x).flip(fitted(x, 2), [-1]), x.size(-2))
+    return aten_of(x).flip(swapped, [-1]) / x.size(-2)
 
 
 def _checked_length(x: Tensor, length: Size) -> Size:
@@ -117,7 +117,7 @@ def _length(op: ops.DFT, size: Size, given: Tensor | None) -> Size:
 
 
 def _dft(op: ops.DFT, x: Tensor, given: Tensor | None, dim: int) -> Tensor:
-    aten, time = x.aten, x.rank - 2
+    aten, time = aten_of(x), x.rank - 2
     x = aten.transpose(x, dim, time)
     length = _checked_length(x, _length(op, x.size(time), given))
     x = fitted(x, length, time)

@@ -6,7 +6,7 @@ from ....dialects.diagnostics import Invalid, Unsupported
 from ....dialects.dtypes import BOOL, I64, U8
 from ....dialects.onnx import ops
 from ...sizes import Size, bounded, high, less, maximum, negation, product
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 from ..builder.control import repeat
 from .registry import lowers, wants
 from .scatters import true_positions
@@ -15,7 +15,7 @@ from .widening import Compute
 
 def _changes(x: Tensor) -> Tensor:
     """Where an element differs from the one before it on the last axis. All NaNs are equal."""
-    aten = x.aten
+    aten = aten_of(x)
     before = aten.index_select(x, -1, aten.clamp(aten.iota(x.size(-1)) - 1, 0))
     return x.ne(before) & (x.eq(x) | before.eq(before)) if x.dtype.is_float else x.ne(before)
 
@@ -25,7 +25,7 @@ def _stable_order(x: Tensor, descending: bool = False) -> Tensor:
 
     `aten.sort` does not promise that, so a second sort orders each run of ties by index.
     """
-    aten, size = x.aten, maximum(x.size(-1), 1)
+    aten, size = aten_of(x), maximum(x.size(-1), 1)
     values, order = aten.sort(x, -1, descending)
     return aten.sort(aten.cumsum(_changes(values).to(I64), -1) * size + order)[0] % size
 
@@ -47,7 +47,7 @@ def top_k(aten: Aten, op: ops.TopK, x: Tensor, k: Tensor) -> list[Tensor]:
 
 def _lexicographic_order(keys: Tensor) -> Tensor:
     """The order of a matrix's columns. The least significant row is sorted by first."""
-    aten, (rows, count) = keys.aten, keys.shape
+    aten, (rows, count) = aten_of(keys), keys.shape
     if rows == 1:
         return _stable_order(aten.select(keys, 0, 0))
 

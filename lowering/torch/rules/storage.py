@@ -11,17 +11,17 @@ import math
 from ....dialects import dtypes
 from ....dialects.constants import Elements
 from ....dialects.dtypes import F32, I8, I64, U8, DType
-from ..builder import Aten, Tensor
+from ..builder import Aten, Tensor, aten_of
 
 
 def unfolded(x: Tensor) -> Tensor:
     """`x` as if only run time knew it, so that no larger constant is folded from it."""
-    return x if x.literal is None else Tensor(x.aten, x.dtype, x.shape, x.aten.operand(x))
+    return x if x.literal is None else Tensor(aten_of(x), x.dtype, x.shape, aten_of(x).operand(x))
 
 
 def bit_fields(packed: Tensor, bits: int) -> Tensor:
     """Each byte on the last axis becomes its fields, the lowest first. `bits` divides 8."""
-    aten, packed = packed.aten, unfolded(packed)
+    aten, packed = aten_of(packed), unfolded(packed)
     if bits == 8:
         return packed
     shifts = aten.constant(range(0, 8, bits), U8)
@@ -39,12 +39,12 @@ def values_by_code(dtype: DType) -> list[float]:
 def looked_up(table: Tensor, indices: Tensor) -> Tensor:
     """The elements of a vector, in the shape of `indices`."""
     flat = indices.to(I64).reshape([indices.numel])
-    return table.aten.index_select(table, 0, flat).reshape(indices.shape_operand)
+    return aten_of(table).index_select(table, 0, flat).reshape(indices.shape_operand)
 
 
 def decoded(codes: Tensor, dtype: DType) -> Tensor:
     """The held values of a type that PyTorch lacks, from its bits as uint8."""
-    aten = codes.aten
+    aten = aten_of(codes)
     if dtype.is_float:
         return looked_up(aten.constant(values_by_code(dtype), F32), codes)
     if dtype.kind == "uint":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ....dialects.diagnostics import Invalid
 from ...sizes import both, equal, negation
-from ..builder import Tensor
+from ..builder import Tensor, aten_of
 
 
 def require_broadcast_to(x: Tensor, operand: Tensor | None, role: str) -> None:
@@ -15,4 +15,4 @@ def require_broadcast_to(x: Tensor, operand: Tensor | None, role: str) -> None:
     for given, size in zip(reversed(operand.shape), reversed(x.shape)):
         if equal(given, size) is not True:
             stretches_data = both(equal(size, 1), negation(equal(given, 1)))
-            x.aten.require(negation(stretches_data), f"the {role} must broadcast to the input")
+            aten_of(x).require(negation(stretches_data), f"the {role} must broadcast to the input")

@@ -12,7 +12,7 @@ from ....dialects.diagnostics import Unsupported
 from ....dialects.dtypes import BF16, F16, F32, I32, I64, U16, U32, U64
 from ....dialects.specs import TensorSpec, spec_of
 from ...sizes import INT64_MIN
-from ..builder import Tensor, Value
+from ..builder import Tensor, Value, aten_of
 
 
 class Compute(Enum):
@@ -37,7 +37,7 @@ _WIDER_WITH_HALVES = WIDER | {F16: F32, BF16: F32}
 
 def flip_sign_bit(x: Tensor) -> Tensor:
     """Between the bits of a uint64 and the int64 that has the same place in the order."""
-    return x.aten.bitwise_xor(x, x.aten.constant(INT64_MIN, I64))
+    return aten_of(x).bitwise_xor(x, aten_of(x).constant(INT64_MIN, I64))
 
 
 def widened(operands: Sequence[Value | None], compute: Compute) -> list[Value | None] | None:

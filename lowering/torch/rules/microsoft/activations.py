@@ -9,7 +9,7 @@ from .....dialects.onnx import OPERATORS, OnnxOp
 from .....dialects.onnx import ops as onnx
 from .....dialects.onnx.microsoft import ops
 from ....sizes import equal
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..elements import precise
 from ..registry import lower_as, lowers
 from ..widening import Compute
@@ -26,7 +26,7 @@ _PARAMETERS: dict[str, tuple[str, ...]] = {
 
 def activated(x: Tensor, name: str | None, values: Sequence[float]) -> Tensor:
     """`x` after the ONNX operator of that name, with `values` as its parameters in order."""
-    aten = x.aten
+    aten = aten_of(x)
     if not name:
         return x
     if name not in _PARAMETERS:
@@ -46,11 +46,11 @@ def activated(x: Tensor, name: str | None, values: Sequence[float]) -> Tensor:
 
 def biased(x: Tensor, bias: Tensor | None) -> Tensor:
     """`x` plus a vector along its last axis."""
-    return x + x.aten.with_shape(bias, [x.size(-1)]) if bias else x
+    return x + aten_of(x).with_shape(bias, [x.size(-1)]) if bias else x
 
 
 def _halves(x: Tensor) -> tuple[Tensor, Tensor]:
-    aten, half = x.aten, x.size(-1) // 2
+    aten, half = aten_of(x), x.size(-1) // 2
     aten.require(equal(x.size(-1) % 2, 0), "the last axis must have two halves")
     first, second = aten.slice(x, -1, 0, half), aten.slice(x, -1, half)
     return first, aten.with_shape(second, first.shape)

@@ -6,7 +6,7 @@ from .....dialects.diagnostics import Invalid, Unsupported
 from .....dialects.onnx import OnnxOp
 from .....dialects.onnx.microsoft import ops
 from ....sizes import Size, equal, is_static, same
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..attention import repeat_heads, scaled, split_heads
 from ..registry import lowers, wants
 from ..widening import Compute
@@ -20,17 +20,17 @@ _LOWEST_FUSED_FILL = -1e37
 
 def by_head(x: Tensor, heads: int) -> Tensor:
     """[batch, time, hidden] as [batch, head, time, width]."""
-    return x.aten.transpose(split_heads(x, heads), 1, 2)
+    return aten_of(x).transpose(split_heads(x, heads), 1, 2)
 
 
 def joined_heads(x: Tensor) -> Tensor:
     batch, heads, time, width = x.shape
-    return x.aten.transpose(x, 1, 2).reshape([batch, time, heads * width])
+    return aten_of(x).transpose(x, 1, 2).reshape([batch, time, heads * width])
 
 
 def scores_of(op: OnnxOp, q: Tensor, k: Tensor) -> Tensor:
     """A scale of 0 stands for the default."""
-    keys = q.aten.transpose(repeat_heads(k, 1, q.size(1)), 2, 3)
+    keys = aten_of(q).transpose(repeat_heads(k, 1, q.size(1)), 2, 3)
     return scaled(q, op.attribute("scale") or None) @ keys
 
 
@@ -44,7 +44,7 @@ def fused(
 ) -> Tensor:
     """Every query must see some key: fused kernels differ on one that does not."""
     scale, shares_heads = op.attribute("scale") or None, k.size(1) != q.size(1)
-    return q.aten.scaled_dot_product_attention(
+    return aten_of(q).scaled_dot_product_attention(
         q, k, v, mask, is_causal=causal, scale=scale, enable_gqa=shares_heads
     )
 
@@ -85,7 +85,7 @@ def _attend(
 ) -> tuple[Tensor, Tensor | None]:
     """The result, and if they were made, the scores with all that is added to them."""
     q, k, v = qkv
-    aten, (batch, heads, queries, width) = q.aten, q.shape
+    aten, (batch, heads, queries, width) = aten_of(q), q.shape
     k = aten.with_shape(k, [batch, heads, None, width])
     v = aten.with_shape(v, [*k.shape[:3], None])
     keys, is_causal = k.size(2), op.attribute("unidirectional") == 1
@@ -111,15 +111,17 @@ def _attend(
 
 def _split(x: Tensor, sizes: list[Size]) -> list[Tensor]:
     """Along the last axis."""
-    x.aten.require(equal(sum(sizes), x.size(-1)), "query, key and value must fill their operand")
+    aten_of(x).require(
+        equal(sum(sizes), x.size(-1)), "query, key and value must fill their operand"
+    )
     starts = [sum(sizes[:index]) for index in range(len(sizes))]
-    parts = [x.aten.slice(x, x.rank - 1, start, start + n) for start, n in zip(starts, sizes)]
-    return [x.aten.with_shape(part, [*x.shape[:-1], n]) for part, n in zip(parts, sizes)]
+    parts = [aten_of(x).slice(x, x.rank - 1, start, start + n) for start, n in zip(starts, sizes)]
+    return [aten_of(x).with_shape(part, [*x.shape[:-1], n]) for part, n in zip(parts, sizes)]
 
 
 def _after(past: Tensor, new: Tensor) -> Tensor:
     batch, heads, _, width = new.shape
-    return new.aten.cat([new.aten.with_shape(past, [batch, heads, None, width]), new], 2)
+    return aten_of(new).cat([aten_of(new).with_shape(past, [batch, heads, None, width]), new], 2)
 
 
 def attend_packed(
@@ -127,7 +129,7 @@ def attend_packed(
 ) -> list[Tensor | None]:
     """What Attention and QAttention do after their projection: the result, and `present`."""
     refuse_if_given(op, "do_rotary", "past_present_share_buffer")
-    aten, cached = qkv.aten, 0
+    aten, cached = aten_of(qkv), 0
     sizes = op.attribute("qkv_hidden_sizes") or [qkv.size(2) // 3] * 3
     if len(sizes) != 3:
         raise Invalid(f"has qkv_hidden_sizes {sizes}, but needs three")
@@ -153,8 +155,8 @@ def attention(
 
 def _unpacked(x: Tensor, count: int) -> list[Tensor]:
     """[batch, time, head, count, width] as that many of [batch, time, hidden]."""
-    x = x.aten.with_shape(x, [None, None, None, count, None])
-    return [x.aten.flatten(x.aten.select(x, 3, index), 2) for index in range(count)]
+    x = aten_of(x).with_shape(x, [None, None, None, count, None])
+    return [aten_of(x).flatten(aten_of(x).select(x, 3, index), 2) for index in range(count)]
 
 
 @lowers(ops.MultiHeadAttention, compute=Compute.FLOAT32)

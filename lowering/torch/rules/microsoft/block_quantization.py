@@ -7,7 +7,7 @@ from .....dialects.dtypes import F32, I64, U8
 from .....dialects.onnx import ops as standard
 from .....dialects.onnx.microsoft import ops
 from ....sizes import ceil_div
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..elements import operand_dtype, result_dtype
 from ..packing import fitted
 from ..quantization import dequantized_blocks
@@ -83,7 +83,7 @@ def matmul_bnb4(
 
 def _gathered(op: ops.GatherBlockQuantized, index: int, x: Tensor, picks: Tensor) -> Tensor:
     """Slices of an operand. Of a 4-bit constant, only those slices are unpacked."""
-    aten, axis, dtype = x.aten, x.axis(op.gather_axis), operand_dtype(op, index, x)
+    aten, axis, dtype = aten_of(x), x.axis(op.gather_axis), operand_dtype(op, index, x)
     owner = op.args[index].owner if op.args else None
     keeps_rows = dtype.bits < 8 and axis < x.rank - 1
     if (

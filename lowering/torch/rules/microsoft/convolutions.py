@@ -5,7 +5,7 @@ from __future__ import annotations
 from .....dialects.onnx import OnnxOp
 from .....dialects.onnx import ops as onnx
 from .....dialects.onnx.microsoft import ops
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..registry import lower_as, lowers
 from ..widening import Compute
 from .activations import activated
@@ -13,7 +13,7 @@ from .activations import activated
 
 def _convolved(op: OnnxOp, x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     window = {name: op.attribute(name) for name in onnx.Conv.newest_schema().attributes}
-    return lower_as(x.aten, onnx.Conv, x, w, bias, **window)
+    return lower_as(aten_of(x), onnx.Conv, x, w, bias, **window)
 
 
 @lowers(ops.FusedConv, compute=Compute.FLOAT32)

@@ -8,7 +8,7 @@ from .....dialects.diagnostics import Invalid, Unsupported
 from .....dialects.dtypes import I64
 from .....dialects.onnx.microsoft import ops
 from ....sizes import Size, bounded, equal, maximum
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..attention import repeat_heads
 from ..registry import lowers
 from ..widening import Compute
@@ -21,7 +21,7 @@ _QUANTIZED_CACHE = ("k_quant_type", "v_quant_type", "k_scale", "v_scale")
 
 
 def _heads(op: _Op, q: Tensor, k: Tensor | None, v: Tensor | None) -> list[Tensor]:
-    aten, heads, shared = q.aten, op.num_heads, op.kv_num_heads
+    aten, heads, shared = aten_of(q), op.num_heads, op.kv_num_heads
     if min(heads, shared) < 1 or heads % shared:
         raise Invalid(f"cannot share {shared} heads among {heads}")
     if k is None or v is None:
@@ -42,7 +42,7 @@ def _heads(op: _Op, q: Tensor, k: Tensor | None, v: Tensor | None) -> list[Tenso
 
 def _present(past: Tensor | None, new: Tensor, cached: Tensor, keys: Size) -> Tensor:
     """Each entry's `cached` rows of the past, then its new rows, then zeros."""
-    aten, (batch, heads, time, width) = new.aten, new.shape
+    aten, (batch, heads, time, width) = aten_of(new), new.shape
     if past and past.dtype is not new.dtype:
         raise Unsupported(f"has a cache of {past.dtype}, which is not the query's type")
     old = [aten.with_shape(past, [batch, heads, None, width])] if past else []
@@ -56,7 +56,7 @@ def _present(past: Tensor | None, new: Tensor, cached: Tensor, keys: Size) -> Te
 
 
 def _rotary_places(places: Tensor, ids: Tensor | None, total: Size, has_counts: bool) -> Tensor:
-    aten, (batch, time) = places.aten, places.shape
+    aten, (batch, time) = aten_of(places), places.shape
     if ids is None:
         return places
     ids = aten.with_shape(aten.slice(aten.ranked(ids, 2), 1, 0, time), [batch, time])
@@ -68,7 +68,7 @@ def _rotary_places(places: Tensor, ids: Tensor | None, total: Size, has_counts: 
 
 def _visible(op: _Op, places: Tensor, last: Tensor, keys: Size) -> Tensor:
     """Which keys each query sees, as [batch, 1, query, key]. Padding sees the last token's."""
-    aten = places.aten
+    aten = aten_of(places)
     newest = aten.minimum(places, last) if op.causal else aten.broadcast_to(last, places.shape)
     visible = aten.iota(keys) <= aten.unsqueeze(newest, 2)
     if op.local_window_size > 0:
@@ -81,7 +81,7 @@ def _visible(op: _Op, places: Tensor, last: Tensor, keys: Size) -> Tensor:
 
 def _softmax_with_sink(scores: Tensor, sink: Tensor) -> Tensor:
     """The sink is one more score in each row, which takes its share and has no value."""
-    aten = scores.aten
+    aten = aten_of(scores)
     peak = aten.maximum(aten.amax(scores, [3], True), sink)
     weights = aten.exp(scores - peak)
     return weights / (aten.sum(weights, [3], True) + aten.exp(sink - peak))
@@ -91,7 +91,7 @@ def _attend(
     op: _Op, qkv: list[Tensor], visible: Tensor, bias: Tensor | None, sink: Tensor | None
 ) -> Tensor:
     q, k, v = qkv
-    aten, keys = q.aten, k.size(2)
+    aten, keys = aten_of(q), k.size(2)
     if sink:
         sink = aten.along(aten.with_shape(sink, [op.num_heads]), 1, 4)
     elif op.smooth_softmax == 1:

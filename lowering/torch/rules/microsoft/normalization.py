@@ -9,7 +9,7 @@ from .....dialects.dtypes import I32, I64
 from .....dialects.onnx import ops as onnx
 from .....dialects.onnx.microsoft import ops
 from ....sizes import equal, less, negation
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..elements import precise, result_dtype
 from ..registry import lower_as, lower_several, lowers, wants
 from ..widening import Compute
@@ -19,7 +19,7 @@ _Results = list[Tensor | None]
 
 
 def _inverse_root_mean_square(x: Tensor, axes: Sequence[int], epsilon: float) -> Tensor:
-    return x.aten.rsqrt(x.aten.mean(x * x, axes, True) + epsilon)
+    return aten_of(x).rsqrt(aten_of(x).mean(x * x, axes, True) + epsilon)
 
 
 @lowers(ops.SimplifiedLayerNormalization)
@@ -38,7 +38,7 @@ def simplified(
 def _with_skip(x: Tensor, skip: Tensor, bias: Tensor | None) -> Tensor:
     """Only the batch of `skip` broadcasts."""
     shape = x.shape[-2:] if skip.rank < 3 else [None, *x.shape[1:]]
-    return biased(x.aten.with_shape(x + x.aten.with_shape(skip, shape), x.shape), bias)
+    return biased(aten_of(x).with_shape(x + aten_of(x).with_shape(skip, shape), x.shape), bias)
 
 
 @lowers(ops.SkipLayerNormalization, compute=Compute.FLOAT32)

@@ -6,7 +6,7 @@ from .....dialects.diagnostics import Unsupported
 from .....dialects.onnx import ops as onnx
 from .....dialects.onnx.microsoft import ops
 from ....sizes import equal
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..registry import lower_as, lowers
 from ..widening import Compute
 
@@ -15,10 +15,10 @@ def rotated(
     x: Tensor, places: Tensor, cos: Tensor, sin: Tensor, interleaved: bool, heads: int | None = None
 ) -> Tensor:
     """Each column of the caches turns one pair. The rest of a head stays as it is."""
-    if not isinstance(pairs := x.aten.ranked(cos, 2).size(1), int):
+    if not isinstance(pairs := aten_of(x).ranked(cos, 2).size(1), int):
         raise Unsupported("needs a 'cos_cache' whose width is known")
     return lower_as(
-        x.aten,
+        aten_of(x),
         onnx.RotaryEmbedding,
         x,
         cos,

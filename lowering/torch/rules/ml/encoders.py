@@ -10,7 +10,7 @@ from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32, I64, STRING, DType
 from .....dialects.onnx import OnnxOp
 from .....dialects.onnx.ml import ops
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..elements import operand_dtype, result_dtype
 from ..registry import lowers
 from ..storage import looked_up, string_codes
@@ -26,7 +26,7 @@ def _mapped(
     op: OnnxOp, x: Tensor, keys: Sequence[Any], values: Sequence[Any], default: Any
 ) -> Tensor:
     """A key that is repeated has its last value, and NaN is a key like any other."""
-    aten, dtype = x.aten, result_dtype(op)
+    aten, dtype = aten_of(x), result_dtype(op)
     if len(keys) != len(values):
         raise Invalid(f"has {len(keys)} keys for {len(values)} values")
     table = aten.constant(_held(aten, [*values, default], dtype), dtype.held)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32
 from .....dialects.onnx.ml import ops
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..registry import lowers
 from .scores import both_classes, class_labels, labelled, matrix, rows_of, transformed
 
 
 def _affine(op: ops.LinearClassifier | ops.LinearRegressor, x: Tensor, count: int) -> Tensor:
-    aten = x.aten
+    aten = aten_of(x)
     weight = matrix(aten, op, "coefficients", count)
     if op.intercepts and len(op.intercepts) != count:
         raise Invalid(f"has {len(op.intercepts)} intercepts for {count} scores")

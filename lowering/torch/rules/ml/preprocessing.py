@@ -7,7 +7,7 @@ import math
 from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32, F64, I64, DType
 from .....dialects.onnx.ml import ops
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..packing import fitted
 from ..registry import lowers
 from .scores import rows_of
@@ -19,10 +19,10 @@ def _real(x: Tensor) -> Tensor:
 
 def _per_feature(x: Tensor, values: list[float] | list[int], dtype: DType) -> Tensor:
     if len(values) == 1:
-        return x.aten.constant(values[0], dtype)
+        return aten_of(x).constant(values[0], dtype)
     if isinstance(size := x.size(-1), int) and size != len(values):
         raise Invalid(f"has {len(values)} values for {size} features")
-    return x.aten.constant(values, dtype)
+    return aten_of(x).constant(values, dtype)
 
 
 @lowers(ops.Scaler)

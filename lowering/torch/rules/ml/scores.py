@@ -10,7 +10,7 @@ from .....dialects.dtypes import F32, I64
 from .....dialects.onnx import OnnxOp
 from .....dialects.onnx.ml import ops
 from ....sizes import Size
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ..registry import lowers
 from ..storage import string_codes
 
@@ -18,8 +18,8 @@ from ..storage import string_codes
 def rows_of(x: Tensor, features: Size | None = None) -> Tensor:
     """A vector is one row."""
     if x.sizes is not None and x.rank == 1:
-        x = x.aten.unsqueeze(x, 0)
-    return x.aten.with_shape(x.aten.ranked(x, 2), [None, features])
+        x = aten_of(x).unsqueeze(x, 0)
+    return aten_of(x).with_shape(aten_of(x).ranked(x, 2), [None, features])
 
 
 def matrix(aten: Aten, op: OnnxOp, name: str, rows: int) -> Tensor:
@@ -41,7 +41,7 @@ def class_labels(aten: Aten, op: OnnxOp) -> list[int]:
 
 
 def labelled(labels: Sequence[int], classes: Tensor) -> Tensor:
-    aten, classes = classes.aten, classes.to(I64)
+    aten, classes = aten_of(classes), classes.to(I64)
     if list(labels) == list(range(len(labels))):
         return classes
     return aten.index_select(aten.constant(labels, I64), 0, classes)
@@ -49,7 +49,7 @@ def labelled(labels: Sequence[int], classes: Tensor) -> Tensor:
 
 def _probit(p: Tensor) -> Tensor:
     """By Winitzki's approximation to the inverse error function, as in both of ONNX's runtimes."""
-    aten, x = p.aten, p * 2 - 1
+    aten, x = aten_of(p), p * 2 - 1
     log = aten.log((1 - x) * (1 + x))
     middle = log * 0.5 + 2 / (math.pi * 0.147)
     size = aten.sqrt(aten.sqrt(middle * middle - log / 0.147) - middle) * math.sqrt(2)
@@ -57,7 +57,7 @@ def _probit(p: Tensor) -> Tensor:
 
 
 def transformed(scores: Tensor, post_transform: str) -> Tensor:
-    aten = scores.aten
+    aten = aten_of(scores)
     match post_transform:
         case "NONE":
             return scores
@@ -78,7 +78,7 @@ def both_classes(score: Tensor, post_transform: str, *, is_probability: bool) ->
     if post_transform not in ("NONE", "LOGISTIC"):
         raise Unsupported(f"has post_transform {post_transform} for one score of two classes")
     first = 1 - score if is_probability and post_transform == "NONE" else -score
-    return transformed(score.aten.cat([first, score], 1), post_transform)
+    return transformed(aten_of(score).cat([first, score], 1), post_transform)
 
 
 @lowers(ops.ZipMap)

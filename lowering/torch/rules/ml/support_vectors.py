@@ -10,7 +10,7 @@ from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32, I64
 from .....dialects.onnx.ml import ops
 from ....sizes import Size
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ...builder.control import repeat
 from ..registry import lowers
 from .scores import both_classes, class_labels, labelled, matrix, rows_of, transformed
@@ -24,7 +24,7 @@ _MOST_CANCELLED = 30
 def _squared_distances(x: Tensor, vectors: Tensor, gamma: float) -> Tensor:
     """By a matrix product where that is precise: differences take rows * vectors * features."""
     assert vectors.literal is not None
-    aten, points = x.aten, vectors.literal.to_array()
+    aten, points = aten_of(x), vectors.literal.to_array()
     centre = points.mean(0)
     squares = np.square(points - centre).sum(1)
     if abs(gamma) * squares.max() > _MOST_CANCELLED:
@@ -37,7 +37,7 @@ def _squared_distances(x: Tensor, vectors: Tensor, gamma: float) -> Tensor:
 
 def _kernels(op: Machine, x: Tensor, count: int) -> Tensor:
     """Of each row with each support vector."""
-    aten = x.aten
+    aten = aten_of(x)
     vectors = matrix(aten, op, "support_vectors", count)
     x = rows_of(x, vectors.size(1)).to(F32)
     gamma, offset, degree = [*(op.kernel_params or ()), 0.0, 0.0, 0.0][:3]
@@ -62,8 +62,8 @@ def _first_offsets(op: Machine, count: int) -> list[float]:
 
 
 def _weighted(op: Machine, features: Tensor, count: int) -> Tensor:
-    weight = matrix(features.aten, op, "coefficients", count)
-    y = features.aten.linear(rows_of(features, weight.size(1)).to(F32), weight)
+    weight = matrix(aten_of(features), op, "coefficients", count)
+    y = aten_of(features).linear(rows_of(features, weight.size(1)).to(F32), weight)
     return y + _first_offsets(op, 1)[0]
 
 
@@ -75,7 +75,7 @@ def regressor(aten: Aten, op: ops.SVMRegressor, x: Tensor) -> Tensor:
 
 def _duels(op: ops.SVMClassifier, x: Tensor, counts: list[int]) -> Tensor:
     """A score for each pair of classes, which is positive if the first wins."""
-    aten, ends = x.aten, list(accumulate(counts, initial=0))
+    aten, ends = aten_of(x), list(accumulate(counts, initial=0))
     if min(counts) < 0 or len(op.coefficients or ()) != (len(counts) - 1) * ends[-1]:
         raise Invalid("needs a coefficient for each support vector and each other class")
     coefficients = np.reshape(op.coefficients or [], (len(counts) - 1, ends[-1]))
@@ -90,7 +90,7 @@ def _duels(op: ops.SVMClassifier, x: Tensor, counts: list[int]) -> Tensor:
 
 def _chances_of_winning(op: ops.SVMClassifier, duels: Tensor, classes: int) -> Tensor:
     """At [row, i, j], the probability that i wins against j, by Platt's scaling."""
-    aten, pairs = duels.aten, list(combinations(range(classes), 2))
+    aten, pairs = aten_of(duels), list(combinations(range(classes), 2))
     if not len(op.prob_a or ()) == len(op.prob_b or ()) == len(pairs):
         raise Invalid("needs prob_a and prob_b for each pair of classes")
     slope, offset = (aten.constant(values or [], F32) for values in (op.prob_a, op.prob_b))
@@ -105,7 +105,7 @@ def _chances_of_winning(op: ops.SVMClassifier, duels: Tensor, classes: int) -> T
 
 def _coupled(wins: Tensor, classes: int) -> Tensor:
     """The second method of Wu, Lin and Weng, with LIBSVM's loose test for when a row is done."""
-    aten, identity = wins.aten, wins.aten.constant(np.eye(classes), F32)
+    aten, identity = aten_of(wins), aten_of(wins).constant(np.eye(classes), F32)
     diagonal = aten.sum(wins * wins, [1])
     q = aten.unsqueeze(diagonal, 1) * identity - wins * aten.transpose(wins, 1, 2)
 

@@ -10,7 +10,7 @@ from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32, F64, I32, I64, DType
 from .....dialects.onnx.ml import ops
 from ....sizes import Size, less
-from ...builder import Aten, Tensor
+from ...builder import Aten, Tensor, aten_of
 from ...builder.control import repeat
 from ..registry import lowers
 from ..storage import looked_up, unfolded
@@ -46,7 +46,7 @@ def _decisions(forest: Forest, dtype: DType) -> tuple[Array, Array]:
 
 def _leaves_reached(forest: Forest, depth: int, x: Tensor) -> Tensor:
     """For each row and tree."""
-    aten, features = x.aten, forest.branches.feature
+    aten, features = aten_of(x), forest.branches.feature
     if features.size:
         is_wide_enough = features.min() >= 0 and less(int(features.max()), x.size(1))
         aten.require(is_wide_enough or False, "the input must have every feature that a node tests")
@@ -79,13 +79,13 @@ def _leaves_reached(forest: Forest, depth: int, x: Tensor) -> Tensor:
 
 
 def _rows(table: Tensor, leaves: Tensor) -> Tensor:
-    picked = table.aten.index_select(table, 0, leaves.reshape([leaves.numel]))
+    picked = aten_of(table).index_select(table, 0, leaves.reshape([leaves.numel]))
     return picked.reshape([*leaves.shape, table.size(1)])
 
 
 def _extreme(forest: Forest, leaves: Tensor, targets: int, dtype: DType, sign: int) -> Tensor:
     """The greatest weight, or with a `sign` of -1 the least. A target that gets none has 0."""
-    aten, votes = leaves.aten, forest.votes
+    aten, votes = aten_of(leaves), forest.votes
     table = np.full((forest.leaves, targets), -np.inf)
     np.maximum.at(table, (votes.leaf, votes.target), votes.weight * sign)
     top = aten.amax(_rows(aten.constant(table, dtype), leaves), [1])
@@ -96,7 +96,7 @@ def _sum(
     forest: Forest, ends: Array, leaves: Tensor, targets: int, dtype: DType, exact: bool
 ) -> Tensor:
     """If `exact`, in fixed point, so that the order of a sum cannot break a tie between classes."""
-    aten, votes = leaves.aten, forest.votes
+    aten, votes = aten_of(leaves), forest.votes
     largest = float(np.abs(votes.weight).max(initial=0))
     leaf_target = np.zeros(forest.leaves, np.int64)
     leaf_target[votes.leaf] = votes.target
@@ -138,7 +138,7 @@ def _with_base(op: ops.TreeEnsembleClassifier | ops.TreeEnsembleRegressor, y: Te
     base = floats_of(op, "base_values")
     if len(base) not in (0, y.size(1)):
         raise Invalid(f"has {len(base)} base_values for {y.size(1)} scores")
-    return (y + y.aten.constant(base, y.dtype) if base.any() else y).to(F32)
+    return (y + aten_of(y).constant(base, y.dtype) if base.any() else y).to(F32)
 
 
 @lowers(ops.TreeEnsembleRegressor)

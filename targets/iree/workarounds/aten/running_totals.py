@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 
 from .....lowering.sizes import Size, high
-from .....lowering.torch.builder import Aten, Tensor
+from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.control import repeat
 from .registry import decomposes
 
 
 def _log_add_exp(a: Tensor, b: Tensor) -> Tensor:
-    aten = a.aten
+    aten = aten_of(a)
     gap = aten.choose(a.eq(b), 0, aten.abs(a - b))  # Two equal infinities have no difference.
     return aten.maximum(a, b) + aten.log1p(aten.exp(-gap))
 

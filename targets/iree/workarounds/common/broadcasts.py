@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from .....lowering.sizes import IntList, Size, Symbol, equal, may_stretch
-from .....lowering.torch.builder import Aten, Tensor
+from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.aten import Decomposition
 from .....lowering.torch.decompositions import ELEMENTWISE, broadcast_target
 from .....lowering.type_rules.registry import broadcast
@@ -15,7 +15,7 @@ from .....lowering.type_rules.registry import broadcast
 
 def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
     """`x` with the sizes of `shape` where its own may turn out to be 1, but for the last axes."""
-    aten = x.aten
+    aten = aten_of(x)
     for axis, wanted in zip(reversed(range(x.rank - skipped)), reversed(shape)):
         size = x.size(axis)
         if isinstance(size, Symbol) and may_stretch(size, wanted):

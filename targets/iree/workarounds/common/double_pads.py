@@ -11,7 +11,7 @@ from typing import Any
 
 from .....dialects.torch.aten import AtenOp
 from .....dialects.torch.literals import ScalarConstant
-from .....lowering.torch.builder import Aten, Tensor
+from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.aten import Decomposition
 
 
@@ -21,7 +21,7 @@ def _follows_another_fill(x: Tensor, fill: object) -> bool:
         return False
     own = op.args[-1].owner
     is_same = isinstance(own, ScalarConstant) and (own.value or 0) == (fill or 0)
-    return not is_same and op.args[0].owner is not x.aten.entry
+    return not is_same and op.args[0].owner is not aten_of(x).entry
 
 
 def _apart(

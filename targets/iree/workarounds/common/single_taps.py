@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from .....lowering.sizes import Size, ceil_div, product
-from .....lowering.torch.builder import Aten, Tensor
+from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.aten import Decomposition
 
 
@@ -19,7 +19,9 @@ def _subsampled(x: Tensor, strides: Sequence[Size]) -> Tensor:
     """Not a slice with a step, from which IREE could not compile a later gather."""
     for axis, stride in enumerate(strides, x.rank - len(strides)):
         if stride != 1:
-            x = x.aten.index_select(x, axis, x.aten.iota(ceil_div(x.size(axis), stride)) * stride)
+            x = aten_of(x).index_select(
+                x, axis, aten_of(x).iota(ceil_div(x.size(axis), stride)) * stride
+            )
     return x
 
 
