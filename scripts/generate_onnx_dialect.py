@@ -24,7 +24,9 @@ PYTHON_TYPES = {
     "TENSOR": "Elements",
     "TYPE_PROTO": "Attribute",
 }
-NOT_IN_ONNX = "SimplifiedLayerNormalization"
+EXPERIMENTAL = "Affine Crop DynamicSlice ImageScaler ParametricSoftplus Scale ScaledTanh"
+NOT_IN_ONNX = [*EXPERIMENTAL.split(), "SimplifiedLayerNormalization"]
+BEFORE_ONNX = ["LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"]
 RANDOM = re.compile("Random.*|Bernoulli|Multinomial|.*Dropout|Sampling")
 BROADCASTING = re.compile("Add|Sub|Mul|Div|Pow|Mod|And|Or|Xor|Where|Equal|(Less|Greater).*")
 WINDOWED = {"": {"Conv": 1, "ConvInteger": 1, "ConvTranspose": 1, "QLinearConv": 3}}
@@ -182,11 +184,11 @@ def op_class(versions: list[OpSchema], is_custom: bool) -> str:
 
 
 def histories() -> dict[str, dict[str, list[OpSchema]]]:
-    """Each domain's operators. onnxruntime's optimizer also writes two into the default one."""
+    """Each domain's operators. onnxruntime has some of its own in the default one."""
     schemas = list(onnx.defs.get_all_schemas_with_history())
     for schema in get_all_operator_schema():
-        is_early_norm = schema.name.endswith("LayerNormalization") and schema.since_version == 1
-        if schema.domain == "com.microsoft" or (schema.domain == "" and is_early_norm):
+        is_extra = schema.name in (*NOT_IN_ONNX, *BEFORE_ONNX) and schema.since_version == 1
+        if schema.domain == "com.microsoft" or (schema.domain == "" and is_extra):
             schemas.append(as_onnx_schema(schema))
     found: dict[str, dict[str, list[OpSchema]]] = defaultdict(lambda: defaultdict(list))
     for schema in sorted(schemas, key=lambda s: (s.name, s.since_version)):
@@ -204,7 +206,7 @@ def schema_file(history: dict[str, list[OpSchema]], opset: int) -> str:
 def generate() -> dict[str, str]:
     found, files = histories(), {}
     classes = {domain: dict(history) for domain, history in found.items()}
-    classes["com.microsoft"][NOT_IN_ONNX] = classes[""].pop(NOT_IN_ONNX)
+    classes["com.microsoft"] |= {name: classes[""].pop(name) for name in NOT_IN_ONNX}
     for domain, folder, source, opset in (
         ("", "", onnx, onnx.defs.onnx_opset_version()),
         ("ai.onnx.ml", "ml/", onnx, onnx.defs.onnx_ml_opset_version()),

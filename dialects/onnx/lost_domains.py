@@ -15,7 +15,7 @@ from ..specs import spec_of
 from . import OPERATORS
 from .base import OnnxOp, opset_at
 from .custom import Custom, custom_class
-from .schema import Schema, formal_at, schema_of, type_string, versions_of
+from .schema import FOLDERS, Schema, formal_at, schema_of, type_string, versions_of
 
 _ALWAYS_IMPORTED = ("ai.onnx", "com.microsoft", "com.ms.internal", "org.pytorch.aten")
 """onnxruntime lists its domains in each model that it saves, used or not."""
@@ -46,9 +46,14 @@ def operator_named(
 ) -> tuple[type[OnnxOp], dict[str, Attribute]]:
     """The operator that `old` stands for, and the attributes that say so."""
     domains = imported_domains(old)
-    if op_type in OPERATORS and not domains:
+    if op_type in OPERATORS and not domains and versions_of(op_type)[0] <= opset_at(old):
         return OPERATORS[op_type], {}
     candidates = _candidates(op_type, old, domains)
+    owner = None if candidates else _only_owner(op_type, domains)
+    if owner and (op_type not in OPERATORS or _fits(owner.newest_schema(), old, attributes)):
+        return owner, {}
+    if op_type in OPERATORS and not domains:
+        return OPERATORS[op_type], {}
     if not candidates:
         return Custom, {"function_name": string(op_type), **_guessed_domain(op_type, domains)}
     fitting = [kind for kind, schema in candidates if _fits(schema, old, attributes)]
@@ -73,6 +78,12 @@ def _candidates(op_type: str, old: Operation, domains: Mapping[str, Attribute]) 
                 raise Invalid(f"imports {domain!r} at {version}, which is no integer")
             found.append(_Candidate(kind, schema_of(op_type, version, domain)))
     return found
+
+
+def _only_owner(op_type: str, imported: Collection[str]) -> type[OnnxOp] | None:
+    """For text that does not declare the operator's domain, nor one that may have that name."""
+    kinds = [kind for domain in FOLDERS if (kind := custom_class(domain, op_type)).has_schema]
+    return kinds[0] if len(kinds) == 1 and not _foreign(imported) else None
 
 
 def _fits(schema: Schema, old: Operation, attributes: Collection[str]) -> bool:

@@ -999,8 +999,10 @@ class Mean(OnnxOp):
 class MeanVarianceNormalization(OnnxOp):
     name = "onnx.MeanVarianceNormalization"
     x: Operand[SSAValue] = Operand("X")
+    across_channels: Accessor[int | None] = Accessor("across_channels")
     axes: Accessor[list[int]] = Accessor("axes")
     epsilon: Accessor[float] = Accessor("epsilon")
+    normalize_variance: Accessor[int | None] = Accessor("normalize_variance")
     y: Result[OpResult] = Result("Y")
 
 

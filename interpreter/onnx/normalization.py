@@ -103,6 +103,10 @@ def rms_normalization(op: ops.RMSNormalization, x: Array, scale: Array) -> Array
 @kernel(ops.MeanVarianceNormalization)
 @rounds_once
 def mean_variance_normalization(op: ops.MeanVarianceNormalization, x: Array) -> Array:
+    if op.version < 9:  # An experimental operator, of which onnxruntime is the specification.
+        axes = [axis for axis in range(min(x.ndim, 4)) if axis != 1 or op.across_channels]
+        average, variance = _moments(x, axes_in(axes, x.ndim))
+        return (x - average) / (np.sqrt(variance) if op.normalize_variance else 1)
     average, variance = _moments(x, axes_in(op.axes or range(x.ndim), x.ndim))
     return (x - average) / (np.sqrt(variance) + op.epsilon)
 

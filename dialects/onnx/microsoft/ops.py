@@ -2248,6 +2248,62 @@ class WordConvEmbedding(Custom, domain="com.microsoft"):
     y: Result[OpResult] = Result("Y")
 
 
+class Affine(Custom, domain=""):
+    traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    alpha: Accessor[float] = Accessor("alpha")
+    beta: Accessor[float] = Accessor("beta")
+    y: Result[OpResult] = Result("Y")
+
+
+class Crop(Custom, domain=""):
+    traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    border: Accessor[list[int] | None] = Accessor("border")
+    scale: Accessor[list[int] | None] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
+
+
+class DynamicSlice(Custom, domain=""):
+    traits = traits(Pure())
+    data: Operand[SSAValue] = Operand("data")
+    starts: Operand[SSAValue] = Operand("starts")
+    ends: Operand[SSAValue] = Operand("ends")
+    axes: Operand[SSAValue | None] = Operand("axes")
+    output: Result[OpResult] = Result("output")
+
+
+class ImageScaler(Custom, domain=""):
+    traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    bias: Accessor[list[float] | None] = Accessor("bias")
+    scale: Accessor[float] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
+
+
+class ParametricSoftplus(Custom, domain=""):
+    traits = traits(Pure())
+    x: Operand[SSAValue] = Operand("X")
+    alpha: Accessor[float | None] = Accessor("alpha")
+    beta: Accessor[float | None] = Accessor("beta")
+    y: Result[OpResult] = Result("Y")
+
+
+class Scale(Custom, domain=""):
+    traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    scale: Accessor[float] = Accessor("scale")
+    output: Result[OpResult] = Result("output")
+
+
+class ScaledTanh(Custom, domain=""):
+    traits = traits(Pure())
+    input: Operand[SSAValue] = Operand("input")
+    alpha: Accessor[float | None] = Accessor("alpha")
+    beta: Accessor[float | None] = Accessor("beta")
+    output: Result[OpResult] = Result("output")
+
+
 class SimplifiedLayerNormalization(Custom, domain=""):
     traits = traits(Pure())
     x: Operand[SSAValue] = Operand("X")

@@ -15,7 +15,7 @@ from ....dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ...sizes import INT64_MAX, product
 from ..builder import Aten, Tensor, Value
 from .control_flow import batched_scan
-from .elements import precise, result_dtype
+from .elements import operand_dtype, precise, result_dtype
 from .registry import lower_as, lower_several, upgrades, wants
 
 _REDUCTIONS = [
@@ -140,6 +140,15 @@ def scale_per_group(
     return _newest(aten, op, x, *(values.reshape([channels]) for values in spread))
 
 
+@upgrades(ops.MeanVarianceNormalization, before=9)
+def experimental_normalization(aten: Aten, op: ops.MeanVarianceNormalization, x: Tensor) -> Tensor:
+    """As onnxruntime runs it."""
+    axes = [axis for axis in range(min(x.rank, 4)) if axis != 1 or op.across_channels]
+    if op.normalize_variance:
+        return lower_as(aten, ops.MeanVarianceNormalization, x, axes=axes, epsilon=0.0)
+    return x - lower_as(aten, ops.ReduceMean, x, aten.constant(axes, I64))
+
+
 @upgrades(ops.Upsample, before=NEWEST_OPSET + 1)
 @upgrades(ops.Resize, before=11)
 def asymmetric_resize(aten: Aten, op: OnnxOp, x: Tensor, scales: Tensor | None) -> Tensor:
@@ -180,11 +189,12 @@ def no_negative_indices(aten: Aten, op: ops.OneHot, indices: Tensor, *rest: Tens
 @upgrades(ops.Cast, ops.CastLike, before=24)
 def infinity_does_not_saturate(aten: Aten, op: OnnxOp, x: Tensor, *like: Tensor) -> list[Any]:
     """It became NaN in the 8-bit types that have neither infinity nor a negative zero."""
-    if result_dtype(op) in (F8E4M3FNUZ, F8E5M2FNUZ) and x.dtype.is_float:
+    if (target := result_dtype(op)) is operand_dtype(op, 0, x):
+        return [x]
+    if target in (F8E4M3FNUZ, F8E5M2FNUZ) and x.dtype.is_float:
         x = precise(x)
         x = aten.choose(aten.isinf(x), math.nan, x)
-    named = {"to": result_dtype(op).onnx_code} if isinstance(op, ops.Cast) else {}
-    return _newest(aten, op, x, *like, operator=None, **named)
+    return _newest(aten, op, x, operator=ops.Cast, to=target.onnx_code)
 
 
 @upgrades(ops.Attention, before=24)

@@ -99,6 +99,18 @@ def test_onnxruntimes_operators_find_their_domain(name, opset):
         assert_same(xdsl_onnx.run(xdsl_onnx.lower(imported(model)), inputs), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["GroupQueryAttention", "RotaryEmbedding"])
+def test_a_name_that_one_domain_has_needs_no_import(name):
+    model, inputs = attention.CASES[name](Random(0)).model()
+    model.opset_import[0].version = 17
+    expected = xdsl_onnx.run(xdsl_onnx.load(model), inputs)
+    for port, y in zip(model.graph.output, expected):
+        port.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, y.shape))
+    module = imported(model)
+    del module.body.block.first_op.attributes["torch.onnx_meta.opset_versions"]
+    assert_same(xdsl_onnx.run(xdsl_onnx.lower(module), inputs), expected, atol=1e-4)
+
+
 def test_a_name_that_two_domains_could_mean_is_warned_of():
     model = parse_model("g (float[2] x) => (float[?] y) { y = Unique(x) }", 17)
     model.opset_import.add(domain="com.microsoft", version=1)
