@@ -16,12 +16,13 @@ from ...dialects.onnx import OnnxOp, ops
 from ...dialects.onnx.maps import column_keys
 from ...dialects.specs import Spec, TensorSpec, innermost, spec_of, with_innermost
 
-# These move or compare strings, for which an index serves as well. A cast checks for itself.
+# These move or compare strings, for which an index serves as well.
 _BLIND_TO_TEXT = (
     *(ops.Identity, ops.Shape, ops.Size, ops.Reshape, ops.Flatten, ops.Squeeze, ops.Unsqueeze),
     *(ops.Transpose, ops.Concat, ops.Split, ops.Slice, ops.Gather, ops.GatherElements),
-    *(ops.GatherND, ops.Expand, ops.Tile, ops.Where, ops.Equal, ops.If, ops.Cast, ops.CastLike),
+    *(ops.GatherND, ops.Expand, ops.Tile, ops.Where, ops.Equal, ops.If),
 )
+_CASTS = (ops.Cast, ops.CastLike)
 
 
 def stands_for(type_: Attribute) -> DType | None:
@@ -40,8 +41,10 @@ def own_spec(held: Spec, declared: Attribute) -> Spec:
 
 
 def check_strings(op: OnnxOp) -> None:
-    has_strings = any(stands_for(value.type) is STRING for value in (*op.args, *op.results))
-    if has_strings and not isinstance(op, _BLIND_TO_TEXT) and op.domain != "ai.onnx.ml":
+    are_strings = [stands_for(value.type) is STRING for value in (*op.args, *op.results)]
+    is_blind = all(are_strings) if isinstance(op, _CASTS) else isinstance(op, _BLIND_TO_TEXT)
+    is_blind |= op.domain == "ai.onnx.ml" or op.key == ("", "DynamicSlice")
+    if any(are_strings) and not is_blind:
         raise Unsupported("has element type string, which PyTorch lacks")
 
 

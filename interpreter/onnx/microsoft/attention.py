@@ -79,6 +79,8 @@ def attend_packed(
     q, k, v = (in_heads(x, op.attribute("num_heads")) for x in parts)
     if past is not None:
         k, v = np.concatenate([past[0], k], 2), np.concatenate([past[1], v], 2)
+    if mask is not None and mask.shape[1:] == (1,):  # onnxruntime takes it for no mask.
+        mask = None
     y, _ = _attend(op, q, k, v, k.shape[2] - q.shape[2], mask, bias)
     return (y, np.stack([k, v])) if k.shape == v.shape else (y,)
 

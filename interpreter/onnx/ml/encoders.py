@@ -62,7 +62,9 @@ def category_mapper(op: ops.CategoryMapper, x: Array) -> Array:
 def one_hot_encoder(op: ops.OneHotEncoder, x: Array) -> Array:
     categories = _listed(op, "cats")
     reserve((x.size, len(categories)), 4)
-    y = x.astype(categories.dtype)[..., None] == categories
+    last_places = list({key: place for place, key in enumerate(categories.tolist())}.values())
+    y = np.zeros((*x.shape, len(categories)), bool)
+    y[..., last_places] = x.astype(categories.dtype)[..., None] == categories[last_places]
     if not op.zeros and not y.any(-1).all():
         raise Invalid("has an input that is no known category")
     return y.astype(np.float32)

@@ -28,7 +28,10 @@ def _kernels(op: ops.SVMClassifier | ops.SVMRegressor, x: Array, count: int) -> 
         case "SIGMOID":
             return np.tanh(gamma * dots + offset)
         case "RBF":
-            return np.exp(-gamma * ((x * x).sum(1)[:, None] - 2 * dots + (vectors**2).sum(1)))
+            own = (x * x).sum(1)[:, None]
+            return np.exp(
+                -gamma * (own + np.where(np.isinf(own), 0, (vectors**2).sum(1) - 2 * dots))
+            )
         case _:
             raise Invalid(f"has an unknown kernel_type, {op.kernel_type!r}")
 

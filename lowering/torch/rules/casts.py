@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ....dialects import dtypes
-from ....dialects.diagnostics import Invalid, Unsupported
+from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F32, F64, I64, U8, DType
 from ....dialects.onnx import ops
 from ..builder import Aten, Tensor, aten_of
@@ -125,8 +125,6 @@ def cast(aten: Aten, op: ops.Cast | ops.CastLike, x: Tensor, *like: Tensor) -> T
     source, target = operand_dtype(op, 0, x), result_dtype(op)
     if source is target:
         return x
-    if dtypes.STRING in (source, target):
-        raise Unsupported("has element type string, which PyTorch lacks")
     return converted(x, target, saturate=bool(op.saturate), round_mode=op.round_mode)
 
 

@@ -139,6 +139,9 @@ def attend_packed(
     if past:
         past, cached = aten.with_shape(past, [2, *[None] * 4]), past.size(3)
         k, v = _after(aten.select(past, 0, 0), k), _after(aten.select(past, 0, 1), v)
+    if mask and mask.rank == 2 and (is_column := equal(mask.size(1), 1)) is not False:
+        # onnxruntime takes a mask of one column for none.
+        mask = None if is_column is True else aten.choose(aten.from_condition(is_column), 1, mask)
     y, _ = _attend(op, [q, k, v], cached, mask, bias)
     return [y, aten.stack([k, v], 0) if wants(op, 1) else None]
 

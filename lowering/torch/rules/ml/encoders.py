@@ -82,6 +82,9 @@ def one_hot_encoder(aten: Aten, op: ops.OneHotEncoder, x: Tensor) -> Tensor:
         raise Invalid("needs categories")
     categories = aten.constant(_held(aten, given, operand_dtype(op, 0, x)), I64)
     y = aten.unsqueeze(x.to(I64), -1).eq(categories)
+    last_place = {category: place for place, category in enumerate(given)}
+    if len(last_place) < len(given):  # As with a repeated key, the last one counts.
+        y = y & aten.constant([last_place[each] == place for place, each in enumerate(given)])
     if not op.zeros:
         strangers = aten.sum(aten.flatten((~aten.any(y, -1)).to(I64)), [0])
         aten.require(strangers.eq(0).as_condition(), "each input must be a known category")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import accumulate, combinations
 
 import numpy as np
@@ -32,7 +33,8 @@ def _squared_distances(x: Tensor, vectors: Tensor, gamma: float) -> Tensor:
         return aten.sum(differences * differences, [2])
     x = x - aten.constant(centre, F32)
     rest = aten.linear(x, aten.constant(-2 * (points - centre), F32), aten.constant(squares, F32))
-    return aten.sum(x * x, [1], True) + rest
+    own = aten.sum(x * x, [1], True)
+    return own + aten.choose(own.eq(math.inf), 0, rest)  # An infinite feature makes `rest` NaN.
 
 
 def _kernels(op: Machine, x: Tensor, count: int) -> Tensor:

@@ -48,8 +48,8 @@ def _leaves_reached(forest: Forest, depth: int, x: Tensor) -> Tensor:
     """For each row and tree."""
     aten, features = aten_of(x), forest.branches.feature
     if features.size:
-        is_wide_enough = features.min() >= 0 and less(int(features.max()), x.size(1))
-        aten.require(is_wide_enough or False, "the input must have every feature that a node tests")
+        is_wide_enough = bool(features.min() >= 0) and less(int(features.max()), x.size(1))
+        aten.require(is_wide_enough, "the input must have every feature that a node tests")
     thresholds, successors = _decisions(forest, x.dtype)
     # An outcome needs a test and a column only if some node tells it from the one before.
     needed = [_GREATER]

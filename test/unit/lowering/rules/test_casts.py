@@ -76,3 +76,18 @@ def test_cast_like_and_bit_cast():
     assert run_node("BitCast", [np.float32(1)], to=6).tolist() == 0x3F800000
     with pytest.raises(Error, match="width"):
         lowered_text(node_model("BitCast", [np.float32(1)], to=7)[0])
+
+
+@pytest.mark.parametrize("opset", [15, 24])
+@pytest.mark.parametrize(
+    "node", ["Cast<to = 1>(s)", "Cast<to = 7>(s)", "CastLike(s, n)", "CastLike(n, s)"]
+)
+def test_no_index_of_a_string_is_taken_for_a_number(node, opset):
+    model = parse_model(f"g (string[2] s, int64[2] n) => (y) {{ y = {node} }}", opset)
+    with pytest.raises(Error, match="element type string"):
+        lowered_text(model)
+
+
+def test_an_old_cast_like_knows_a_type_that_pytorch_lacks():
+    like = np.zeros(1, ml_dtypes.float4_e2m1fn)
+    assert run_node("CastLike", [np.float32([2.6, 9]), like], opset=23).tolist() == [3, 6]

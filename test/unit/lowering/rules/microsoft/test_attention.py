@@ -5,7 +5,7 @@ from microsoft_cases import HIDDEN, Case, Random, attention
 from onnxruntime_support import on_onnxruntime
 
 import xdsl_onnx
-from support import assert_same, lowered_text, run_both
+from support import assert_same, lowered_text, node_model, run_both
 
 R = Random(0)
 X, CACHE = R.floats(2, 3, 8), R.floats(2, 2, 4, 4)
@@ -97,3 +97,13 @@ def test_a_cache_grows_from_nothing_on_iree():
 
     tables = R.floats(2, 6, 2)
     assert_right_on_iree({"steps": (*step(4, 0, [3, 0]), step(1, 4, [4, 1])[1])})
+
+
+@pytest.mark.parametrize("dynamic", [False, [3]])
+def test_a_mask_of_one_column_is_none(dynamic):
+    operands = [X, R.floats(8, 24), R.floats(24), np.int32([[0], [1]])]
+    options = {"domain": "com.microsoft", "opset": 17, "dynamic": dynamic}
+    model, inputs = node_model(
+        "Attention", operands, num_heads=2, mask_filter_value=-1e9, **options
+    )
+    assert_same(run_both(model, inputs, atol=1e-4), on_onnxruntime(model, inputs), atol=1e-4)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from drawn_nodes import assert_like_onnxruntime
+from drawn_nodes import assert_like_onnxruntime, model_of
 from ml_cases import DRAWS
 from onnx import helper, numpy_helper
 from onnxruntime_support import on_onnxruntime
 
 import xdsl_onnx
-from support import lowered_text, node_model, run_both, run_node
+from support import assert_same, lowered_text, node_model, run_both, run_node
 
 ML = "ai.onnx.ml"
 
@@ -117,3 +117,29 @@ def test_what_is_wrong_with_a_tree_is_named(changes, message):
         lowered_text(
             node_model("TreeEnsembleClassifier", [np.float32([[0]])], results=2, **tree)[0]
         )
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_the_number_of_features_may_be_open(draw):
+    for seed in range(4):
+        model, inputs = model_of(draw(np.random.default_rng(seed)), ML, seed)
+        for dim in model.graph.input[0].type.tensor_type.shape.dim:
+            dim.Clear()
+        run_both(model, inputs, atol=1e-4)
+
+
+RBF = {"kernel_type": "RBF", "kernel_params": [0.5, 0, 3], "n_supports": 2, "rho": [0.5]}
+RBF |= {"support_vectors": [1.0, 0, 0, 1], "coefficients": [1.0, 2]}
+
+
+@pytest.mark.parametrize(
+    ("op_type", "x", "attributes"),
+    [
+        ("OneHotEncoder", np.int64([1, 2]), {"cats_int64s": [1, 2, 1]}),
+        ("OneHotEncoder", np.array(["a", "b"], object), {"cats_strings": ["a", "a", "b"]}),
+        ("SVMRegressor", np.float32([[np.inf, 1], [0, -np.inf], [np.nan, np.inf]]), RBF),
+    ],
+)
+def test_edge_cases_agree_with_onnxruntime(op_type, x, attributes):
+    model, inputs = node_model(op_type, [x], domain=ML, opset=17, **attributes)
+    assert_same(run_both(model, inputs), on_onnxruntime(model, inputs))
