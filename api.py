@@ -38,12 +38,14 @@ def load(
     weights: str | PathLike[str] | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
+    keep: Sequence[str] = (),
 ) -> ModuleOp:
     """Read an ONNX model, MLIR text or a `.pt2` archive as a verified module.
 
     `shapes` fixes the shapes of inputs, `dims` named dimensions, and `bindings` turns inputs into
     constants. `weights` is the safetensors file that goes with text printed under `--weights`.
-    The model is first cut at the values named in `inputs` and `outputs`.
+    The model is first cut at the values named in `inputs` and `outputs`. `keep` makes arguments of
+    inputs that have default values.
     """
     with collector_paused():
         if isinstance(source, str | PathLike):
@@ -55,10 +57,10 @@ def load(
             from .transforms.cutting import cut
 
             cut(module, inputs, outputs)
-        if shapes or dims or bindings:
+        if shapes or dims or bindings or keep:
             from .transforms.specialize import specialize
 
-            specialize(module, shapes or {}, dims or {}, bindings or {})
+            specialize(module, shapes or {}, dims or {}, bindings or {}, keep)
         if not isinstance(source, str | PathLike) or is_model(source):
             from .transforms.infer_shapes import infer_shapes
 

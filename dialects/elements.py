@@ -39,6 +39,14 @@ class Elements:
         """Whether one stored element stands for all."""
         return self.data is not None and len(self.data) == (self.dtype.itemsize or 1)
 
+    @property
+    def stored_bytes(self) -> int:
+        """In a model file, which has no splats."""
+        if self.dtype is dtypes.STRING and isinstance(self.data, tuple):
+            repeats = self.count if self.is_splat else 1
+            return repeats * sum(len(text) + 2 for text in self.data)
+        return (self.count * (8 if self.dtype.kind == "bool" else self.dtype.bits) + 7) // 8
+
     @staticmethod
     def from_array(array: NDArray[Any]) -> Elements:
         import numpy as np

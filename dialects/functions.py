@@ -93,9 +93,13 @@ def _ports(
         given: Mapping[str, Attribute] = (
             attributes.data[index].data if attributes and index < len(attributes) else {}
         )
-        name = str(to_python(given[NAME])) if NAME in given else default
-        dims = str(to_python(given[DIM_NAMES])) if DIM_NAMES in given else ""
-        dim_names = {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}
-        original = BY_NAME.get(str(to_python(given[STANDS_FOR]))) if STANDS_FOR in given else None
-        ports.append(Port(name, type_, dim_names, original))
+        ports.append(port_with(given, type_, default))
     return ports
+
+
+def port_with(given: Mapping[str, Attribute], type_: Attribute, default_name: str) -> Port:
+    name = str(to_python(given[NAME])) if NAME in given else default_name
+    dims = str(to_python(given[DIM_NAMES])) if DIM_NAMES in given else ""
+    dim_names = {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}
+    original = BY_NAME.get(str(to_python(given[STANDS_FOR]))) if STANDS_FOR in given else None
+    return Port(name, type_, dim_names, original)

@@ -120,13 +120,16 @@ class GlobalLoad(TorchOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         parser.parse_optional_keyword("immutable")
-        symbol = parser.parse_symbol_name().data
+        symbol, attributes = parser.parse_symbol_name().data, parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        return cls.of(symbol, parser.parse_type())
+        load = cls.of(symbol, parser.parse_type())
+        load.attributes |= attributes
+        return load
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_symbol_name(self.symbol)
+        printer.print_op_attributes(self.attributes, reserved_attr_names=["global"])
         printer.print_string(" : ")
         printer.print_attribute(self.result.type)
 

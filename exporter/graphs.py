@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 
 from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
 from xdsl.dialects.func import FuncOp
@@ -12,15 +11,17 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.traits import Pure
 
 from ..dialects.attributes import array, to_python
+from ..dialects.constants import Elements, as_tensor_attr
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, node_name, warn
 from ..dialects.functions import Port, inputs_of, outputs_of
 from ..dialects.names import onnx_name
 from ..dialects.onnx import Custom, OnnxOp, ops
 from ..dialects.onnx.base import ConstantBase
+from ..dialects.onnx.defaults import DEFAULT, defaults_of, is_default
 from ..dialects.onnx.hints import hinted_types
-from ..dialects.onnx.metadata import DEFAULT_OF, INPUT_NAMES, OUTPUT_NAMES
+from ..dialects.onnx.metadata import INPUT_NAMES, OUTPUT_NAMES
 from ..dialects.onnx.schema import Formal
-from ..dialects.specs import TensorSpec, innermost, is_absent, onnx_type, spec_of
+from ..dialects.specs import TensorSpec, compatible, innermost, is_absent, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
 from ..support.progress import track
 from .attributes import write_attributes
@@ -38,8 +39,6 @@ class GraphWriter:
         self._names: dict[SSAValue, str] = {}
         self._value_names = Names(map(_wished_name, values_in(function)))
         self._node_names = Names(map(node_name, function.walk()))
-        constants = (op for op in function.body.ops if isinstance(op, ConstantBase))
-        self._defaults = [op for op in constants if DEFAULT_OF in op.attributes]
 
     def write_main(self, graph: GraphProto) -> None:
         block = self._function.body.block
@@ -49,10 +48,12 @@ class GraphWriter:
         for argument, port in zip(block.args, inputs):
             self._names[argument] = self._value_names.take(port.name)
             self._write_port(graph.input.add(), self._names[argument], port, _open_dims(port))
-        for constant in self._defaults:
-            name = self._value_names.take(str(to_python(constant.attributes[DEFAULT_OF])))
-            self._names[constant.result] = name
-            write_type(graph.input.add(name=name).type, constant.result.type)
+        for argument, given in zip(block.args, self._function.arg_attrs or ()):
+            if DEFAULT in given.data:
+                self._write_default(graph, argument, as_tensor_attr(given.data[DEFAULT]).elements)
+        for port, constant in defaults_of(self._function):
+            name = self._names[constant.result] = self._value_names.take(port.name)
+            self._write_port(graph.input.add(), name, port, _open_dims(port))
         names = self._name_results(block, [port.name for port in outputs])
         end = _end_of(block)
         for name, port, value, type_ in zip(names, outputs, end.operands, hinted_types(end)):
@@ -60,6 +61,13 @@ class GraphWriter:
             dims = _open_dims(port) if is_specialized else port.dim_names
             self._write_port(graph.output.add(), name, port, dims)
         self._write_block(graph, block, names)
+
+    def _write_default(self, graph: GraphProto, argument: SSAValue, default: Elements) -> None:
+        """Unless the input has been given a shape that it does not fit."""
+        spec = spec_of(argument.type)
+        if spec and compatible(spec, TensorSpec(default.dtype, default.shape)):
+            tensor = graph.initializer.add(name=self._names[argument])
+            write_tensor(tensor, default, self._data_file)
 
     def _write_port(
         self, proto: ValueInfoProto, name: str, port: Port, dim_names: Mapping[int, str]
@@ -96,7 +104,7 @@ class GraphWriter:
         for value, name in dict.fromkeys(zip(end.operands, outputs)):
             if self._names[value] == name:
                 continue
-            if isinstance(value.owner, _CONSTANTS):
+            if isinstance(value.owner, _CONSTANTS) and not is_default(value.owner):
                 write_tensor(
                     graph.initializer.add(name=name), value.owner.elements, self._data_file
                 )
@@ -112,8 +120,7 @@ class GraphWriter:
             write_tensor(tensor, op.elements, self._data_file)
         elif isinstance(op, OnnxOp):
             self._write_node(graph.node.add(), op)
-            # Shapes may follow from a default value, which a caller can replace.
-            for value in () if self._defaults else op.results:
+            for value in op.results:
                 name, spec = self._name_of(value), spec_of(value.type)
                 if spec and innermost(spec).dtype and name not in declared:
                     write_type(graph.value_info.add(name=name).type, maps_type(value) or value.type)
@@ -133,7 +140,7 @@ class GraphWriter:
         node.output.extend(_trimmed([self._name_of(x) for x in op.results], op.schema.outputs))
 
     def _scope_of(self, block: Block) -> AbstractContextManager[None]:
-        """Where the names of a subgraph's ports matter, they may hide those that it does not use."""
+        """Where a subgraph's port names matter, they may hide those that it leaves unused."""
         if INPUT_NAMES not in (end := _end_of(block)).attributes:
             return nullcontext()
         used = {self._names.get(value) for op in block.walk() for value in op.operands}
@@ -168,7 +175,7 @@ def _wished_name(value: SSAValue) -> str | None:
 
 
 def _port_names(end: Operation, attribute: str, count: int) -> Sequence[str | None]:
-    given: Any = to_python(end.attributes.get(attribute, array(())))
+    given: list[object] = to_python(end.attributes.get(attribute, array(())))
     is_whole = type(given) is list and len(given) == count
     return [str(name) for name in given] if is_whole else [None] * count
 

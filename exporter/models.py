@@ -20,7 +20,7 @@ from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.torch.literals import ConstantNone, TensorLiteral
 from .disputed_shapes import drop_disputed_shapes
 from .graphs import GraphWriter
-from .tensors import DataFile, stored_bytes
+from .tensors import DataFile
 from .types import innermost_tensor
 from .versions import ir_version_for, opsets_for
 
@@ -86,7 +86,7 @@ def _tensors_in(op: Operation) -> Iterator[Elements]:
 
 
 def needs_data_file(module: ModuleOp) -> bool:
-    return sum(map(stored_bytes, _tensors_in(entry_function(module)))) > _MOST_TENSOR_BYTES
+    return sum(x.stored_bytes for x in _tensors_in(entry_function(module))) > _MOST_TENSOR_BYTES
 
 
 def serialized(model: ModelProto, text_format: str | None) -> bytes:

@@ -31,7 +31,7 @@ class DataFile:
 
     def store(self, proto: TensorProto, elements: Elements) -> None:
         # Runtimes map a large tensor only if it starts on a page.
-        alignment = _MAPPING_ALIGNMENT if stored_bytes(elements) >= _MAPPED_FROM_BYTES else 64
+        alignment = _MAPPING_ALIGNMENT if elements.stored_bytes >= _MAPPED_FROM_BYTES else 64
         self.size += self.stream.write(bytes(-self.size % alignment))
         offset = self.size
         for piece in _pieces(elements):
@@ -40,15 +40,6 @@ class DataFile:
         place = {"location": self.location, "offset": offset, "length": self.size - offset}
         for key, value in place.items():
             proto.external_data.add(key=key, value=str(value))
-
-
-def stored_bytes(elements: Elements) -> int:
-    """In a model file, which has no splats."""
-    if elements.dtype is STRING and isinstance(elements.data, tuple):
-        repeats = elements.count if elements.is_splat else 1
-        return repeats * sum(len(text) + 2 for text in elements.data)
-    bits = 8 if elements.dtype.kind == "bool" else elements.dtype.bits
-    return (elements.count * bits + 7) // 8
 
 
 def is_weight(code: int, shape: Sequence[int], size: int) -> bool:
@@ -64,7 +55,7 @@ def write_tensor(proto: TensorProto, elements: Elements, data_file: DataFile | N
     proto.dims.extend(elements.shape)
     if elements.dtype is STRING and isinstance(elements.data, tuple):
         proto.string_data.extend(elements.data * (elements.count if elements.is_splat else 1))
-    elif data_file and is_weight(elements.dtype.onnx_code, elements.shape, stored_bytes(elements)):
+    elif data_file and is_weight(elements.dtype.onnx_code, elements.shape, elements.stored_bytes):
         data_file.store(proto, elements)
     else:
         proto.raw_data = b"".join(_pieces(elements))

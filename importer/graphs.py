@@ -17,15 +17,16 @@ from ..dialects import dtypes, specs
 from ..dialects.base import Op
 from ..dialects.constants import TensorAttr
 from ..dialects.diagnostics import Error, Invalid
-from ..dialects.functions import port_attributes
+from ..dialects.functions import NAME, port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx import OPERATORS, Custom, NoValue, OnnxOp, Yield, ops
 from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
-from ..dialects.onnx.metadata import DEFAULT_OF, INPUT_NAMES, OUTPUT_NAMES
+from ..dialects.onnx.defaults import DEFAULT_OF
+from ..dialects.onnx.metadata import INPUT_NAMES, OUTPUT_NAMES
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of
 from ..dialects.specs import NONE_TYPE, Spec, TensorSpec, onnx_type, spec_of
-from ..dialects.xdsl_internals import append_new
+from ..dialects.xdsl_internals import append_new, set_type
 from ..support import limits
 from ..support.progress import track
 from .external_data import ExternalData
@@ -273,7 +274,14 @@ class ModelImporter:
 def _mark_defaults(graph: Graph, scope: _Scope) -> None:
     for value in graph.inputs:
         if isinstance(constant := scope.lookup(value.name).owner, ops.Constant):
-            constant.attributes[DEFAULT_OF] = attrs.string(value.name)
+            named = port_attributes(value.name, value.dim_names).data
+            constant.attributes |= {
+                DEFAULT_OF if key == NAME else key: x for key, x in named.items()
+            }
+            declared, own = spec_of(value.type), spec_of(constant.result.type)
+            if declared and own and specs.compatible(declared, own):
+                shape = specs.innermost(declared).shape
+                set_type(constant.result, onnx_type(TensorSpec(constant.elements.dtype, shape)))
 
 
 def _may_be_copied(op: OnnxOp) -> bool:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from .polynomials import Monomial, Polynomial
 
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
+_MOST_BROADCAST = 24
+"""A broadcast of more sizes forgets which they are, or a chain would take quadratic time."""
 
 
 def floor_divide(dividend: Polynomial, divisor: Polynomial) -> Polynomial:
@@ -134,6 +136,8 @@ def broadcast(first: Polynomial, second: Polynomial) -> Polynomial:
         return min(whole, key=_newest_unknown)
     members = [x for size in (first, second) for x in size.arguments_of("broadcast") or [size]]
     high = max(first.bounds()[1], second.bounds()[1], 1)
+    if len(members) > _MOST_BROADCAST:
+        return Polynomial.applied("long broadcast", frozenset((first, second)), 0, high)
     return Polynomial.applied("broadcast", frozenset(members), 0, high)
 
 

@@ -15,8 +15,9 @@ from ..dialects.attributes import name_location, to_python
 from ..dialects.constants import Elements, TensorAttr, as_tensor_attr
 from ..dialects.diagnostics import Diagnostic, Error, node_name
 from ..dialects.dtypes import F64
-from ..dialects.functions import entry_function, is_linalg
+from ..dialects.functions import DIM_NAMES, entry_function, is_linalg
 from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter, signless
+from ..dialects.onnx.defaults import DEFAULT_OF, is_default
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
@@ -57,6 +58,7 @@ def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
             parameter = NamedParameter((SCOPE, name))
             declared[name, type_] = Global.of(_unused(name, taken), parameter, type_)
         new: list[Operation] = [load := GlobalLoad.of(declared[name, type_].symbol, type_)]
+        load.attributes |= _default_mark(op)
         if isinstance(op, TensorLiteral):
             new.append(FromBuiltinTensor([load.result], op.result_types))
         Rewriter.replace_op(op, new)
@@ -115,8 +117,12 @@ def _inline(load: GlobalLoad, name: str, elements: Elements, in_linalg: bool) ->
         )
         Rewriter.replace_op(load, constant)
     else:
-        value = {"value": TensorAttr.of(elements)}
+        value = {"value": TensorAttr.of(elements), **_default_mark(load)}
         Rewriter.replace_op(load, Constant((), load.result_types, value, (), location))
+
+
+def _default_mark(op: Operation) -> dict[str, Attribute]:
+    return {name: op.attributes[name] for name in (DEFAULT_OF, DIM_NAMES) if name in op.attributes}
 
 
 def _symbol_table(module: ModuleOp) -> ModuleOp:
@@ -136,7 +142,9 @@ def _constants(module: ModuleOp) -> Iterator[tuple[Operation, Elements]]:
         value = op.attributes.get("value") if isinstance(op, TensorLiteral | Constant) else None
         if op.name == "arith.constant" and _is_plain_tensor(op.results[0].type):
             value = as_tensor_attr(op.properties["value"])
-        if not isinstance(value, TensorAttr):
+        if not isinstance(value, TensorAttr) or (
+            is_default(op) and op.results[0].type != value.type
+        ):
             continue
         if value.elements.dtype is not F64 or float64_is_safe or isinstance(op, Constant):
             yield op, value.elements

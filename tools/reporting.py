@@ -24,10 +24,12 @@ class Reporter:
     def __init__(self, filename: str, text: str | None = None) -> None:
         self.filename, self.text = filename, text
         self._warned = 0
+        self._seen: set[Diagnostic] = set()
 
     def warn(self, warning: Diagnostic) -> None:
-        if self._warned > _WARNING_BUDGET:
+        if self._warned > _WARNING_BUDGET or warning in self._seen:
             return
+        self._seen.add(warning)
         shown = self._render(warning, carets=not self._warned)
         if self._warned and self._warned + len(shown) > _WARNING_BUDGET:
             shown = f"{self.filename}: note: further warnings are not shown\n"

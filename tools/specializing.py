@@ -1,4 +1,4 @@
-"""The `--shape`, `--dim` and `--bind` flags."""
+"""The `--shape`, `--dim`, `--bind` and `--keep-input` flags."""
 
 from __future__ import annotations
 
@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """They give `shape`, `dim` and `bind`, each a list of (name, value)."""
+    """They give `shape`, `dim` and `bind`, each a list of (name, value), and `keep_input`."""
     group = parser.add_argument_group("specializing a model (each may be repeated)")
     for flag, parse, metavar, purpose in (
         ("--shape", _shape, "NAME=1x3x224x224", "fix the shape of an input; ? leaves a size open"),
         ("--dim", _dim, "NAME=SIZE", "fix a named dimension wherever the inputs have it"),
         ("--bind", _binding, "NAME=VALUE", "make an input a constant: 16000, [1,2] or FILE.npy"),
+        ("--keep-input", str, "NAME", "keep an input that has a default value as an argument"),
     ):
         group.add_argument(
             flag, type=parse, action="append", default=[], metavar=metavar, help=purpose
@@ -30,10 +31,11 @@ def bound_names(args: Namespace) -> list[str]:
 
 
 def specialize_as_asked(module: ModuleOp, args: Namespace) -> None:
-    if args.shape or args.dim or args.bind:
+    if args.shape or args.dim or args.bind or args.keep_input:
         from ..transforms.specialize import specialize
 
-        specialize(module, dict(args.shape), dict(args.dim), _bound_values(module, args))
+        bindings = _bound_values(module, args)
+        specialize(module, dict(args.shape), dict(args.dim), bindings, args.keep_input)
 
 
 def _split(text: str, pattern: str, example: str) -> tuple[str, str]:

@@ -25,7 +25,8 @@ class Canonicalize(ModulePass):
     max_folded_bytes: int = 1 << 30
     """No op with larger results is folded."""
     max_growth_bytes: int = 1 << 20
-    """Nor one whose results exceed by more than this the constants that only it uses."""
+    """Nor one whose results exceed by more than this the constants that only it uses. All
+    rewrites together add at most this and the size of the model's constants."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self._clean_up(ctx, op, fuse=False)

@@ -154,6 +154,8 @@ def _complete(
     for index, (formal, value) in enumerate(zip(op.newest_schema().inputs, values)):
         name = attribute_for(schema, formal.name) if index >= len(schema.inputs) else None
         if name and (array := array_of(value)) is not None:
+            if array.dtype == "float64" and (abs(array.astype("float32") - array) > 0).any():
+                raise Invalid(f"would round '{name}' to float32 at opset {op.opset}")
             given[name], operands[index] = array, None
     kept = (OPSET, *Custom.OWN_ATTRIBUTES)
     op.attributes = {name: x for name, x in op.attributes.items() if name in kept}
@@ -170,7 +172,10 @@ def _declare_results(op: OnnxOp, count: int) -> None:
 
 
 def _values(schema: Schema, operands: Sequence[Any]) -> list[SSAValue | None]:
-    """Python's numbers take the element type of an operand that must have the same one."""
+    """Python's numbers take the element type of an operand that must have the same one.
+
+    Otherwise a float is a float32, or a float64 beside one.
+    """
     formals = [formal_at(schema.inputs, index) for index in range(len(operands))]
     values = {index: value_of(x) for index, x in enumerate(operands) if _has_a_type(x)}
     bound: dict[str, dtypes.DType | None] = {}
@@ -180,7 +185,8 @@ def _values(schema: Schema, operands: Sequence[Any]) -> list[SSAValue | None]:
     for index, (formal, operand) in enumerate(zip(formals, operands)):
         if operand is not None and index not in values:
             dtype = formal and (_only_type(formal) or bound.get(formal.variable or ""))
-            values[index] = _numbers(operand, dtype)
+            is_double = dtypes.F64 in bound.values() and formal and "tensor(double)" in formal.types
+            values[index] = _numbers(operand, dtype, dtypes.F64 if is_double else dtypes.F32)
     return [values.get(index) for index in range(len(operands))]
 
 
@@ -193,12 +199,12 @@ def _has_a_type(operand: Any) -> bool:
     return isinstance(operand, SSAValue | Operation) or hasattr(operand, "dtype")
 
 
-def _numbers(numbers: Any, dtype: dtypes.DType | None) -> SSAValue:
+def _numbers(numbers: Any, dtype: dtypes.DType | None, for_floats: dtypes.DType) -> SSAValue:
     import numpy as np
 
     array = np.asarray(numbers)
     if dtype is None and array.dtype.kind == "f":
-        dtype = dtypes.F32
+        dtype = for_floats
     if dtype and not dtype.is_float and not np.array_equal(array.astype(dtype.numpy), array):
         raise Error(f"{numbers!r} does not fit an operand of element type {dtype}")
     return constant(array, dtype and dtype.numpy)

@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, SSAValue
 
 from ..dialects.diagnostics import Error
-from ..dialects.functions import Port, entry_function, inputs_of, outputs_of, port_attributes
+from ..dialects.functions import NAME, Port, entry_function, inputs_of, outputs_of, port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx.hints import stored_spec
 from ..dialects.onnx.torch_form import adopt_torch_form
@@ -36,6 +36,7 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
     values, block = _named_values(function), function.body.block
     starts = {_find(name, values, function): name for name in inputs}
     ports: dict[SSAValue, Port] = dict(zip(block.args, inputs_of(function)))
+    given = {x: own for x, own in zip(block.args, function.arg_attrs or ()) if NAME in own.data}
     if outputs:
         _return(function, {name: _find(name, values, function) for name in outputs})
     inner = [value for value in starts if value not in ports]
@@ -53,8 +54,10 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
             raise Error(f"no output depends on {ports[argument].name!r}, so it cannot be an input")
         if argument.first_use is None:
             block.erase_arg(argument)
-    kept = [ports[argument] for argument in block.args]
-    function.arg_attrs = ArrayAttr(port_attributes(port.name, port.dim_names) for port in kept)
+    function.arg_attrs = ArrayAttr(
+        given.get(argument) or port_attributes(ports[argument].name, ports[argument].dim_names)
+        for argument in block.args
+    )
     assert block.last_op is not None
     function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
 

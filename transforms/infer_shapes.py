@@ -13,8 +13,10 @@ from xdsl.passes import ModulePass
 
 from ..dialects.attributes import array
 from ..dialects.diagnostics import Unsupported
+from ..dialects.dtypes import BOOL
 from ..dialects.onnx import Custom, OnnxOp, Yield
 from ..dialects.onnx.base import STORED_TYPES
+from ..dialects.onnx.defaults import is_default
 from ..dialects.onnx.hints import hinted_types, stored_spec, unlowered_spec
 from ..dialects.specs import (
     Spec,
@@ -29,7 +31,8 @@ from ..dialects.specs import (
 )
 from ..dialects.xdsl_internals import set_type
 from ..lowering.passes import called_functions
-from ..lowering.torch.builder import Value
+from ..lowering.sizes import Condition
+from ..lowering.torch.builder import Tensor, Value
 from ..lowering.torch.builder.emitter import ir_type
 from ..lowering.torch.conversion import FunctionConversion
 from ..lowering.torch.holding import own_spec
@@ -41,8 +44,19 @@ class Inference(FunctionConversion):
     """An op that is valid but cannot be lowered has the results that the file gives it."""
 
     def lower_body(self) -> None:
+        self.aten.ignored_condition = self._unknown_condition
         with preferring_own_rules():
             super().lower_body()
+
+    def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
+        if is_default(op) and (spec := spec_of(op.results[0].type)):
+            return [self._stand_in(held_spec(spec))]
+        return super()._lower_op(op)
+
+    def _unknown_condition(self) -> Condition:
+        flag = self._stand_in(TensorSpec(BOOL, ()))
+        assert isinstance(flag, Tensor)
+        return flag.as_condition()
 
     def refuse(self, op: Operation, error: Exception) -> None:
         is_misspelled = isinstance(op, Custom) and not op.domain and not op.has_schema

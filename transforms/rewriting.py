@@ -16,6 +16,7 @@ from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.names import pass_on_name, set_onnx_name
 from ..dialects.onnx import ops
 from ..dialects.onnx.base import ConstantBase
+from ..dialects.onnx.defaults import is_default
 from ..dialects.placing import in_no_block, settle
 from ..dialects.specs import (
     TensorSpec,
@@ -49,6 +50,7 @@ def array_of(value: SSAValue | Operation | ArrayLike | None) -> NDArray[Any] | N
     """The read-only array of a constant of either dialect, or None if `value` is none.
 
     Numbers give their array, so that an operand which was once an attribute reads the same.
+    An input's default value is no constant.
     """
     import numpy as np
 
@@ -56,7 +58,9 @@ def array_of(value: SSAValue | Operation | ArrayLike | None) -> NDArray[Any] | N
         return None if value is None else np.asarray(value)
     value = value_of(value)
     if isinstance(owner := value.owner, ConstantBase | TensorLiteral):
-        return None if owner.elements.data is None else owner.elements.to_array()
+        return (
+            None if owner.elements.data is None or is_default(owner) else owner.elements.to_array()
+        )
     if (scalars := constant_of(value)) is UNKNOWN or scalars is None:
         return None
     return np.array(scalars)
@@ -132,7 +136,8 @@ def replace(
     for old, value in zip(op.results, values):
         if value is not None:
             pass_on_name(old, value)
-    returns = [use.operation for old in op.results for use in old.uses]
+    retyped = (old for old, value in zip(op.results, values) if value and value.type != old.type)
+    returns = [use.operation for old in retyped for use in old.uses]
     feeding = [operand.owner for inner in op.walk() for operand in inner.operands]
     hints = [(result, result.name_hint) for each in added for result in each.results]
     rewriter.replace(op, added, values)

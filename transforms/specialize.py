@@ -14,10 +14,12 @@ from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of
 from ..dialects.onnx import ops
+from ..dialects.onnx.defaults import defaults_of
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, onnx_type, spec_of, torch_type
 from ..dialects.torch.literals import TensorLiteral
 from ..dialects.xdsl_internals import set_type
+from .defaults import keep_inputs
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -28,14 +30,22 @@ def specialize(
     shapes: Mapping[str, Sequence[int | None]],
     dims: Mapping[str, int],
     bindings: Mapping[str, ArrayLike],
+    keep: Sequence[str] = (),
 ) -> None:
-    """In place. A size of None or -1 stays as it is, and a bound input leaves the signature."""
-    if not (shapes or dims or bindings):
+    """In place. A size of None or -1 stays as it is, and a bound input leaves the signature.
+
+    An input that has a default value is kept as an argument if it is named.
+    """
+    if not (shapes or dims or bindings or keep):
         return
+    if isinstance(keep, str):
+        raise Error("the inputs to keep are a list of names, such as ['scale']")
     adopt_torch_form(module)
+    keep_inputs(module, named := [*shapes, *bindings, *keep])
     function = entry_function(module)
     ports, block = inputs_of(function), function.body.block
-    _check_names("input", [*shapes, *bindings], [port.name for port in ports])
+    optional = [port for port, _ in defaults_of(function)]
+    _check_names("input", named, [port.name for port in (*ports, *optional)])
     _check_names("dimension", dims, [name for port in ports for name in port.dim_names.values()])
     for port, argument in zip(ports, block.args):
         sizes = {axis: dims[name] for axis, name in port.dim_names.items() if name in dims}

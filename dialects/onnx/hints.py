@@ -54,7 +54,9 @@ def hinted_types(end: Operation) -> list[Attribute]:
         is_held = len(held) == len(end.operands) and isinstance(held[index], Attribute)
         stored, known = spec_of(held[index]) if is_held else stored_spec(value), spec_of(value.type)
         if isinstance(stored, TensorSpec) and isinstance(known, TensorSpec):
-            types.append(onnx_type(refined(stored, known)))
+            types.append(
+                onnx_type(refined(stored, known._replace(dtype=known.dtype or stored.dtype)))
+            )
         else:
             types.append(value.type)
     return types

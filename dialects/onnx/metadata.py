@@ -13,9 +13,6 @@ from ..diagnostics import Error
 METADATA = "onnx.metadata"
 """On the module: a dictionary of the fields of `Metadata` that are not empty."""
 
-DEFAULT_OF = "onnx.default_of"
-"""On a constant: the name of the input whose default value it is. Only an export reads it."""
-
 INPUT_NAMES, OUTPUT_NAMES = "onnx.input_names", "onnx.output_names"
 """On the end of a subgraph of another domain's operator, which may find its values by name."""
 

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation
 
-from ...dialects.diagnostics import Invalid, Unsupported
+from ...dialects.diagnostics import Diagnostic, Invalid, Unsupported, warn
 from ...dialects.onnx import ops
 from ...dialects.onnx.base import STORED_TYPES
 from ...dialects.onnx.hints import stored_spec
+from ...dialects.onnx.loops import IGNORED_CONDITION, keeps_going
 from ...dialects.specs import TensorSpec, refined, spec_of
 from ..resources import CURRENT, reserve
 from ..values import Array, RegionRun, is_list
@@ -30,30 +31,22 @@ def loop(
     body, carried = op.regions[0], list(initial)
     trips = np.inf if most is None else most.item()
     go_on = np.array(True) if condition is None else condition
-    if condition is None or (condition.item() and _keeps_going(body)):
+    if condition is None or (condition.item() and keeps_going(op)):
         CURRENT.get().check_trips(trips)
     scans: list[list[Array]] = [[] for _ in op.results[len(carried) :]]
-    trip = 0
+    trip, is_disputed = 0, False
     while trip < trips and go_on.item():
         verdict, *results = yield body, (_as_declared(op, 0, np.array(trip)), go_on, *carried)
         if condition is not None:  # Without that operand, the specification ignores the body's.
             go_on = verdict
+        elif not (is_disputed or verdict.all()) and trip + 1 < trips:
+            is_disputed = True
+            warn(Diagnostic.at(op, IGNORED_CONDITION))
         carried = results[: len(carried)]
         _collect(scans, results[len(carried) :])
         trip += 1
     stacked = (_stack(op, len(carried) + i, scan, 0) for i, scan in enumerate(scans))
     return (*carried, *stacked)
-
-
-def _keeps_going(body: Region) -> bool:
-    """Whether the body only hands its condition on, so that the trips are known beforehand."""
-    assert body.block.last_op is not None
-    verdict = body.block.last_op.operands[0]
-    while isinstance(verdict.owner, ops.Identity):
-        verdict = verdict.owner.args[0]
-    if isinstance(verdict.owner, ops.Constant):
-        return bool(verdict.owner.elements.to_array().item())
-    return verdict is body.block.args[1]
 
 
 def _as_declared(op: Operation, index: int, scalar: Array) -> Array:

@@ -15,6 +15,7 @@ from ...dialects.functions import entry_function
 from ...dialects.names import pass_on_name
 from ...dialects.onnx import EntryPoint
 from ...dialects.onnx.base import OPSET, TORCH_FUNCTION_OPSET, opset_at
+from ...dialects.onnx.defaults import without_defaults
 from ...dialects.onnx.metadata import METADATA
 from ...dialects.onnx.torch_form import has_torch_form
 from ..dead_code import remove_unused
@@ -125,7 +126,7 @@ def _converted_function(
         (inputs, outputs),
         body,
         function.sym_visibility,
-        arg_attrs=function.arg_attrs,
+        arg_attrs=without_defaults(function.arg_attrs),
         res_attrs=function.res_attrs,
     )
     result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}

@@ -11,9 +11,11 @@ from ...dialects.onnx import OnnxOp, ops
 from ...interpreter.values import Array
 from ..facts import Facts
 from ..rewriting import Operand, array_of, producer
+from .formulas import may_round, rounding_from
 from .operands import element_type, has_one_result, operand, rebuilt, with_constant
 
 _Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div
+_TYPES = (F16, F32, F64)
 
 
 class _Layer(NamedTuple):
@@ -26,7 +28,7 @@ class _Layer(NamedTuple):
 
 
 def arithmetic_after_layer(op: _Arithmetic, facts: Facts) -> OnnxOp | None:
-    if (operands := with_constant(op)) is None or element_type(op.result) not in (F16, F32, F64):
+    if (operands := with_constant(op)) is None or element_type(op.result) not in _TYPES:
         return None
     x, given = operands
     if (layer := producer(x, OnnxOp, single_use=True)) is None or not _layer_of(layer, facts):
@@ -83,7 +85,7 @@ def _layer_of(op: OnnxOp, facts: Facts) -> _Layer | None:
 def _absorbed(op: OnnxOp, scale: Array, shift: Array | None, facts: Facts) -> OnnxOp | None:
     """`op * scale + shift` as one op."""
     layer, weights, rank = _layer_of(op, facts), array_of(operand(op, 1)), facts.rank(op.result)
-    if layer is None or weights is None or rank is None:
+    if layer is None or weights is None or rank is None or element_type(op.args[1]) not in _TYPES:
         return None
     scales = _per_channel(scale, layer, rank)
     shifts = _per_channel(np.zeros(()) if shift is None else shift, layer, rank)
@@ -95,23 +97,31 @@ def _absorbed(op: OnnxOp, scale: Array, shift: Array | None, facts: Facts) -> On
             scaled = layer.weights * scales.reshape(layer.against_weights)
             operands[1] = _rounded(scaled.reshape(weights.shape), weights.dtype)
         if operand(op, 2) is not None or shift is not None:
-            bias = _new_bias(op, scales, shifts)
-            operands.append(None if bias is None else _rounded(bias, weights.dtype))
+            operands.append(_new_bias(op, scales, shifts, weights))
     fitting = [each for each in operands if each is not None]
     if len(fitting) < len(operands):
         return None
     return rebuilt(op, [*fitting, *op.args[3:]], beta=None)
 
 
-def _new_bias(op: OnnxOp, scales: Array, shifts: Array) -> Array | None:
+def _new_bias(op: OnnxOp, scales: Array, shifts: Array, weights: Array) -> Array | None:
     given = operand(op, 2)
     if (bias := np.zeros(()) if given is None else array_of(given)) is None:
         return None
     if isinstance(op, ops.Gemm):  # With a beta of 0, runtimes skip the bias, NaN or not.
-        return bias * scales * op.beta + shifts if op.beta else shifts
-    if isinstance(op, ops.LayerNormalization):
-        return bias * scales + shifts
-    return bias * scales.ravel() + shifts.ravel() if bias.shape in ((), (scales.size,)) else None
+        bias = bias.astype(np.float64) * op.beta if op.beta else np.zeros(())
+    elif not isinstance(op, ops.LayerNormalization):
+        scales, shifts = scales.ravel(), shifts.ravel()
+        if bias.shape not in ((), scales.shape):
+            return None
+    total = bias * scales + shifts
+    # The old bias may round the result, or the shift may cancel it, though neither is large.
+    scale = np.abs(total) + np.abs(weights).max() * np.abs(scales)
+    is_cancelled = np.abs(bias * scales) > rounding_from(weights.dtype) * scale
+    if is_cancelled.any() or may_round(bias, weights.dtype) or may_round(shifts, weights.dtype):
+        return None
+    rounded = total.astype(weights.dtype)
+    return rounded if np.isfinite(rounded).all() else None
 
 
 def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
@@ -123,13 +133,10 @@ def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
 
 
 def _rounded(exact: Array, dtype: np.dtype[Any]) -> Array | None:
-    """None if the element type's range, and not only its precision, would change the values."""
-    if dtype.name not in ("float16", "float32", "float64"):
-        return None
-    rounded, limits = exact.astype(dtype), np.finfo(dtype)
-    peak = np.abs(exact).max(initial=0)
-    is_in_range = peak == 0 or limits.smallest_normal / limits.eps**0.5 <= peak <= limits.max
-    return rounded if is_in_range else None
+    """None if the element type's range, and not only its precision, would change a weight."""
+    rounded = exact.astype(dtype)
+    is_kept = np.abs(rounded - exact) <= np.finfo(dtype).eps * np.abs(exact)
+    return rounded if is_kept.all() else None
 
 
 PATTERNS = (arithmetic_after_layer, batch_norm_after_layer)

@@ -10,12 +10,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from ...dialects.diagnostics import Error
+from ...dialects.diagnostics import Diagnostic, Error, warn
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
-from ...dialects.onnx.metadata import DEFAULT_OF
+from ...dialects.onnx.loops import IGNORED_CONDITION, keeps_going
 from ...lowering.passes import called_functions
 from ..dead_code import erase_unused
+from ..defaults import bind_defaults
 from ..facts import Facts, facts_of
 from ..infer_shapes import onnx_functions, set_inferred_types
 from ..pattern_passes import apply_patterns
@@ -34,8 +35,9 @@ from . import (
     transposes,
 )
 from .branches import InlineConstantBranch
+from .budget import Budget
 from .folding import Folder, FoldingLimits
-from .operands import must_stay
+from .operands import must_stay, operand
 from .sharing import share_values
 
 Pattern = Callable[[Any, Facts], Any]
@@ -61,9 +63,9 @@ _MOST_ROUNDS = 20
 
 
 class _Patterns(RewritePattern):
-    def __init__(self, folder: Folder, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, folder: Folder, budget: Budget, patterns: Sequence[Pattern]) -> None:
         self.facts = Facts({})
-        self._folder = folder
+        self._folder, self._budget = folder, budget
         self._patterns = [(get_type_hints(pattern)["op"], pattern) for pattern in patterns]
         self._by_class: dict[type[OnnxOp], list[Pattern]] = {}
 
@@ -73,20 +75,21 @@ class _Patterns(RewritePattern):
         if must_stay(op, self.facts) or (new := self._replacement(op)) is None:
             return
         rewriter.operation_replacement_handler.append(self.facts.pass_on)
-        replace(op, new, rewriter)
+        with self._budget.following(rewriter):
+            replace(op, new, rewriter)
         rewriter.operation_replacement_handler.pop()
 
     def _replacement(self, op: OnnxOp) -> Any:
         if isinstance(op, ops.Identity):
             return op.args[0]
-        if (folded := self._folder.folded(op, self.facts)) is not None:
+        if (folded := self._folder.folded(op, self.facts, self._budget.left)) is not None:
             return folded
         if type(op) not in self._by_class:
             self._by_class[type(op)] = [x for kind, x in self._patterns if isinstance(op, kind)]
         patterns = self._by_class[type(op)]
         for pattern in patterns if patterns and op.opset >= _FIRST_OPSET else ():
             with suppress(Error):  # An invalid op may stand in a branch that is never taken.
-                if (new := pattern(op, self.facts)) is not None:
+                if (new := pattern(op, self.facts)) is not None and self._budget.allows(new):
                     return new
         return None
 
@@ -94,13 +97,14 @@ class _Patterns(RewritePattern):
 def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
     functions = [f for f in onnx_functions(module) if len(f.body.blocks) == 1]
     called = called_functions(module)
-    patterns = _Patterns(Folder(limits), _EXACT + _FUSIONS if fuse else _EXACT)
     for function in functions:
+        bind_defaults(function)
         erase_unused(function.body.block)
-        for op in function.body.ops:  # Once folded, a default value could not be replaced.
-            op.attributes.pop(DEFAULT_OF, None)
+    budget = Budget(module, limits.max_growth_bytes)
+    patterns = _Patterns(Folder(limits), budget, _EXACT + _FUSIONS if fuse else _EXACT)
     for _ in range(_MOST_ROUNDS):
         facts = patterns.facts = Facts({})
+        budget.recount()
         for function in functions:
             facts.known.update((own := facts_of(function)).known)
             set_inferred_types(function, own.specs(), function.sym_name.data in called)
@@ -109,4 +113,7 @@ def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
             changed |= share_values(function.body.block, facts)
             changed |= erase_unused(function.body.block)
         if not changed:
-            return
+            break
+    for op in module.walk():
+        if isinstance(op, ops.Loop) and operand(op, 1) is None and not keeps_going(op):
+            warn(Diagnostic.at(op, IGNORED_CONDITION))

@@ -16,6 +16,7 @@ from ...interpreter import evaluate
 from ...interpreter.values import Array
 from ..facts import Facts
 from ..rewriting import array_of
+from .budget import SMALL_BYTES
 from .operands import element_type
 
 # DequantizeLinear would undo the quantization that a runtime looks for.
@@ -33,13 +34,14 @@ class Folder:
         self._limits = limits
         self._failed: set[OnnxOp] = set()
 
-    def folded(self, op: OnnxOp, facts: Facts) -> list[Array | None] | None:
+    def folded(self, op: OnnxOp, facts: Facts, budget: int) -> list[Array | None] | None:
         known = _known_integers(op, facts)
         if known is not None and known.nbytes <= self._limits.max_folded_bytes:
             return [known]
         if not _has_constant_operands(op) or op in self._failed:
             return None
-        room = min(self._limits.max_folded_bytes, _freed_bytes(op) + self._limits.max_growth_bytes)
+        growth = min(self._limits.max_growth_bytes, max(budget, SMALL_BYTES))
+        room = min(self._limits.max_folded_bytes, _freed_bytes(op) + growth)
         if _least_bytes(op, facts) > room:
             return None
         if (results := _evaluated(op, room)) is None:
@@ -71,7 +73,11 @@ def _has_constant_operands(op: OnnxOp) -> bool:
 
 def _freed_bytes(op: OnnxOp) -> int:
     own = [x for x in set(op.args) if all(use.operation is op for use in x.uses)]
-    return sum(array.nbytes for array in map(array_of, own) if array is not None)
+    return sum(_bytes_of(array) for array in map(array_of, own) if array is not None)
+
+
+def _bytes_of(array: Array) -> int:
+    return array.nbytes + (sum(map(len, array.flat)) if array.dtype == object else 0)
 
 
 def _least_bytes(op: OnnxOp, facts: Facts) -> int:
@@ -91,4 +97,4 @@ def _evaluated(op: OnnxOp, room: int) -> list[Array | None] | None:
     except Error:
         return None
     results = [None if is_absent(x.type) else array for x, array in zip(op.results, made)]
-    return results if sum(x.nbytes for x in results if x is not None) <= room else None
+    return results if sum(_bytes_of(x) for x in results if x is not None) <= room else None

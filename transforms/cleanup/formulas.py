@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -56,6 +56,16 @@ def is_polynomial(value: SSAValue, x: SSAValue, coefficients: Sequence[float]) -
 def is_near(number: float, exact: float, like: SSAValue) -> bool:
     dtype = element_type(like)
     return dtype in TOLERANCES and math.isclose(number, exact, rel_tol=TOLERANCES[dtype])
+
+
+def rounding_from(dtype: np.dtype[Any]) -> float:
+    """Adding more than this to a number near 1 costs it more digits than a fusion may."""
+    return float(np.finfo(dtype).eps) ** -0.4
+
+
+def may_round(term: Array, dtype: np.dtype[Any]) -> bool:
+    """Whether adding it may be meant to round, which works only if it is added by itself."""
+    return not np.all(np.abs(term) <= rounding_from(dtype))
 
 
 def _polynomial(value: SSAValue, x: SSAValue, depth: int) -> Array | None:

@@ -7,7 +7,8 @@ from ...dialects.onnx import OnnxOp, ops
 from ...lowering.sizes import same
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import producer
+from ..rewriting import array_of, producer
+from .formulas import may_round
 from .operands import element_type, in_either_order, operand, rebuilt
 from .transposes import permutation
 
@@ -22,6 +23,8 @@ def biased_product(op: ops.Add, facts: Facts) -> OnnxOp | None:
             continue
         shape, added = facts.shape(value), facts.shape(bias)
         if shape is None or added is None or len(added) > 2 or element_type(value) not in _TYPES:
+            continue
+        if (known := array_of(bias)) is not None and may_round(known, known.dtype):
             continue
         # Gemm stretches its bias, but never its product.
         fits = all(n == 1 or same(n, size) for n, size in zip(added[::-1], shape[::-1]))

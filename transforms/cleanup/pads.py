@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
+from ...dialects.dtypes import STRING
 from ...dialects.onnx import OnnxOp, ops
 from ..facts import Facts
 from ..rewriting import producer
@@ -18,14 +19,18 @@ class _Padding(NamedTuple):
     op: ops.Pad
     widths: list[int]
     """Before each axis, and then after each. None is negative."""
-    fill: float
+    fill: object
 
 
 def _padding(value: SSAValue, facts: Facts) -> _Padding | None:
     if (op := producer(value, ops.Pad)) is None or op.mode != "constant":
         return None
-    given = operand(op, 2)
-    fill = (op.attribute("value") or 0.0) if given is None else scalar_of(given)
+    if (given := operand(op, 2)) is not None:
+        fill = scalar_of(given)
+    elif (dtype := element_type(value)) is STRING:
+        fill = ""
+    else:
+        fill = dtype and np.array(op.attribute("value") or 0).astype(dtype.numpy).item()
     widths = _all_widths(op, facts)
     if fill is None or not widths or min(widths) < 0:
         return None
@@ -53,8 +58,8 @@ def pad_of_pad(op: ops.Pad, facts: Facts) -> OnnxOp | None:
     inner, outer = _padding(op.args[0], facts), _padding(op.result, facts)
     if not inner or not outer or len(inner.widths) != len(outer.widths):
         return None
-    if repr(float(inner.fill)) != repr(float(outer.fill)) or abs(inner.fill - outer.fill) > 0:
-        return None  # The text tells -0.0 from 0.0, and the difference large integers apart.
+    if repr(inner.fill) != repr(outer.fill):  # The text tells -0.0 from 0.0.
+        return None
     x, widths = inner.op.args[0], [a + b for a, b in zip(inner.widths, outer.widths)]
     if op.version < 11:
         return rebuilt(op, [x], pads=widths)

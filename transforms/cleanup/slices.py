@@ -82,14 +82,21 @@ def unsqueezed_gather(op: ops.Unsqueeze, facts: Facts) -> OnnxOp | None:
 
 def concat_of_concat(op: ops.Concat, facts: Facts) -> OnnxOp | None:
     """Also drops the parts that have no length."""
-    parts: list[SSAValue] = []
-    for part in op.args:
-        inner, shape = producer(part, ops.Concat), facts.shape(part)
-        if inner and part.has_one_use() and _is_same_axis(inner, op, facts):
-            parts += inner.args
+    if _is_inner_link(op, facts):  # The last of a chain takes in all the others at once.
+        return None
+    parts, pending = list[SSAValue](), list(reversed(op.args))
+    while pending:
+        inner, shape = producer(part := pending.pop(), ops.Concat), facts.shape(part)
+        if inner and _is_inner_link(inner, facts):
+            pending += reversed(inner.args)
         elif not (shape and -len(shape) <= op.axis < len(shape) and shape[op.axis] == 0):
             parts.append(part)
     return rebuilt(op, parts) if parts and parts != list(op.args) else None
+
+
+def _is_inner_link(op: ops.Concat, facts: Facts) -> bool:
+    user = op.result.get_user_of_unique_use()
+    return isinstance(user, ops.Concat) and _is_same_axis(op, user, facts)
 
 
 def concat_of_split(op: ops.Concat, facts: Facts) -> SSAValue | None:

@@ -57,6 +57,8 @@ class Aten(Emitter, AtenMethods):
         """By key, what a target wants in place of an op. Each takes the builder and the operands,
         and gives None where the op is good as it is. What it builds is decomposed in turn."""
         self.warnings: list[Diagnostic] = []
+        self.ignored_condition: Callable[[], Condition] = lambda: True
+        """Whether a Loop goes on where ONNX ignores its condition. Inference leaves that open."""
         self.settled_loops: dict[object, Any] = {}
         self.strings: dict[str, int] = {}
         """The index that holds each string. See `rules/storage.py`."""

@@ -9,6 +9,7 @@ from xdsl.ir import Region, SSAValue
 from ....dialects.diagnostics import Diagnostic, Invalid
 from ....dialects.onnx import ops
 from ....dialects.onnx.hints import stored_spec
+from ....dialects.onnx.loops import IGNORED_CONDITION
 from ...sizes import INT64_MAX, Condition, Size, equal
 from ..builder import Aten, Tensor, TensorList, Value, lists
 from ..builder.control import branch
@@ -105,9 +106,8 @@ def loop_(
         go_on, *outputs = aten.lower_region(body, [aten.from_sizes(index), going, *values])
         condition = tensors([go_on])[0].as_condition()
         if start is None and condition is not True:
-            message = "has no condition operand, so its body's condition is ignored, as ONNX says"
-            aten.warnings.append(Diagnostic.at(op, f"{message}; onnxruntime would obey it"))
-            condition = True
+            aten.warnings.append(Diagnostic.at(op, IGNORED_CONDITION))
+            condition = aten.ignored_condition()
         return condition, outputs
 
     trips = INT64_MAX if most is None else most.as_size()

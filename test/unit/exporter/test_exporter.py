@@ -4,14 +4,12 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-from cleanup_support import cleaned
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime_support import on_onnxruntime
 
 import xdsl_onnx
 from support import assert_same, iota, parse_model
 from xdsl_onnx.text import parse_module
-from xdsl_onnx.transforms.canonicalize import Canonicalize
 
 
 def written(model, through_text=True):
@@ -55,14 +53,6 @@ def test_nodes_values_and_weights_keep_their_names():
         ("/fc/Mul_1", "/fc/out:0", "y"),  # onnxruntime takes no name twice.
     ]
     assert [value.name for value in graph.value_info] == ["/fc/out:0"]
-
-
-def test_an_input_keeps_its_default_value_unless_that_may_be_folded():
-    model = parse_model("g (float[2] x, float[2] w = {3, 4}) => (float[2] y) { y = Mul(x, w) }")
-    graph = written(model).graph
-    assert graph.input == model.graph.input
-    assert [tensor.name for tensor in graph.initializer] == ["w"]
-    assert [port.name for port in cleaned(model, Canonicalize()).graph.input] == ["x"]
 
 
 def test_a_fixed_dimension_loses_its_name():

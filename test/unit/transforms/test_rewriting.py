@@ -197,3 +197,12 @@ def test_an_op_that_is_made_and_not_used_leaves_no_trace():
 
     assert not apply_patterns(module := load(), hesitate)
     assert first(module, ops.Relu).result.has_one_use()
+
+
+def test_a_number_beside_float64_keeps_its_digits():
+    module = load("g (double[1] x) => (double[1] y) { y = Neg(x) }", opset=9)
+    x = first(module, ops.Neg).x
+    assert array_of(make_op(ops.Pow, x, 0.1, opset=15).y) == 0.1
+    assert array_of(make_op(ops.CastLike, 0.1, x).input) == 0.1
+    clip = make_op(ops.Clip, x, 0.1)  # At this opset the bound would be a float32 attribute.
+    assert array_of(clip.min) == 0.1

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from cleanup_support import cleaned, model_of, operators_left
 
+import xdsl_onnx
 from support import parse_model
 from xdsl_onnx.transforms.canonicalize import Canonicalize, Simplify
 
@@ -112,3 +113,26 @@ def test_neither_a_stored_shape_nor_a_name_makes_a_size_known():
         a = acme.Odd(x)  y = Shape(a)  n = Shape(x)  m = Shape(z)  same = Equal(n, m) }""")
     model.opset_import.add(domain="acme", version=1)
     assert names(cleaned(model, Simplify()).graph) == "Odd Shape Shape Shape Equal"
+
+
+def test_the_trips_of_a_loop_on_which_runtimes_differ_are_not_folded():
+    body = "b (int64 i, bool go) => (bool more, int64 c) { more = Less(i, one)  c = Identity(i) }"
+    model = model_of("", f"s = Loop(n, ) <body = {body}>  y = Shape(s)", n=5, one=1)
+    model.graph.node[0].input[:] = ["n", ""]
+    with pytest.warns(UserWarning, match="onnxruntime would obey it"):
+        assert operators_left(model, sizes=[{}]) == "Loop Shape"
+    with pytest.warns(UserWarning, match="onnxruntime would obey it"):
+        assert xdsl_onnx.run(xdsl_onnx.load(model), [])[0].tolist() == [5]
+
+
+def test_a_string_is_folded_as_the_number_that_it_spells():
+    model = model_of("", "y = Cast<to = 7>(s)", s=np.array(["12", "7"], object))
+    assert operators_left(model) == ""
+
+
+def test_pads_of_strings():
+    weights = {"p": [1, 0], "a": np.array("a", object), "b": np.array("b", object)}
+    model = model_of("string[1] x", "u = Pad(x, p, a) v = Pad(u, p, a) y = Pad(v, p, b)", **weights)
+    result = cleaned(model, Simplify())
+    assert names(result.graph) == "Pad Pad"
+    assert xdsl_onnx.run(xdsl_onnx.load(result), [["x"]])[0].tolist() == list("baax")

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from cleanup_support import model_of, operators_left
+from cleanup_support import assert_same_runs, cleaned, model_of, operators_left
+from onnxruntime_support import on_onnxruntime
+
+from xdsl_onnx.transforms.canonicalize import Simplify
 
 IMAGE, ROWS = "float[1,4,5,5] x", "float[N,M,4] x"
 NORM = "y = BatchNormalization(a, g, h, m, v)"
@@ -86,3 +89,25 @@ def test_what_is_left_gives_nearly_the_same_values(left, inputs, body, options):
 def test_canonicalize_changes_no_rounding():
     model = model_of(IMAGE, f"{CONV} {NORM}", **CONV_WEIGHTS, **STATISTICS)
     assert operators_left(model) == "Conv BatchNormalization"
+
+
+def test_a_small_channel_is_not_flushed_to_zero():
+    weights = {"w": np.float16([[1, 1e-4]]), "k": np.float16([1, 2e-4])}
+    model = model_of("float16[N,1] x", "p = MatMul(x, w)  y = Mul(p, k)", **weights)
+    (y,) = on_onnxruntime(cleaned(model, Simplify()), [np.float16([[1e4]])])
+    np.testing.assert_allclose(y, [[1e4, 2e-4]], rtol=5e-3)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "p = Gemm(x, w, half)  a = Add(p, magic)  y = Sub(a, magic)",
+        "p = MatMul(x, w)  a = Add(p, magic)  y = Sub(a, magic)",
+        "a = Gemm(x, w, magic)  y = Sub(a, magic)",
+        "a = Gemm(x, w, magic)  b = Mul(a, half)  y = Sub(b, half_magic)",
+    ],
+)
+def test_rounding_by_a_large_number_is_kept(body):
+    numbers = {"magic": 12582912.0, "half_magic": 6291456.0, "half": 0.5}
+    model = model_of("float[N,4] x", body, w=(4, 6), **numbers)
+    assert assert_same_runs(cleaned(model, Simplify()), model)
