@@ -99,7 +99,7 @@ def test_onnxruntimes_operators_find_their_domain(name, opset):
         assert_same(xdsl_onnx.run(xdsl_onnx.lower(imported(model)), inputs), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["GroupQueryAttention", "RotaryEmbedding"])
+@pytest.mark.parametrize("name", ["grouped", "rotary"])
 def test_a_name_that_one_domain_has_needs_no_import(name):
     model, inputs = attention.CASES[name](Random(0)).model()
     model.opset_import[0].version = 17
