@@ -18,9 +18,13 @@ from .values import Array, Inputs, is_array, is_list, prepare_inputs
 class Holder:
     """Converts the values of one run. A string that the function's table lacks joins its end."""
 
-    def __init__(self, function: FuncOp) -> None:
-        self.input_ports, self.output_ports = inputs_of(function), outputs_of(function)
-        self.codes = {text: code for code, text in enumerate(strings_of(function))}
+    def __init__(self, inputs: list[Port], outputs: list[Port], strings: Sequence[str]) -> None:
+        self.input_ports, self.output_ports = inputs, outputs
+        self.codes = {text: code for code, text in enumerate(strings)}
+
+    @staticmethod
+    def of(function: FuncOp) -> Holder:
+        return Holder(inputs_of(function), outputs_of(function), strings_of(function))
 
     def for_one_run(self) -> Holder:
         twin = copy(self)

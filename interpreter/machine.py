@@ -115,7 +115,7 @@ class Machine:
 
     def run_module(self, module: ModuleOp, inputs: Inputs) -> Steps[list[Any]]:
         function = entry_function(_in_our_form(module))
-        holder = Holder(function)
+        holder = Holder.of(function)
         return holder.outputs((yield from self.run_function(function, holder.arguments(inputs))))
 
     def run_function(self, function: FuncOp, arguments: Sequence[Any]) -> Steps[list[Any]]:

@@ -43,7 +43,7 @@ class Executable(ABC):
     """A function that is ready to be called, any number of times."""
 
     def __init__(self, function: FuncOp) -> None:
-        self._holder = Holder(function)
+        self._holder = Holder.of(function)
         self.inputs, self.outputs = self._holder.input_ports, self._holder.output_ports
 
     def __call__(self, inputs: Inputs) -> list[Any]:

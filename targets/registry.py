@@ -13,6 +13,7 @@ from .protocol import Executable, Options, Stage, Target
 
 INTERPRETER = "numpy"
 _TARGETS: dict[str, str | type[Target]] = {
+    "native": "xdsl_onnx.targets.native.target:Native",
     "iree": "xdsl_onnx.targets.iree.target:Iree",
     "torch": "xdsl_onnx.targets.pytorch:PyTorch",
     INTERPRETER: "xdsl_onnx.targets.interpreter:Interpreter",

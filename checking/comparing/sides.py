@@ -56,7 +56,7 @@ class Side:
     @cached_property
     def holder(self) -> Holder:
         """It converts the element types that a lowered function holds in others."""
-        return Holder(self.function)
+        return Holder.of(self.function)
 
     def held(self, value: Any, place: SSAValue) -> Any:
         """A value of the reference, in the element type that this side has for it at `place`."""

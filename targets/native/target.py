@@ -1,0 +1,30 @@
+"""Compile linalg to machine code for this CPU, and run it in this process."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..protocol import Executable, Options, Target
+from . import codegen
+from .machine import Machine
+from .runtime.session import Session
+from .translated import Translated
+
+
+class Native(Target):
+    title = "native code"
+    stages = ("linalg",)
+
+    def compile(self, module: ModuleOp, options: Options) -> Executable:
+        machine = Machine.host()
+        translated = import_module(".pipeline", __package__).translate(module, machine)
+        return Compiled(translated, machine, options)
+
+
+class Compiled(Session, Executable):
+    def __init__(self, translated: Translated, machine: Machine, options: Options) -> None:
+        super().__init__(codegen.load(translated, machine), options.threads, options.seed)
+        self.inputs, self.outputs = translated.inputs, translated.outputs
+        self._translated, self._machine = translated, machine
