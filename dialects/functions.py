@@ -21,6 +21,8 @@ LABELS = "onnx.labels"
 """On a lowered output of ZipMap: the key of each column."""
 STRINGS = "onnx.strings"
 """On a lowered function: the strings that its integers stand for, by index."""
+NEXT_SEED = "xdsl_onnx.next_seed"
+"""A function that the runtime provides. Each call gives another `i64`, for one random op."""
 _PLACEHOLDERS = ("", "?", "*", "-1", "None")
 _DIM_NAME = re.compile(r"(\d+):(.*?)(?:,(?=\d+:)|\Z)", re.DOTALL)
 

@@ -139,6 +139,9 @@ _NAMED = [
     _pool("pooling_nchw_sum", "nchwjk", "n c h+j w+k, j k, n c h w"),
 ]
 
+NOT_IN_STOCK_XDSL = frozenset(op.name for op in (PoolingNchwMax, *_NAMED))
+"""The named ops that it lacks or gets wrong."""
+
 
 def _extended(dialect: Dialect, *added: type[Operation]) -> Dialect:
     ops = {op.name: op for op in (*dialect.operations, *added)}

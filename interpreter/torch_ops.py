@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
 
 from ..dialects.diagnostics import Invalid, Unsupported
+from ..dialects.functions import NEXT_SEED
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
 from ..dialects.torch.aten import AtenOp
@@ -19,7 +20,7 @@ from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLitera
 from ..dialects.torch.opaque import OpaqueOp
 from ..dialects.torch.operator import Operator
 from .aten import has_kernel, kernel_for
-from .resources import CURRENT
+from .resources import CURRENT, random_generator
 from .values import SCALAR_TYPES, Array, RegionRun
 
 _WITH_KERNELS = (AtenOp, OpaqueOp)
@@ -108,6 +109,8 @@ def _loop(op: Operation, trips: int, go_on: bool, *initial: Any) -> RegionRun:
 def _call(op: CallOp, *arguments: Any) -> RegionRun:
     callee = SymbolTable.lookup_symbol(op, op.callee)
     if not isinstance(callee, FuncOp) or callee.body.first_block is None:
+        if op.callee.string_value() == NEXT_SEED:
+            return [int(random_generator().integers(2**63))]
         raise Unsupported(f"calls {op.callee}, which has no body")
     return (yield callee.body, arguments)
 

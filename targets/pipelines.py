@@ -15,7 +15,12 @@ from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.torch.aten import AtenOp
 from ..lowering.passes import LoweringPass, Origins
 from ..lowering.torch import passes as to_torch
-from ..lowering.torch.decompositions import BROADCASTING, WITHOUT_FFT, noting_broadcasts
+from ..lowering.torch.decompositions import (
+    BROADCASTING,
+    STABLE_SORTS,
+    WITHOUT_FFT,
+    noting_broadcasts,
+)
 from ..transforms.simplify_pads import simplify_pads
 from .iree.workarounds.aten import DECOMPOSITIONS
 from .iree.workarounds.common import COMMON_DECOMPOSITIONS
@@ -83,11 +88,11 @@ def lower_to_linalg(
     first, second = (None, None) if origins is None else (Origins(), Origins())
     broadcasts = set[Operation]()
     if plain:
-        decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT
+        decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT | STABLE_SORTS
         lowered = to_torch.converted_module(module, first, decompositions)
     else:
         lowered = to_torch.converted_module(
-            module, first, COMMON_DECOMPOSITIONS, review=warn_of_open_rank
+            module, first, COMMON_DECOMPOSITIONS | STABLE_SORTS, review=warn_of_open_rank
         )
     strict = set[Operation]()
     if not any(op.name.startswith(("torch.aten.", "torch.operator")) for op in module.walk()):

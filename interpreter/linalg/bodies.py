@@ -46,6 +46,12 @@ def _extract(values: Values, x: Array, *at: Array) -> list[Array]:
     return [extract(x, *at, active=values.get(_ACTIVE))]
 
 
+def _assert(message: str, values: Values, condition: Array) -> list[Array]:
+    if (~condition & values.get(_ACTIVE, True)).any():
+        raise Invalid(f"failed: {message}")
+    return []
+
+
 def _for(
     body: _Block, values: Values, start: Array, end: Array, step: Array, *initial: Array
 ) -> list[Array]:
@@ -72,6 +78,9 @@ def _step(op: Operation) -> _Step:
         return _Step(np.asarray, [(to_python(op.properties["dim"]),)], results)
     if op.name == "tensor.extract":
         return _Step(_extract, operands, results, takes_values=True)
+    if op.name == "cf.assert":
+        check = partial(_assert, to_python(op.properties["msg"]))
+        return _Step(check, operands, results, takes_values=True)
     if op.name in ("scf.for", "scf.if") and op.results:
         blocks = [_Block(region.block) for region in op.regions]
         function = partial(_for if op.name == "scf.for" else _if, *blocks)

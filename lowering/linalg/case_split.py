@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 from ...dialects.diagnostics import Unsupported
-from ...dialects.torch.signatures import RANDOM, SIGNATURES
+from ...dialects.torch.signatures import SIGNATURES
 from ..sizes import Condition, Flag, RuntimeValue, Symbol, high, low
 from .builder import Linalg, Tensor
 from .builder.control import Unranked, branch, in_cases
@@ -26,8 +26,6 @@ _TAKE_ANY_VALUE = ("__is__", "__isnot__", "len.t", "add.t", "__getitem__.t", "sl
 
 
 def rule_for(key: str) -> Callable[..., Any]:
-    if key in RANDOM:
-        raise Unsupported("draws random numbers, which linalg has no state for")
     if key not in RULES:
         raise Unsupported("is not lowered to linalg")
     return RULES[key]

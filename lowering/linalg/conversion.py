@@ -17,7 +17,7 @@ from ...dialects.torch import ATEN_OPS, literals, structural
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.operator import Operator
 from ...support.progress import track
-from ..sizes import Condition, Flag, Size, Symbol, as_int, assume_equal, equal
+from ..sizes import Condition, Flag, Size, Symbol, as_int, equal
 from .builder import Linalg, Tensor
 from .builder.control import Unranked, branch, loop
 from .case_split import apply_in_cases, rule_for
@@ -84,7 +84,7 @@ class FunctionConversion:
         self._errors.setdefault(Diagnostic.at(op, subject + reason[:400]), error)
 
     def _bind_arguments(self, source: Block) -> None:
-        b, first_named = self.b, dict[str, Size]()
+        b, first_named = self.b, dict[str, tuple[Size, str]]()
         b.location = self.function.location
         for argument, port in zip(source.args, inputs_of(self.function)):
             try:
@@ -95,11 +95,18 @@ class FunctionConversion:
             except Unsupported as error:
                 self._refuse(self.function, error, f"input {port.name!r} ")
                 continue
-            for axis, size in enumerate(value.shape if isinstance(value, Tensor) else ()):
-                if b.input_size is None and isinstance(size, Symbol):
-                    b.input_size = size
-                if name := port.shared_names.get(axis):
-                    assume_equal(size, first_named.setdefault(name, size))
+            if not isinstance(value, Tensor):
+                continue
+            shape = list(value.shape)
+            for axis, name in port.shared_names.items():
+                if axis < len(shape) and isinstance(own := shape[axis], Symbol):
+                    place = f"axis {axis} of input {port.name!r}"
+                    shape[axis], first = first_named.setdefault(name, (own, place))
+                    message = f"size {name!r} on {first} and on {place} must agree"
+                    b.require(equal(shape[axis], own), message)
+            self.values[argument] = value.with_shape(shape)
+            if b.input_size is None:
+                b.input_size = next((size for size in shape if isinstance(size, Symbol)), None)
 
     def _return(self, end: Operation, exact: bool) -> None:
         self.b.location, results = end.location, list[SSAValue]()

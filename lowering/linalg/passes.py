@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from typing import cast
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.builtin import ModuleOp, i64
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
+from ...dialects.functions import NEXT_SEED
 from ..dead_code import remove_unused
 from ..passes import Origins, called_functions
 from .builder import Linalg
@@ -48,9 +50,18 @@ def converted_module(
             errors.append(error)
     if errors:
         raise Error(*(d for error in errors for d in error.diagnostics)) from errors[0].__cause__
+    if _lacks_seeds(converted):
+        converted.append(FuncOp.external(NEXT_SEED, [], [i64]))
     result = ModuleOp(converted, dict(module.attributes), module.sym_name)
     result.location = module.location
     return result
+
+
+def _lacks_seeds(ops: list[Operation]) -> bool:
+    functions = [op for op in ops if isinstance(op, FuncOp)]
+    calls = (op for function in functions for op in function.walk() if op.name == CallOp.name)
+    is_called = any(cast(CallOp, op).callee.string_value() == NEXT_SEED for op in calls)
+    return is_called and all(function.sym_name.data != NEXT_SEED for function in functions)
 
 
 def _converted_function(

@@ -41,7 +41,8 @@ def entering(b: Linalg, ssa: SSAValue, type_: Attribute) -> Any:
     assert isinstance(spec, TensorSpec) and spec.dtype is not None
     if spec.shape is None:
         raise Unsupported("has no known rank, which linalg needs")
-    return Tensor(b, spec.dtype, spec.shape, _with_element_type(b, ssa, signless(spec.dtype)))
+    shape = Tensor(b, spec.dtype, spec.shape, ssa).shape
+    return Tensor(b, spec.dtype, shape, _with_element_type(b, ssa, signless(spec.dtype)))
 
 
 def leaving(b: Linalg, value: Any, type_: Attribute, exact: bool) -> SSAValue:

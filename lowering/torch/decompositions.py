@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -29,6 +29,8 @@ def _in_two_steps(aten: Aten, x: Tensor) -> Tensor | None:
 
 
 WITHOUT_FFT: dict[str, Decomposition] = {"long_spectrum": _in_two_steps}
+STABLE_SORTS: dict[str, Callable[[Aten], Any]] = {"sorts_are_stable": lambda _: True}
+"""The linalg rules of `sort` and `topk` keep equal elements in their order."""
 
 
 def broadcast_target(x: Tensor, shape: Sequence[Size]) -> list[Size]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from xdsl.ir import Block
+from xdsl.ir import Block, SSAValue
 
 from ....dialects.dtypes import I64
 from ...sizes import MAX_SIZE, Size, Symbol, high, less
@@ -34,19 +35,53 @@ def fold(
     return [Element(b, x.dtype, ssa) for x, ssa in zip(initial, results)]
 
 
+def repeat(
+    b: Linalg,
+    trips: Position,
+    initial: Sequence[Tensor | Element],
+    body: Callable[..., Sequence[Tensor | Element]],
+) -> list[Any]:
+    """An `scf.for` outside linalg ops, on values that keep their shapes.
+
+    `body` takes the position and each value. A compiler can update such a tensor in place.
+    """
+
+    def like_initial(values: Sequence[SSAValue]) -> list[Tensor | Element]:
+        return [
+            Tensor(b, x.dtype, x.shape, ssa) if isinstance(x, Tensor) else Element(b, x.dtype, ssa)
+            for x, ssa in zip(initial, values)
+        ]
+
+    operands = [x.ssa for x in (*map(b.element, (0, trips, 1)), *initial)]
+    types = [x.ssa.type for x in initial]
+    block = Block(arg_types=[INDEX_TYPE, *types])
+    with b.inside(block):
+        following = body(Element(b, INDEX, block.args[0]), *like_initial(block.args[1:]))
+        b.emit("scf.yield", [x.ssa for x in following])
+    return like_initial(b.emit("scf.for", operands, types, blocks=[block]))
+
+
+def as_size(position: Element) -> Size:
+    """A position that was worked out outside linalg ops, and is not negative."""
+    return Symbol("", position.to(INDEX).ssa, low=0, high=MAX_SIZE)
+
+
+def bit_length(number: Element) -> Element:
+    return 64 - number.to(I64).op("math.ctlz")
+
+
 def search(
     b: Linalg, start: Position, end: Position, holds: Callable[[Element], Element]
 ) -> Element:
     """The first position from which on `holds` is true, or else `end`: a binary search."""
     first, last = b.element(start), b.element(end)
-    steps = 64 - (last - first).to(I64).op("math.ctlz")
 
     def halve(_: Element, bounds: list[Element]) -> list[Element]:
         middle = ((bounds[0] + bounds[1]) >> 1).min(last - 1)
         is_past = holds(middle)
         return [where(is_past, bounds[0], middle + 1), where(is_past, middle, bounds[1])]
 
-    return fold(b, 0, steps, [first, last], halve)[0]
+    return fold(b, 0, bit_length(last - first), [first, last], halve)[0]
 
 
 def doubling(b: Linalg, limit: Size, x: Tensor, step: Callable[[Size, Tensor], Tensor]) -> Tensor:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import AffineMapAttr, DenseIntOrFPElementsAttr, VectorType, i64
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
@@ -12,6 +12,7 @@ from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 
 from ....dialects.attributes import array
+from ....dialects.upstream import OPS
 
 
 class Window(NamedTuple):
@@ -43,6 +44,12 @@ def generic_properties(loops: int, operands: tuple[Axes, ...]) -> dict[str, Attr
     parallel, reduction = IteratorTypeAttr.parallel(), IteratorTypeAttr.reduction()
     kinds = [parallel if loop in operands[-1] else reduction for loop in range(loops)]
     return {"indexing_maps": array(map(AffineMapAttr, maps)), "iterator_types": array(kinds)}
+
+
+def named_as_generic(name: str, properties: Mapping[str, Attribute]) -> dict[str, Attribute]:
+    """The properties of the `linalg.generic` that has the loops of a named op."""
+    op: Any = OPS[name].create(properties=properties)
+    return {"indexing_maps": op.get_indexing_maps(), "iterator_types": op.get_iterator_types()}
 
 
 def window_properties(strides: Sequence[int], dilations: Sequence[int]) -> dict[str, Attribute]:

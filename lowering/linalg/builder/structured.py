@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, Literal, overload
 
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ....dialects.attributes import integer
 from ....dialects.constants import Elements
-from ....dialects.dtypes import I64, DType
-from ....dialects.upstream import dense
-from ...sizes import MAX_SIZE, Real, Size, Symbol, equal, high, same
+from ....dialects.dtypes import I32, I64, DType
+from ....dialects.upstream import NOT_IN_STOCK_XDSL, dense
+from ...sizes import MAX_SIZE, Flag, Real, Size, Symbol, equal, high, same
 from .broadcasting import can_stretch, joint_shape
 from .elements import Element, Number
 from .emitter import Emitter, segments, static_list
-from .maps import Axes, Axis, generic_properties
+from .maps import Axes, Axis, generic_properties, named_as_generic
 from .types import INDEX, INDEX_TYPE, highest, lowest, scalar_type, signless, tensor_type
 from .values import Tensor, replaced
 
@@ -35,6 +35,11 @@ def neutral(reduction: Reduction, dtype: DType) -> float:
 
 
 class Linalg(Emitter):
+    algorithms: Mapping[str, Callable[..., Any]] = {}
+    """By name, what a target wants in place of a function that is `replaceable`."""
+    generalized: Container[str] = NOT_IN_STOCK_XDSL
+    """The named ops that are written as `linalg.generic`."""
+
     def __init__(self, entry: Block) -> None:
         super().__init__(entry)
         self.strict = False
@@ -66,6 +71,12 @@ class Linalg(Emitter):
         self.require(x.rank == len(shape), message)
         for own, size in zip(x.shape, shape):
             self.require(equal(own, size), message)
+
+    def require_all(self, holds: Callable[[E], E], x: Tensor, message: str) -> None:
+        """Assert something of every element."""
+        if not x.is_empty:
+            truth = self.reduce("min", range(x.rank), I32, holds, x)
+            self.require(Flag("", truth[[0] * x.rank].ne(0).ssa), message)
 
     def size_in(self, x: Tensor, most: Size = MAX_SIZE) -> Size:
         """The one element of `x`, which is a size that depends on data."""
@@ -117,10 +128,12 @@ class Linalg(Emitter):
         if any(isinstance(x, Tensor) and x.is_empty for x in (*inputs, initial)):
             return initial
         block, _ = self._block([*inputs, initial], body)
-        if name != "transpose":
+        name, operands = f"linalg.{name}", [x.ssa for x in (*inputs, initial)]
+        if name in self.generalized:
+            name, properties = "linalg.generic", named_as_generic(name, properties)
+        if name != "linalg.transpose":
             properties = {**properties, **segments(len(inputs), 1)}
-        operands = [x.ssa for x in (*inputs, initial)]
-        ssa = self.value(f"linalg.{name}", operands, initial.ssa.type, properties, [block])
+        ssa = self.value(name, operands, initial.ssa.type, properties, [block])
         return Tensor(self, initial.dtype, initial.shape, ssa)
 
     def accumulate(

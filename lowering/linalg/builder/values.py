@@ -157,6 +157,13 @@ class Tensor(Typed):
         ssa = self.b.value("tensor.insert_slice", operands, self.ssa.type, properties)
         return Tensor(self.b, self.dtype, self.shape, ssa)
 
+    def with_element(self, at: Sequence[Position], value: Element) -> Tensor:
+        """A copy that has `value` at one position."""
+        positions = [Element.of(self.b, position, INDEX).ssa for position in at]
+        operands = [value.to(self.dtype).ssa, self.ssa, *positions]
+        ssa = self.b.value("tensor.insert", operands, self.ssa.type)
+        return Tensor(self.b, self.dtype, self.shape, ssa)
+
     def padded(self, widths: Sequence[tuple[Size, Size]], value: Number) -> Tensor:
         """`widths` are for the last axes, and none is negative."""
         if all(pair == (0, 0) for pair in widths):

@@ -6,8 +6,8 @@ An operand is a `Tensor`, a number, a `DType`, a string, None, or a list of thes
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from ....dialects.dtypes import BOOL, DType
 from ....dialects.torch.signatures import SIGNATURES
@@ -29,6 +29,16 @@ def lowers(keys: str) -> Callable[[_F], _F]:
         return rule
 
     return register
+
+
+def replaceable(function: _F) -> _F:
+    """Let a target give another algorithm, under this one's name in `Linalg.algorithms`."""
+
+    @wraps(function)
+    def chosen(b: Linalg, *operands: Any) -> Any:
+        return b.algorithms.get(function.__name__, function)(b, *operands)
+
+    return cast(_F, chosen)
 
 
 def result_dtype(key: str, *operands: Any) -> DType:

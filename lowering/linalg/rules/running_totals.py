@@ -1,34 +1,40 @@
-"""Running totals, in a number of whole-tensor steps that grows with the logarithm of the length."""
+"""Running totals."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ....dialects.dtypes import DType
-from ...sizes import Size
+from ...sizes import high, maximum, product
 from ..builder import Element, Linalg, Tensor, where
-from ..builder.loops import doubling
+from ..builder.loops import as_size, repeat
 from ..builder.structured import COMBINERS
 from ..builder.types import computed
-from ..builder.values import replaced
-from .registry import lowers, result_dtype
+from ..builder.values import Position, replaced
+from .registry import lowers, replaceable, result_dtype
 
 Combiner = Callable[[Element, Element], Element]
 
 
+@replaceable
 def scan(b: Linalg, x: Tensor, axis: int, combine: Combiner) -> Tensor:
-    """Each step adds to an element the total that ends `width` places before it."""
+    """One step for each position after the first, on all other axes at once."""
+    if not x.rank or x.is_empty or high(size := x.shape[axis]) < 2:
+        return x
+    across = replaced(x.shape, axis, 1)
 
-    def step(width: Size, totals: Tensor) -> Tensor:
-        def extended(own: Element) -> Element:
-            i = b.positions(x.rank)
-            earlier = totals[replaced(i, axis, (i[axis] - width).max(0))]
-            return where(i[axis] >= width, combine(earlier, own), own)
+    def step(before: Element, totals: Tensor) -> list[Tensor]:
+        here = before + 1
 
-        return b.map(extended, totals)
+        def total(i: Sequence[Position]) -> Element:
+            return combine(totals[replaced(i, axis, before)], totals[replaced(i, axis, here)])
 
-    return doubling(b, x.shape[axis], x, step) if x.rank else x
+        if product(across) == 1:
+            return [totals.with_element(replaced([0] * x.rank, axis, here), total([0] * x.rank))]
+        return [totals.with_slice(axis, as_size(here), b.generate(across, total))]
+
+    return repeat(b, maximum(size - 1, 0), [x], step)[0]
 
 
 def _log_add_exp(x: Element, y: Element) -> Element:

@@ -1,24 +1,23 @@
-"""Writes into a copy of a tensor. Each element of the result looks up its own updates."""
+"""Writes into a copy of a tensor."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import I64
-from ...sizes import Size, high, product
+from ...sizes import Size, less, minimum, product
 from ..builder import Element, Linalg, Tensor, where
-from ..builder.loops import fold, search
+from ..builder.loops import as_size, repeat
 from ..builder.structured import COMBINERS, Reduction, neutral
 from ..builder.types import computed
 from ..builder.values import Position, replaced
 from .arithmetic import floor_divide
-from .registry import lowers
-from .slices import Subscript, position_in, span
-from .sorting import sorting_order
+from .registry import lowers, replaceable
+from .slices import OUTSIDE, Subscript, flat_position, position_in, span
 
-_MOST_UNSORTED = 32
-"""With so few updates, going through them all for each element is quicker than sorting them."""
+Update = Reduction | None
+"""How an update meets the old value. With None it replaces it."""
 _REDUCTIONS: dict[str, Reduction] = {
     "sum": "sum",
     "mean": "sum",
@@ -60,64 +59,54 @@ def select_scatter(b: Linalg, x: Tensor, source: Tensor, dim: int, index: Size) 
     return x.with_slice(axis, position_in(b, x.shape[axis], index), part)
 
 
-class _Writes:
-    """For each row of a matrix, the updates that `targets` aims at it, in their order."""
+@replaceable
+def updated_rows(b: Linalg, x: Tensor, targets: Tensor, updates: Tensor, how: Update) -> Tensor:
+    """`x` and `updates` are matrices, and `targets` has the row that each update goes to."""
+    width = x.shape[1]
 
-    def __init__(self, b: Linalg, targets: Tensor, rows: Size) -> None:
-        self.b, self.targets, self.count = b, targets, targets.numel
-        self.order = self.starts = None
-        if high(self.count) > _MOST_UNSORTED:
-            self.order = order = sorting_order(b, targets, 0, descending=False)
-            self.starts = b.generate(
-                [rows + 1], lambda i: search(b, 0, self.count, lambda n: targets[order[n]] >= i[0])
-            )
+    def step(n: Element, rows: Tensor) -> list[Tensor]:
+        row = targets[n]
 
-    def fold(self, initial: Element, step: Callable[[Element, Element], Element]) -> Element:
-        """Inside an op over the rows. `step` takes the value so far, and an update's place."""
-        row, order, starts = self.b.position(0), self.order, self.starts
+        def updated(column: Position) -> Element:
+            new = updates[n, column]
+            return new if how is None else COMBINERS[how](rows[row, column], new)
 
-        def take(n: Element, values: list[Element]) -> list[Element]:
-            if order is not None:
-                return [step(values[0], order[n])]
-            return [where(self.targets[n].eq(row), step(values[0], n), values[0])]
+        if width == 1:
+            return [rows.with_element([row, 0], updated(0))]
+        return [rows.with_slice(0, as_size(row), b.generate([1, width], lambda i: updated(i[1])))]
 
-        bounds = (0, self.count) if starts is None else (starts[row], starts[row + 1])
-        return fold(self.b, *bounds, [initial], take)[0]
+    return repeat(b, targets.numel, [x], step)[0]
 
 
 def _scattered(
     b: Linalg, x: Tensor, targets: Tensor, updates: Tensor, how: str, include_self: bool = True
 ) -> Tensor:
-    """`x` and `updates` are matrices, and `targets` has the row that each update goes to."""
+    """As `updated_rows`, with one of PyTorch's reductions or none."""
     if updates.is_empty or x.is_empty:
         return x
-    if how and how not in _REDUCTIONS:
+    if not how:
+        return updated_rows(b, x, targets, updates, None)
+    if how not in _REDUCTIONS:
         raise Invalid(f"has the unknown reduction {how!r}")
-    writes, wide = _Writes(b, targets, x.shape[0]), computed(x.dtype)
+    reduction, wide = _REDUCTIONS[how], computed(x.dtype)
+    start = b.convert(x, wide) if include_self else b.full(x.shape, neutral(reduction, wide), wide)
+    totals = updated_rows(b, start, targets, updates, reduction)
+    if include_self and how != "mean":
+        return b.convert(totals, x.dtype)
+    own, ones = b.full([x.shape[0], 1], include_self, I64), b.full([targets.numel, 1], 1, I64)
 
-    def replacing(v: Element) -> Element:
-        return writes.fold(v, lambda _, n: updates[n, b.position(1)])
-
-    def reducing(v: Element) -> Element:
-        reduction, column = _REDUCTIONS[how], b.position(1)
-        initial = v.to(wide) if include_self else b.element(neutral(reduction, wide), wide)
-        total = writes.fold(initial, lambda u, n: COMBINERS[reduction](u, updates[n, column]))
-        if include_self and how != "mean":
-            return total.to(x.dtype)
-        count = writes.fold(b.element(include_self, I64), lambda u, _: u + 1)
+    def finished(old: Element, total: Element, count: Element) -> Element:
         if how == "mean":
             divisor = count.max(1).to(wide)
             total = total / divisor if wide.is_float else floor_divide(total, divisor)
-        return where(count > 0, total.to(x.dtype), v)
+        return where(count > 0, total.to(x.dtype), old)
 
-    return b.map(reducing if how else replacing, x)
+    return b.map(finished, x, totals, updated_rows(b, own, targets, ones, "sum"))
 
 
-def _flat_position(b: Linalg, at: Sequence[Position], shape: Sequence[Size]) -> Element:
-    result = b.element(0)
-    for axis, (position, size) in enumerate(zip(at, shape)):
-        result = result * size + position if axis else b.element(position)
-    return result
+def _require_inside(b: Linalg, index: Tensor, least: Size, size: Size) -> None:
+    """As part of a flat position, such an index would land in another row."""
+    b.require_all(lambda n: (n.to(I64) >= least) & (n.to(I64) < size), index, OUTSIDE)
 
 
 @lowers("scatter.src scatter_reduce.two")
@@ -129,10 +118,11 @@ def scatter(
     axis, shape = x.axis(dim), x.shape or (1,)
     index, source = index.reshape(index.shape or [1]), source.reshape(source.shape or [1])
     for other, size in enumerate(index.shape):
+        most = source.shape[other] if other == axis else minimum(source.shape[other], shape[other])
+        b.require(less(size - 1, most), "the indices must not be larger than the other operands")
         source = source.slice(other, 0, size)
-    at = b.map(
-        lambda n: _flat_position(b, replaced(b.positions(index.rank), axis, n), shape), index
-    )
+    _require_inside(b, index, 0, shape[axis])
+    at = b.map(lambda n: flat_position(b, replaced(b.positions(index.rank), axis, n), shape), index)
     targets, updates = at.reshape([index.numel]), source.reshape([index.numel, 1])
     return _scattered(b, x.reshape([x.numel, 1]), targets, updates, how, own).reshape(x.shape)
 
@@ -146,8 +136,11 @@ def index_put(
     others, indexed = subscript.other_axes(x), [x.shape[axis] for axis in subscript.axes]
     count, width = product(subscript.shape), product(x.shape[axis] for axis in others)
 
+    for index, size in zip(subscript.indices, indexed):
+        _require_inside(b, index, -size, size)
+
     def row(elements: list[Element]) -> Element:
-        return _flat_position(b, subscript.positions(x, elements), indexed)
+        return flat_position(b, subscript.positions(x, elements), indexed)
 
     targets = b.map_all(row, subscript.indices, subscript.shape).reshape([count])
     updates = b.broadcast(values.reshape(values.shape[max(values.rank - len(shape), 0) :]), shape)

@@ -9,11 +9,19 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, I64
 from ...sizes import Size, both, ceil_div, less, maximum, minimum, select
 from ..builder import INDEX, Element, Linalg, Tensor, where
-from ..builder.loops import search
-from ..builder.values import replaced
-from .registry import lowers
-from .running_totals import scan
+from ..builder.loops import repeat
+from ..builder.values import Position, replaced
+from .registry import lowers, replaceable
 from .shapes import without_axes
+
+OUTSIDE = "an index is outside its axis"
+
+
+def flat_position(b: Linalg, at: Sequence[Position], shape: Sequence[Size]) -> Element:
+    result = b.element(0)
+    for axis, (position, size) in enumerate(zip(at, shape)):
+        result = result * size + position if axis else b.element(position)
+    return result
 
 
 def from_front(index: Size, size: Size) -> Size:
@@ -39,7 +47,7 @@ def span(
 
 def position_in(b: Linalg, size: Size, index: Size) -> Size:
     position = from_front(index, size)
-    b.require(both(less(-1, position), less(position, size)), "an index is outside its axis")
+    b.require(both(less(-1, position), less(position, size)), OUTSIDE)
     return position
 
 
@@ -78,15 +86,24 @@ def gather(b: Linalg, x: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> 
     return b.map(lambda at: source[replaced(b.positions(index.rank), axis, at)], index)
 
 
+@replaceable
+def places_of_ones(b: Linalg, marks: Tensor, total: Size) -> Tensor:
+    """For a vector of zeros and `total` ones. Each place is written, and only a one's is kept."""
+
+    def step(at: Element, places: Tensor, found: Element) -> list[Tensor | Element]:
+        return [places.with_element([found], at), found + marks[at]]
+
+    initial = [Tensor.empty(b, [total + 1], I64), b.element(0)]
+    return repeat(b, marks.numel, initial, step)[0].slice(0, 0, total)
+
+
 @lowers("nonzero")
 def nonzero(b: Linalg, x: Tensor) -> Tensor:
-    """The n-th such element is where the count so far first exceeds n."""
     if x.is_empty:
         return Tensor.empty(b, [0, x.rank], I64)
-    ones = b.map(lambda v: v.to(BOOL).to(I64), x).reshape([x.numel])
-    counts = scan(b, ones, 0, lambda u, v: u + v)
-    total = b.size_in(b.reduce("sum", [0], I64, lambda v: v, ones), most=x.numel)
-    flat = b.generate([total], lambda i: search(b, 0, x.numel, lambda at: counts[at] > i[0]))
+    marks = b.map(lambda v: v.to(BOOL).to(I64), x).reshape([x.numel])
+    total = b.size_in(b.reduce("sum", [0], I64, lambda v: v, marks), most=x.numel)
+    flat = places_of_ones(b, marks, total)
 
     def coordinate(i: list[Element]) -> Element:
         rest, result = flat[i[0]], b.element(0, I64)

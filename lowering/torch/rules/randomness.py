@@ -14,7 +14,7 @@ from .widening import Compute
 def _warn_of_seed(aten: Aten, op: OnnxOp) -> None:
     if op.attribute("seed") is not None:
         aten.warnings.append(
-            Diagnostic.at(op, "has a seed, which is dropped: seed PyTorch's generator instead")
+            Diagnostic.at(op, "has a seed, which is dropped: seed the backend instead")
         )
 
 

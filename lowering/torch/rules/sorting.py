@@ -27,6 +27,8 @@ def _stable_order(x: Tensor, descending: bool = False) -> Tensor:
     """
     aten, size = aten_of(x), maximum(x.size(-1), 1)
     values, order = aten.sort(x, -1, descending)
+    if aten.decomposed("sorts_are_stable"):
+        return order
     return aten.sort(aten.cumsum(_changes(values).to(I64), -1) * size + order)[0] % size
 
 
@@ -38,6 +40,8 @@ def top_k(aten: Aten, op: ops.TopK, x: Tensor, k: Tensor) -> list[Tensor]:
     aten.require(negation(less(x.size(axis), count)), "k must not exceed the size of the axis")
     if count == 1 and op.largest:
         return list(aten.max(x, axis, True))
+    if aten.decomposed("sorts_are_stable"):
+        return list(aten.topk(x, count, axis, bool(op.largest)))
     order = _stable_order(aten.transpose(x, axis, last), bool(op.largest))
     indices = aten.transpose(aten.slice(order, -1, 0, bounded(count, 0)), axis, last)
     if x.sizes is not None and isinstance(count, int):

@@ -12,6 +12,7 @@ from .....lowering.linalg.builder import Linalg, Tensor
 from .....lowering.linalg.builder.emitter import segments, static_list
 from .....lowering.linalg.builder.values import replaced
 from .....lowering.sizes import Size, same
+from .algorithms import ALGORITHMS
 from .elements import DECOMPOSITIONS
 from .isolation import isolated
 
@@ -26,7 +27,9 @@ def _joins_dynamic_tensors(op: Operation) -> bool:
 
 
 class LinalgForIree(Linalg):
+    algorithms = ALGORITHMS
     decompositions = DECOMPOSITIONS
+    generalized = ()
 
     def __init__(self, entry: Block) -> None:
         super().__init__(entry)

@@ -39,8 +39,8 @@ def modules_of(key):
                 yield index, module, inputs
 
 
-def test_every_op_that_is_not_random_has_a_rule():
-    assert set(RULES) == set(SIGNATURES) - RANDOM
+def test_every_op_has_a_rule():
+    assert set(RULES) == set(SIGNATURES)
 
 
 @pytest.mark.parametrize("key", KEYS)

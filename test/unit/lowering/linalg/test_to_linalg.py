@@ -211,3 +211,26 @@ def test_plain_text_has_no_work_arounds():
     for own, other in ((3, 3), (1, 3), (3, 1)):
         inputs = [np.array(3), floats(own), np.full(own, 3, np.float32), floats(other)]
         assert_same(xdsl_onnx.run(plain, inputs), xdsl_onnx.run(module, inputs))
+
+
+def test_the_interpreter_runs_an_assertion_only_for_the_elements_that_reach_it():
+    text = """func.func @f(%x: !T) -> !T {
+      %zero = arith.constant 0 : i64
+      %nine = arith.constant 9 : i64
+      %y = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]} outs(%x : !T) {
+      ^bb0(%a: i64):
+        %is_odd = arith.trunci %a : i64 to i1
+        %v = scf.if %is_odd -> (i64) {
+          %is_small = arith.cmpi slt, %a, %nine : i64
+          cf.assert %is_small, "too large"
+          scf.yield %a : i64
+        } else {
+          scf.yield %zero : i64
+        }
+        linalg.yield %v : i64
+      } -> !T
+      return %y : !T }"""
+    text = text.replace("!T", "tensor<?xi64>").replace("#id", "affine_map<(i) -> (i)>")
+    assert_same(xdsl_onnx.run(parse_module(text), [np.array([3, 10])]), [np.array([3, 0])])
+    with pytest.raises(xdsl_onnx.Error, match="too large"):
+        xdsl_onnx.run(parse_module(text), [np.array([3, 11])])

@@ -1,0 +1,80 @@
+"""The ops that plain linalg computes with loops, and its random numbers."""
+
+import numpy as np
+import pytest
+from aten_cases import floats, ints
+
+import xdsl_onnx
+from support import assert_same, node_model, parse_model
+from xdsl_onnx.text import parse_module
+
+
+def plain(model):
+    lowered = xdsl_onnx.lower(xdsl_onnx.load(model), to="linalg", plain=True)
+    return parse_module(xdsl_onnx.to_text(lowered))
+
+
+@pytest.mark.parametrize("largest", [0, 1])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_top_k_keeps_ties_in_order(axis, largest):
+    x = np.moveaxis(ints(19, 2, 2, low=-3, high=4).astype(np.float32), 0, axis)
+    attributes = {"axis": axis, "largest": largest}
+    model, _ = node_model("TopK", [x, np.array([1])], results=2, dynamic=True, **attributes)
+    lowered, order = plain(model), np.argsort(-x if largest else x, axis, kind="stable")
+    for k in (0, 1, 4, 7, 19):
+        first = np.take(order, range(k), axis)
+        expected = [np.take_along_axis(x, first, axis), first]
+        assert_same(xdsl_onnx.run(lowered, [x, np.array([k])]), expected)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 8, 13, 100, 4096, 4099])
+def test_a_fourier_transform_takes_logarithmically_many_trips(length):
+    x = floats(2, length, 2)
+    lowered = plain(node_model("DFT", [x], dynamic=True, opset=17)[0])
+    (y,) = xdsl_onnx.run(lowered, [x], max_trips=100, max_memory=4 << 20)
+    expected = np.fft.fft(x[..., 0] + 1j * x[..., 1].astype(float))
+    np.testing.assert_allclose(y[..., 0] + 1j * y[..., 1], expected, atol=1e-5 * length**0.5)
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (9, 1), (9, 3), (3, 0)])
+def test_running_totals_and_nonzero(shape):
+    model = parse_model("""g (int64[N,M] x) => (int64[N,M] y, int64[T] z, int64[2,K] places)
+      <int64 zero = {0}, int64[1] flat = {-1}> {
+      y = CumSum(x, zero)  v = Reshape(x, flat)  z = CumSum(v, zero)  places = NonZero(x) }""")
+    x = ints(*shape, low=-1, high=2)
+    assert_same(xdsl_onnx.run(plain(model), [x]), [x.cumsum(0), x.cumsum(), np.array(x.nonzero())])
+
+
+@pytest.mark.parametrize("is_plain", [False, True])
+@pytest.mark.parametrize("index", [3, -4])
+def test_a_scatter_does_not_reach_the_next_row(index, is_plain):
+    operands = [floats(3, 3), np.array([[0], [index]]), floats(2, 1)]
+    module = xdsl_onnx.load(node_model("ScatterElements", operands, axis=1)[0])
+    with pytest.raises(xdsl_onnx.Error, match="outside its axis"):
+        xdsl_onnx.run(xdsl_onnx.lower(module, to="linalg", plain=is_plain), operands)
+
+
+@pytest.mark.parametrize("dtype", ["float", "double"])
+def test_random_numbers_have_their_distribution_and_follow_the_seed(dtype):
+    lowered = plain(
+        parse_model(f"""g ({dtype}[N,M] x) => ({dtype}[N,M] u, {dtype}[N,M] v, {dtype}[N,M] n) {{
+      u = RandomUniformLike(x)  v = RandomUniformLike(x)  n = RandomNormalLike(x) }}""")
+    )
+    x = np.zeros((200, 200), np.float32 if dtype == "float" else np.float64)
+    u, v, n = drawn = xdsl_onnx.run(lowered, [x], seed=1)
+    assert_same(xdsl_onnx.run(lowered, [x], seed=1), drawn)
+    other = xdsl_onnx.run(lowered, [x], seed=2)[0]
+    assert u.min() >= 0 and u.max() < 1
+    np.testing.assert_allclose(np.quantile(u, [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.01)
+    np.testing.assert_allclose(np.quantile(n, [0.0228, 0.5, 0.8413]), [-2, 0, 1], atol=0.06)
+    rows = [each.ravel() for each in (u, v, n, other, np.roll(u, 1, 0), np.roll(u, 1, 1))]
+    np.testing.assert_allclose(np.corrcoef(rows), np.eye(6), atol=0.025)
+
+
+def test_multinomial_draws_each_class_by_its_chance():
+    chances = np.array([[0.2, 0, 0.8], [0, 1, 0]], np.float32)
+    with np.errstate(divide="ignore"):
+        logits = np.log(chances)
+    (y,) = xdsl_onnx.run(plain(node_model("Multinomial", [logits], sample_size=9000)[0]), [logits])
+    shares = np.array([np.bincount(row, minlength=3) for row in y]) / 9000
+    np.testing.assert_allclose(shares, chances, rtol=0.1)
