@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Error, compile, load, lower, run, to_onnx, to_text
+    from .api import Error, compile, from_text, load, lower, run, summary, to_onnx, to_text
     from .dialects import onnx as onnx
     from .dialects import torch as torch
 
-__all__ = ["Error", "compile", "load", "lower", "run", "to_onnx", "to_text"]
+__all__ = ["Error", "compile", "from_text", "load", "lower", "run", "summary", "to_onnx", "to_text"]
 
 
 def __getattr__(name: str) -> Any:

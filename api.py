@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from .dialects.diagnostics import Error, require_ir
 from .loading import is_model, read_model, read_module
 from .support.collector import collector_paused
-from .text import to_text
+from .text import parse_module, printer
+from .text.display import displayable
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from onnx import ModelProto
 
+    from .inspection.summary import Summary
     from .targets.protocol import Executable
 
-__all__ = ["Error", "compile", "load", "lower", "run", "to_onnx", "to_text"]
+__all__ = ["Error", "compile", "from_text", "load", "lower", "run", "summary", "to_onnx", "to_text"]
 
 
 class _RunOptions(TypedDict, total=False):
@@ -65,7 +68,51 @@ def load(
             from .transforms.infer_shapes import infer_shapes
 
             infer_shapes(module)
-    return module
+    return displayable(module)
+
+
+def from_text(text: str, *, weights: str | PathLike[str] | None = None) -> ModuleOp:
+    """MLIR text of any stage as a verified module. `weights` is as for `load`."""
+    if not isinstance(text, str):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise Error(f"from_text() takes a str, not a {type(text).__name__}: load() reads files")
+    module = parse_module(text)
+    if weights is not None:
+        from .text.weights import attach_weights
+
+        attach_weights(module, Path(weights))
+    return displayable(module)
+
+
+def to_text(
+    module: Operation,
+    *,
+    weights: str | PathLike[str] | None = None,
+    **options: Unpack[printer.PrintOptions],
+) -> str:
+    """The module as MLIR text, without the constants of more than `elide_above` elements.
+
+    With `weights`, the weights are written to that safetensors file, and the text refers to them.
+    """
+    require_ir(module, "to_text")
+    if weights is not None:
+        from .text.weights import write_weights
+        from .tools.output import replacing
+
+        if not isinstance(module, ModuleOp):
+            raise Error("only the weights of a whole module can be written")
+        with replacing(weights) as file:
+            write_weights(module := module.clone(), file)
+    return printer.to_text(module, **options)
+
+
+def summary(module: ModuleOp) -> Summary:
+    """What `xdsl-onnx-info` shows of a module in the onnx dialect, which is left as it was."""
+    from .inspection.facts import facts_about
+    from .inspection.summary import Summary
+
+    require_ir(module, "summary")
+    with collector_paused():
+        return Summary(facts_about(module))
 
 
 def lower(
@@ -90,10 +137,11 @@ def lower(
         if to == "linalg":
             from .targets.pipelines import lower_to_linalg
 
-            return lower_to_linalg(module, plain=plain)
+            return displayable(lower_to_linalg(module, plain=plain))
         from .targets.pipelines import lower_to_torch
 
-        return lower_to_torch(module, legal_ops=legal_ops, partial=partial, plain=plain)
+        lowered = lower_to_torch(module, legal_ops=legal_ops, partial=partial, plain=plain)
+        return displayable(lowered)
 
 
 def compile(

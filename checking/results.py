@@ -110,6 +110,12 @@ class Result:
         reasons = zip(*(trial.weaknesses for trial in self.trials))
         return {port.name: found[0] for port, found in zip(ports, reasons) if all(found)}
 
+    def nan_outputs(self) -> dict[str, float]:
+        """The outputs that hold NaN on ordinary inputs, with its share over all those runs."""
+        ports = outputs_of(self.comparison.reference.function)
+        shares = zip(*(trial.nan_shares for trial in self.trials if trial.nan_shares))
+        return {port.name: sum(x) / len(x) for port, x in zip(ports, shares) if any(x)}
+
     def amplification(self) -> Amplification | None:
         if self.verdict != "rounding" or (trial := self.telling) is None:
             return None

@@ -30,6 +30,9 @@ class Elements:
     """Little-endian elements in row-major order, or only one for a splat. A bool (0 or 1) or a
     sub-byte element takes a byte, strings are a tuple, and None is data that was elided."""
 
+    def __repr__(self) -> str:
+        return f"Elements({self.dtype}, {self.shape})"
+
     @property
     def count(self) -> int:
         return math.prod(self.shape)

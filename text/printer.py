@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from io import StringIO
-from typing import IO, Any
+from typing import IO, Any, TypedDict, Unpack
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -23,7 +23,6 @@ from ..dialects.attributes import to_python, unchecked
 from ..dialects.constants import TensorAttr, as_tensor_attr
 from ..dialects.dense_printing import ELIDED, print_dense
 from ..dialects.dense_syntax import shaped_spec
-from ..dialects.diagnostics import require_ir
 from ..dialects.quoting import quote
 from ..dialects.specs import onnx_type
 from ..dialects.xdsl_internals import OpenPrinter, operands_of
@@ -37,13 +36,16 @@ _BARE_NAMES = {"func.return": "return", "func.call": "call"}
 """How MLIR spells these directly inside a function."""
 
 
-def to_text(
-    module: Operation, *, generic: bool = False, debuginfo: bool = False, onnx_names: bool = False
-) -> str:
+class PrintOptions(TypedDict, total=False):
+    generic: bool
+    debuginfo: bool
+    elide_above: int | None
+    onnx_names: bool
+
+
+def to_text(module: Operation, **options: Unpack[PrintOptions]) -> str:
     """The module as MLIR text."""
-    require_ir(module, "to_text")
-    stream = StringIO()
-    print_module(module, stream, generic=generic, debuginfo=debuginfo, onnx_names=onnx_names)
+    print_module(module, stream := StringIO(), **options)
     return stream.getvalue()
 
 
@@ -55,14 +57,15 @@ def print_module(
     debuginfo: bool = False,
     elide_above: int | None = None,
     onnx_names: bool = False,
-) -> None:
-    """A constant of more than `elide_above` elements is left out, unless it is a splat."""
-    printer = _ModulePrinter(
+) -> int:
+    """Gives how many constants it left out: those of over `elide_above` elements, but splats."""
+    printer = ModulePrinter(
         stream, generic, debuginfo, elide_above, ValueNames(onnx_names=onnx_names)
     )
     printer.print_op(module)
     printer.print_string("\n")
     printer.flush()
+    return printer.elided
 
 
 @lru_cache(maxsize=1024)
@@ -70,7 +73,7 @@ def _is_isolated(kind: type[Operation]) -> bool:
     return kind.has_trait(IsolatedFromAbove, value_if_unregistered=False)
 
 
-class _ModulePrinter(OpenPrinter):
+class ModulePrinter(OpenPrinter):
     def __init__(
         self,
         stream: IO[str],
@@ -80,7 +83,7 @@ class _ModulePrinter(OpenPrinter):
         names: ValueNames,
     ) -> None:
         super().__init__(stream, print_generic_format=generic, print_debuginfo=debuginfo)
-        self._elide_above = elide_above
+        self._elide_above, self.elided = elide_above, 0
         self._pieces: list[str] = []
         self._names = names
         # By id, since hashing a type costs more than printing it. Holding it keeps the id its own.
@@ -173,6 +176,7 @@ class _ModulePrinter(OpenPrinter):
             return
         elements, limit = constant.elements, self._elide_above
         if limit is not None and elements.count > limit and not elements.is_splat:
+            self.elided += 1
             self._pieces.append(f"{ELIDED} : {self._spell_type(constant.type)}")
         else:
             print_dense(self, *constant.data)

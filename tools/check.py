@@ -22,7 +22,7 @@ from ..loading import read_module
 from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
 from ..support.progress import logging_progress
-from . import check_flags, cli, plugins, running, specializing
+from . import check_accuracy, check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_inputs
 from .check_reference import reference_engine
 from .output import replacing, replacing_text
@@ -41,7 +41,7 @@ def _parser() -> ArgumentParser:
     add(
         "--lowered",
         metavar="FILE",
-        help="check this torch or linalg text instead of lowering the model",
+        help="check this text, or this changed model, instead of lowering the model",
     )
     add("--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names")
     add_input_arguments(parser)
@@ -56,6 +56,7 @@ def _parser() -> ArgumentParser:
     add("--json", action="store_true", help="print the result as JSON")
     add("--reproducer", metavar="OUT.mlir", help="write the faulty node as a lit test that fails")
     add("--plot", metavar="OUT.png", help="draw the error along the graph")
+    check_accuracy.add_arguments(parser)
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)
     plugins.add_argument(parser)
@@ -89,6 +90,7 @@ def _write_reproducer(
 
 def _check(parser: ArgumentParser, args: Namespace) -> int:
     target, options = running.chosen_target(parser, args)
+    check_accuracy.check_arguments(parser, args)
     if args.plot:
         from ..checking.reports.plot import require_matplotlib
 
@@ -101,13 +103,16 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
     except Error as error:
         Reporter(args.lowered).report(error.diagnostics)
         return cli.FAILED
-    given, settings = (
-        read_inputs(args.inputs, inputs_of(entry_function(module))),
-        _settings(module, args).on(target, options, args.to),
-    )
+    given = read_inputs(args.inputs, inputs_of(entry_function(module)))
+    if args.accuracy and lowered is not None:
+        return check_accuracy.report_accuracy(module, lowered, given, (target, options), args)
+    settings = _settings(module, args).on(target, options, args.to)
     with collector_paused(), logging_progress():
         result = check_model(module, lowered, given, settings)
     _print(result, args.json)
+    if result.fault and lowered is not None and check_accuracy.is_narrower(lowered, module):
+        advice = "this file has narrower types than the model: --accuracy measures what that loses"
+        Reporter(args.lowered).report([Diagnostic(advice, severity="note")])
     if args.plot and (trial := result.telling):
         from ..checking.reports.plot import draw
 

@@ -22,6 +22,7 @@ from ..passes import PASSES
 from ..support.files import Kind
 from ..text import parse_module
 from ..text.context import new_context
+from ..text.display import MOST_SHOWN_ELEMENTS, elision_note
 from ..text.printer import print_module
 from . import cli
 from .check_flags import checks_passes
@@ -208,14 +209,20 @@ class Driver:
         stream.flush()
 
     def _print(self, module: ModuleOp, stream: IO[str]) -> None:
-        print_module(
+        limit = self.args.mlir_elide_elementsattrs_if_larger
+        is_for_terminal = limit is None and stream.isatty()
+        elided = print_module(
             module,
             stream,
             generic=self.args.mlir_print_op_generic,
             debuginfo=self.args.mlir_print_debuginfo,
-            elide_above=self.args.mlir_elide_elementsattrs_if_larger,
+            elide_above=MOST_SHOWN_ELEMENTS if is_for_terminal else limit,
             onnx_names=self.args.print_onnx_names,
         )
+        if elided and is_for_terminal:
+            stream.flush()
+            note = f"{elision_note(elided)} at a terminal; a file or a pipe gets them all"
+            Reporter(self.filename).report([Diagnostic(note, severity="note")])
 
     def _dump(self, when: str, pass_: ModulePass, module: ModuleOp) -> None:
         flags, flag = vars(self.args), f"mlir_print_ir_{when.lower()}"

@@ -141,7 +141,7 @@ class OptParser(ArgumentParser):
             "--mlir-elide-elementsattrs-if-larger",
             type=int,
             metavar="N",
-            help="leave out constants of more than N elements",
+            help="leave out constants of more than N elements (default: 100 at a terminal)",
         )
 
     def normalize(self, arguments: Sequence[str]) -> list[str]:

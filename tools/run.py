@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..interpreter.values import prepare_inputs
 from ..loading import read_module
-from ..targets.registry import lower_for
+from ..targets.registry import INTERPRETER, lower_for
 from . import cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing_text
+
+Outputs = list[tuple[str, Any]]
 
 
 def _parser() -> ArgumentParser:
@@ -32,6 +39,18 @@ def _parser() -> ArgumentParser:
         help="save the outputs by name, or the only one as FILE.npy or FILE.pb",
     )
     parser.add_argument(
+        "--save",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also give this inner value, or this node's results; * matches any text",
+    )
+    parser.add_argument(
+        "--find-nan",
+        action="store_true",
+        help="name the first node that makes a NaN or an infinity, in place of the outputs",
+    )
+    parser.add_argument(
         "--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names"
     )
     running.add_backend_arguments(parser)
@@ -46,19 +65,53 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     target, options = running.chosen_target(parser, args)
     module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
+    if args.save:
+        from ..transforms.cutting import add_outputs
+
+        add_outputs(module, args.save)
     function = entry_function(module)
     inputs = read_inputs(args.inputs, inputs_of(function))
-    lowered = lower_for(target, module, args.to)
-    if lowered is not module:  # Bad inputs are refused before the wait for a compiler.
-        prepare_inputs(inputs_of(entry_function(lowered)), inputs)
-    values = target.compile(lowered, options)(inputs)
-    outputs = [(port.name, value) for port, value in zip(outputs_of(function), values)]
+
+    def run() -> Outputs:
+        lowered = lower_for(target, module, args.to)
+        if lowered is not module:  # Bad inputs are refused before the wait for a compiler.
+            prepare_inputs(inputs_of(entry_function(lowered)), inputs)
+        values = target.compile(lowered, options)(inputs)
+        return [(port.name, value) for port, value in zip(outputs_of(function), values)]
+
+    if args.find_nan:
+        return _find_nan(module, inputs, run, args)
     if args.output in (None, "-"):
-        with replacing_text("-") as stream:
-            stream.writelines(f"{line}\n" for line in output_lines(outputs))
+        _print(output_lines(run()))
     else:
-        save_outputs(dict(outputs), args.output)
+        save_outputs(dict(run()), args.output)
     return cli.DONE
+
+
+def _find_nan(
+    module: ModuleOp, inputs: dict[str, Any], run: Callable[[], Outputs], args: Namespace
+) -> int:
+    """Only the interpreter shows inner values. Another backend is judged by its outputs."""
+    from ..checking.comparing.sides import Limits
+    from ..checking.non_finite import as_lines, kinds_in, search
+
+    found = search(module, inputs, Limits(**running.limits_of(args)))
+    is_finite = not (found.finding or found.bad_outputs)
+    is_saved, is_compiled = args.output not in (None, "-"), args.backend != INTERPRETER or args.to
+    outputs = run() if is_saved or (is_finite and is_compiled) else []
+    if is_saved:
+        save_outputs(dict(outputs), args.output)
+    for name, value in outputs if is_finite else ():
+        if kinds := kinds_in([value]):
+            place = f"output {name!r} has {' and '.join(kinds)} on this backend"
+            raise Error(f"{place}, but not on the interpreter: xdsl-onnx-check finds the node")
+    _print(as_lines(found))
+    return cli.DONE if is_finite else cli.FAILED
+
+
+def _print(lines: Iterable[str]) -> None:
+    with replacing_text("-") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
 
 
 def main() -> int:

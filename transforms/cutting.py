@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
-from ..dialects.diagnostics import Error
+from ..dialects.diagnostics import Error, node_name
 from ..dialects.functions import NAME, Port, entry_function, inputs_of, outputs_of, port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx.hints import stored_spec
@@ -60,6 +62,41 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
     )
     assert block.last_op is not None
     function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
+
+
+def add_outputs(module: ModuleOp, names: Sequence[str]) -> None:
+    """In place. A name is a value's or else a node's, or a pattern in which `*` is any text."""
+    adopt_torch_form(module)
+    function = entry_function(module)
+    if function.sym_name.data in called_functions(module):
+        raise Error(f"@{function.sym_name.data} keeps its outputs, since another function calls it")
+    values, end = _named_values(function), function.body.block.last_op
+    assert end is not None
+    ports = outputs_of(function)
+    added: dict[str, SSAValue] = {}
+    for name in names:
+        added |= _matching(name, values) or {name: _find(name, values, function)}
+    for port in ports:
+        added.pop(port.name, None)
+    kept = function.res_attrs or [port_attributes(port.name, {}) for port in ports]
+    function.res_attrs = ArrayAttr([*kept, *(port_attributes(name, {}) for name in added)])
+    Rewriter.replace_op(end, end := ReturnOp(*end.operands, *added.values()))
+    function.function_type = FunctionType.from_lists(
+        function.body.block.arg_types, end.operand_types
+    )
+
+
+def _matching(name: str, values: dict[str, SSAValue]) -> dict[str, SSAValue]:
+    if name in values:
+        return {name: values[name]}
+    pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+    return {
+        own: value
+        for own, value in values.items()
+        if isinstance(op := value.owner, Operation)
+        and op.operands
+        and (pattern.fullmatch(own) or pattern.fullmatch(node_name(op) or own))
+    }
 
 
 def _named_values(function: FuncOp) -> dict[str, SSAValue]:

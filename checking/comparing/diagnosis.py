@@ -51,6 +51,8 @@ class Trial:
     compiled_outputs: Sequence[Any] | None = None
     is_compilers: bool = False
     """Whether only the compiled program differs."""
+    nan_shares: Sequence[float] = ()
+    """For each output, the share of its elements that are NaN in the reference."""
 
     @property
     def outputs_differ(self) -> bool:
@@ -70,6 +72,7 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any], task: str = "checkin
             weaknesses[index] = "follows from random numbers and was not compared"
     first = next(iter(free.mismatches.values()), free.crash)
     trial = Trial(inputs, whole or stepped, weaknesses, free.ratios, first, len(free.shared))
+    trial.nan_shares = list(map(_nan_share, free.expected))
     trial.stops_on_nothing = free.stops_on_nothing and not free.mismatches
     trial.has_empty_values, trial.errors = free.has_empty_values, free.errors
     trial.differing, trial.ran = set(free.mismatches), set(lockstep.visits)
@@ -187,6 +190,12 @@ def _undetermined(comparison: Comparison, outcome: Outcome) -> list[int]:
 def _calls_random(op: object, outcome: Outcome) -> bool:
     is_call = isinstance(op, Operation) and op.name == "func.call"
     return is_call and any(is_random(drawn) for drawn in outcome.unshared)
+
+
+def _nan_share(value: Any) -> float:
+    arrays = [without_repeats(x)[0] for x in arrays_in([value]) if x.dtype.kind != "O"]
+    count = sum(int(np.count_nonzero(array != array)) for array in arrays)
+    return count and count / sum(array.size for array in arrays)
 
 
 def _weakness(value: Any, tolerance: Tolerance) -> str | None:

@@ -39,6 +39,7 @@ def as_json(result: Result) -> Json:
         "fault": fault and _mismatch(result, fault),
         "rounding": _rounding(result),
         "coverage": _coverage(result),
+        "nan_outputs": result.nan_outputs(),
         "warnings": warnings_of(result),
     }
 

@@ -28,12 +28,18 @@ def as_lines(result: Result) -> list[str]:
         return [*lines, "", *_found_in_a_run(result, trial, trial.fault)]
     lines += _covered(result)
     if amplified := result.amplification():
-        return [*lines, "", *_rounding(amplified)]
-    runs, nodes = len(result.trials), len(result.coverage().compared)
-    return [
-        *lines,
-        f"OK: the outputs agree ({counted(runs, 'run')}, {counted(nodes, 'node')} compared)",
-    ]
+        lines += ["", *_rounding(amplified)]
+    else:
+        runs, nodes = len(result.trials), len(result.coverage().compared)
+        compared = f"{counted(runs, 'run')}, {counted(nodes, 'node')} compared"
+        lines.append(f"OK: the outputs agree ({compared})")
+    return [*lines[:-1], lines[-1] + _nan_caveat(result)]
+
+
+def _nan_caveat(result: Result) -> str:
+    shares = result.nan_outputs().items()
+    parts = [f"{'all' if x == 1 else f'{100 * x:.3g}%'} of {name!r}" for name, x in shares]
+    return f", but {first_few(parts)} is NaN on both sides"[:_LONGEST_LINE] if parts else ""
 
 
 def _runs(result: Result) -> list[str]:

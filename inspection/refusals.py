@@ -1,0 +1,72 @@
+"""The operators that a target would refuse, found by lowering the model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ..dialects.diagnostics import Error, Invalid, Unsupported, handling_warnings
+from ..dialects.functions import entry_function
+from ..interpreter.planning import plan_op
+from ..targets.iree.limits import signature_faults
+from ..targets.pipelines import lower_to_linalg, lower_to_torch
+from .numbering import numbered_copy
+
+_MESSAGE = re.compile(r"(?:node '(\d+)' \([^)]*\):|'[\w.]+' op) (.*)", re.DOTALL)
+_COMPILED = ("native", "torch", "iree")
+_Reason = tuple[Operation | None, str]
+
+
+class Refusal(NamedTuple):
+    targets: tuple[str, ...]
+    op: Operation | None
+    """None if it is about an input or an output."""
+    reason: str
+
+
+def refusals_of(module: ModuleOp, nodes: Sequence[Operation]) -> list[Refusal]:
+    numbered = numbered_copy(module, nodes)
+
+    def attempt(lower: Callable[..., ModuleOp], **options: bool) -> ModuleOp | list[_Reason]:
+        try:
+            with handling_warnings(lambda _: None):
+                return lower(numbered, plain=True, **options)
+        except Error as error:
+            return [_reason(diagnostic.message, nodes) for diagnostic in error.diagnostics]
+
+    in_linalg = attempt(lower_to_linalg)
+    lowered = in_linalg if isinstance(in_linalg, ModuleOp) else attempt(lower_to_torch)
+    if isinstance(lowered, list):
+        refusals = [Refusal(_with_interpreter(op), op, reason) for op, reason in lowered]
+    else:
+        faults = signature_faults(entry_function(lowered))
+        refusals = [Refusal(("iree",), None, fault.message) for fault in faults]
+    return [*refusals, *_only_in_linalg(in_linalg, refusals)]
+
+
+def _only_in_linalg(
+    outcome: ModuleOp | list[_Reason], earlier: Sequence[Refusal]
+) -> Iterator[Refusal]:
+    refused = {refusal.op for refusal in earlier if "native" in refusal.targets}
+    for op, reason in outcome if isinstance(outcome, list) else ():
+        if op not in refused:
+            yield Refusal(("native",), op, reason)
+
+
+def _reason(message: str, nodes: Sequence[Operation]) -> _Reason:
+    if (match := _MESSAGE.fullmatch(message)) is None:
+        return None, message
+    return nodes[int(match[1])] if match[1] else None, match[2]
+
+
+def _with_interpreter(op: Operation | None) -> tuple[str, ...]:
+    try:
+        if op is not None:
+            plan_op(op)
+    except (Invalid, Unsupported):
+        return (*_COMPILED, "numpy")
+    return _COMPILED

@@ -1,0 +1,164 @@
+
+// All text goes in through textContent, so that no name in a model can become markup.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const ROWS_AT_ONCE = 200;
+const MOST_LINES = 1000;
+const root = groupedByName(data.nodes);
+const columns = [
+  { key: "parameters", title: "parameters", text: abbreviated },
+  { key: "macs", title: "multiply-adds", text: abbreviated },
+  ...(data.timedOn ? [{ key: "seconds", title: `time on ${data.timedOn}`, text: milliseconds }] : []),
+];
+let chosen = null;
+
+function element(tag, className = "", text = "") {
+  return Object.assign(document.createElement(tag), { className, textContent: text });
+}
+
+function abbreviated(number) {
+  const prefixes = ["", " k", " M", " G", " T", " P"];
+  let index = 0;
+  for (; number >= 999.5 && index < prefixes.length - 1; index++) number /= 1000;
+  return Number(number.toPrecision(3)) + prefixes[index];
+}
+
+function milliseconds(seconds) {
+  return `${Number((seconds * 1000).toPrecision(3))} ms`;
+}
+
+function bar(item, { key, text }) {
+  const cell = element("span", "bar", item[key] ? text(item[key]) : "");
+  const percent = (100 * item[key]) / (root[key] || 1);
+  cell.style.setProperty("--fill", `var(--${key})`);
+  cell.style.setProperty("--share", `${percent}%`);
+  cell.title = `${percent.toFixed(1)}% of the model`;
+  return cell;
+}
+
+function rowOf(item, depth) {
+  const row = element("button", item.node?.refusal ? "row refused" : "row");
+  const name = element("span", "name", item.label);
+  const result = element("span", "result", item.node?.results ?? "");
+  name.style.paddingLeft = `${depth}em`;
+  name.title = item.node?.name ?? item.label;
+  result.title = result.textContent;
+  const operator = element("span", "operator", item.node?.operator ?? `${item.count} nodes`);
+  row.append(name, operator, result, ...columns.map((column) => bar(item, column)));
+  return row;
+}
+
+function viewOf(item, depth) {
+  const row = rowOf(item, depth);
+  if (item.node) {
+    if (item.node === chosen) row.ariaCurrent = "true";
+    row.onclick = () => {
+      document.querySelector("[aria-current]")?.removeAttribute("aria-current");
+      row.ariaCurrent = "true";
+      showNode(item.node);
+    };
+    return row;
+  }
+  const view = element("div");
+  const inside = element("div");
+  const setOpen = (isOpen) => {
+    row.ariaExpanded = String(isOpen);
+    inside.replaceChildren();
+    if (isOpen) appendRows(inside, ordered(item.children), depth + 1);
+  };
+  row.onclick = () => setOpen(row.ariaExpanded !== "true");
+  setOpen(holds(item, chosen));
+  view.append(row, inside);
+  return view;
+}
+
+// Rows are made only as they are asked for, which keeps a model of any size quick.
+function appendRows(container, items, depth) {
+  container.append(...items.slice(0, ROWS_AT_ONCE).map((item) => viewOf(item, depth)));
+  const rest = items.slice(ROWS_AT_ONCE);
+  if (!rest.length) return;
+  const more = element("button", "row more", `Show more (${rest.length} left)`);
+  more.onclick = () => {
+    more.remove();
+    appendRows(container, rest, depth);
+  };
+  container.append(more);
+}
+
+function ordered(items) {
+  const key = byId("order").value;
+  return key ? [...items].sort((a, b) => b[key] - a[key]) : items;
+}
+
+function showLayers() {
+  const query = byId("search").value.trim().toLowerCase();
+  const matches = (node) => `${node.name}\n${node.operator}`.toLowerCase().includes(query);
+  const found = () => data.nodes.filter(matches).map((node) => leafOf(node, node.name || node.operator));
+  const items = query ? found() : root.children;
+  byId("tree").replaceChildren(...(items.length ? [] : [element("p", "row", "There is no such node.")]));
+  appendRows(byId("tree"), ordered(items), 0);
+}
+
+function linesOf(node, index) {
+  const stage = data.stages[index];
+  stage.lines ??= stage.text.split("\n");
+  const kinds = new Map();
+  for (const kind of ["context", "own"]) {
+    for (const [start, end] of node[kind][index]) {
+      for (let number = start; number < end; number++) kinds.set(number, kind);
+    }
+  }
+  const numbers = [...kinds.keys()].sort((a, b) => a - b);
+  const shown = numbers.slice(0, MOST_LINES);
+  const margin = Math.min(...shown.map((number) => stage.lines[number].search(/\S|$/)));
+  const lines = shown.map((number) => element("div", kinds.get(number), stage.lines[number].slice(margin)));
+  const hidden = numbers.length - shown.length;
+  return hidden ? [...lines, element("div", "context", `and ${hidden} more lines`)] : lines;
+}
+
+function stageView(node, stage, index) {
+  const text = element("pre");
+  if (stage.failure) {
+    text.append(element("div", "refused", `The model does not get this far: ${stage.failure}`));
+  } else if (node.own[index].length) {
+    text.append(...linesOf(node, index));
+  } else {
+    text.append(element("div", "context", "No op of its own: it was folded, merged or dropped."));
+  }
+  const view = element("div", "stage");
+  view.append(element("h3", "", stage.title), text);
+  return view;
+}
+
+function showNode(node) {
+  chosen = node;
+  const facts = [
+    `${node.operator} → ${node.results}`,
+    node.parameters && `${abbreviated(node.parameters)} parameters`,
+    node.formula !== "0" && `${node.formula} multiply-adds`,
+    node.seconds && `${milliseconds(node.seconds)} on ${data.timedOn}`,
+  ];
+  byId("node-name").textContent = node.name || node.operator;
+  byId("node-facts").textContent = facts.filter(Boolean).join(" · ");
+  if (node.refusal) byId("node-facts").append(element("div", "refused", node.refusal));
+  byId("stages").replaceChildren(...data.stages.map((stage, index) => stageView(node, stage, index)));
+}
+
+function start() {
+  document.title = byId("title").textContent = data.title;
+  for (const [label, text] of data.overview) {
+    byId("overview").append(element("dt", "", label), element("dd", "", text));
+  }
+  byId("notes").append(...data.notes.map((note) => element("p", "", note)));
+  const headings = ["name", "operator", "result"].map((title) => element("span", title, title));
+  byId("heading").append(...headings, ...columns.map(({ title }) => element("span", "bar", title)));
+  byId("order").append(new Option("position", ""), ...columns.map(({ key, title }) => new Option(title, key)));
+  byId("order").onchange = byId("search").oninput = showLayers;
+  const key = columns.at(-1).key;
+  if (data.nodes.length) showNode(data.nodes.reduce((a, b) => (b[key] > a[key] ? b : a)));
+  showLayers();
+  document.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+start();
