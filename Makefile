@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install is not byte-compiled, and Python may be told not to do it as it runs.
 COMPILE := $(BIN)/python -m compileall -q -x '^\./(\.|build/|test/)' .
 
-.PHONY: demo test lint prove fuzz mutate iree benchmark generate
+.PHONY: demo test ship lint prove fuzz mutate iree benchmark generate
 
 demo: .venv/installed
 ifdef MODEL
@@ -21,6 +21,10 @@ endif
 test: .venv/installed-test
 	$(BIN)/lit -sv test/lit
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+# Needs Debian's gcc, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, qemu-user and valgrind.
+ship: .venv/installed-test
+	$(BIN)/pytest -q -n auto --dist worksteal test/toolchain
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

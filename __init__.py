@@ -8,8 +8,20 @@ if TYPE_CHECKING:
     from .api import Error, compile, from_text, load, lower, run, summary, to_onnx, to_text
     from .dialects import onnx as onnx
     from .dialects import torch as torch
+    from .targets.artifacts import load_compiled
 
-__all__ = ["Error", "compile", "from_text", "load", "lower", "run", "summary", "to_onnx", "to_text"]
+__all__ = [
+    "Error",
+    "compile",
+    "from_text",
+    "load",
+    "load_compiled",
+    "lower",
+    "run",
+    "summary",
+    "to_onnx",
+    "to_text",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -18,6 +30,10 @@ def __getattr__(name: str) -> Any:
         from importlib import import_module
 
         return import_module(f".dialects.{name}", __name__)
+    if name == "load_compiled":  # Unlike the rest, it needs no xDSL.
+        from .targets.artifacts import load_compiled
+
+        return load_compiled
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from . import api

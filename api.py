@@ -151,6 +151,7 @@ def compile(
     *,
     to: Literal["torch", "linalg"] | None = None,
     device: str = "cpu",
+    iree_flags: Sequence[str] = (),
     **options: Unpack[_RunOptions],
 ) -> Executable:
     """Lower `module` as far as `backend` needs, or `to` a stage, and make it ready to be called.
@@ -161,7 +162,8 @@ def compile(
     from .targets.registry import compile_for, target_named
 
     require_ir(module, "compile")
-    return compile_for(target_named(backend), module, Options(threads, device, **options), to)
+    chosen = Options(threads, device, iree_flags=iree_flags, **options)
+    return compile_for(target_named(backend), module, chosen, to)
 
 
 def to_onnx(module: ModuleOp) -> ModelProto:

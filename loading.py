@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 STANDARD_INPUT = "<stdin>"
 _BYTECODE_MAGIC = b"ML\xefR"
+_COMPILED_MAGIC = b"\x7fELF"
 
 
 def is_model(path: str | PathLike[str]) -> bool:
@@ -46,6 +47,9 @@ def read_text(path: str | PathLike[str]) -> str:
         raise Error(f"cannot read the file: {error.strerror}") from error
     if importer.is_ort_format(data):
         raise Error(f"not an ONNX model: {importer.ORT_FORMAT}")
+    if data.startswith(_COMPILED_MAGIC):
+        advice = "xdsl-onnx-run and xdsl-onnx-check --lowered take a file named *.so"
+        raise Error(f"this is compiled code, not a model: {advice}")
     if data.startswith(_BYTECODE_MAGIC):
         raise Error("this is MLIR bytecode: print it as text with the tool that wrote it")
     try:

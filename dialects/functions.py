@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
@@ -13,6 +13,10 @@ from xdsl.ir import Attribute, Operation
 from .attributes import string, to_python
 from .diagnostics import Error
 from .dtypes import BY_NAME, DType
+from .specs import TensorSpec, spec_of
+
+if TYPE_CHECKING:
+    import numpy as np
 
 NAME, DIM_NAMES = "onnx.name", "onnx.dim_params"
 STANDS_FOR = "onnx.element_type"
@@ -34,6 +38,19 @@ class Port(NamedTuple):
     type: Attribute
     dim_names: Mapping[int, str]
     stands_for: DType | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """The element type that a tensor has in the model."""
+        spec = spec_of(self.type)
+        dtype = self.stands_for or spec.dtype if isinstance(spec, TensorSpec) else None
+        return dtype.numpy if dtype else None
+
+    @property
+    def shape(self) -> tuple[int | None, ...] | None:
+        """That of a tensor of known rank, with None for each size that is open."""
+        spec = spec_of(self.type)
+        return spec.shape if isinstance(spec, TensorSpec) else None
 
     @property
     def shared_names(self) -> Mapping[int, str]:

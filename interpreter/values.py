@@ -25,6 +25,7 @@ from ..dialects.specs import (
     spec_of,
     with_innermost,
 )
+from ..support.dlpack import view_of
 
 Array = NDArray[Any]
 Inputs = Sequence[Any] | Mapping[str, Any]
@@ -143,7 +144,7 @@ def _converted(value: Any, spec: Spec) -> Any:
         return _converted(value, spec.element)
     if isinstance(spec, SequenceSpec):
         return [_converted(item, spec.element) for item in value] if is_list(value) else value
-    array: Array = np.asarray(value)
+    array: Array = shared if (shared := view_of(value)) is not None else np.asarray(value)
     if array.dtype.kind in "SU" or spec.dtype is dtypes.STRING:
         return _as_text(array)
     if spec.dtype and (is_list(value) or type(value) in (bool, int, float, complex)):

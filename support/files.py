@@ -21,6 +21,7 @@ class Kind(Enum):
     NPY = "an array"
     NPZ = "an archive of arrays"
     PROTO = "an ONNX value"
+    COMPILED = "compiled code"
     PLUGIN = "a plugin"
     OTHER = "something else"
 

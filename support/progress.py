@@ -6,6 +6,7 @@ Elsewhere a command that may take minutes can ask for a line now and then.
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
@@ -35,6 +36,39 @@ def logging_progress() -> Generator[None]:
         yield
     finally:
         _next_line.reset(token)
+
+
+@contextmanager
+def waiting(task: str) -> Generator[None]:
+    """Shows the time that passes, for work that cannot count its steps."""
+    if not (_enabled.get() or _next_line.get()):
+        yield
+        return
+    done = threading.Event()
+    clock = threading.Thread(
+        target=_show_clock if _enabled.get() else _log_clock, args=(task, done)
+    )
+    clock.start()
+    try:
+        yield
+    finally:
+        done.set()
+        clock.join()
+
+
+def _show_clock(task: str, done: threading.Event) -> None:
+    if not done.wait(_QUIET_SECONDS):
+        from tqdm import tqdm
+
+        with tqdm(desc=task, leave=False, bar_format="{desc}: {elapsed}") as bar:
+            while not done.wait(_QUIET_SECONDS):
+                bar.refresh()
+
+
+def _log_clock(task: str, done: threading.Event) -> None:
+    start = time.monotonic()
+    while not done.wait(_SECONDS_BETWEEN_LINES):
+        print(f"{task}: {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
 def track(items: Iterable[_T], task: str, count: Callable[[], int] | None = None) -> Iterable[_T]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +33,7 @@ class Options(NamedTuple):
     max_trips: int = MAX_TRIPS
     seconds: float = IREE_SECONDS
     """The time that a child process has to compile, and again for each call."""
+    iree_flags: Sequence[str] = ()
 
 
 class Crashed(Error):
@@ -42,8 +43,8 @@ class Crashed(Error):
 class Executable(ABC):
     """A function that is ready to be called, any number of times."""
 
-    def __init__(self, function: FuncOp) -> None:
-        self._holder = Holder.of(function)
+    def __init__(self, signature: FuncOp | Holder) -> None:
+        self._holder = signature if isinstance(signature, Holder) else Holder.of(signature)
         self.inputs, self.outputs = self._holder.input_ports, self._holder.output_ports
 
     def __call__(self, inputs: Inputs) -> list[Any]:
@@ -71,6 +72,7 @@ class Target(ABC):
     plain = True
     """Whether a module is lowered for it without the work-arounds for IREE."""
     has_devices = False
+    takes_iree_flags = False
 
     @abstractmethod
     def compile(self, module: ModuleOp, options: Options) -> Executable:

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.diagnostics import Error
 from ..support.collector import collector_paused
 from ..support.extensions import load_extensions, register
+from .errors import check_threads
 from .protocol import Executable, Options, Stage, Target
 
 INTERPRETER = "numpy"
@@ -57,6 +58,7 @@ def compile_for(
         raise Error(f"{target.title} does not run {to}")
     if options.device != "cpu" and not target.has_devices:
         raise Error(f"device {options.device!r} needs backend='torch'")
-    if options.threads is not None and (type(options.threads) is not int or options.threads < 1):
-        raise Error(f"threads must be a whole number above zero, not {options.threads!r}")
+    if options.iree_flags and not target.takes_iree_flags:
+        raise Error("iree_flags needs backend='iree'")
+    check_threads(options.threads)
     return target.compile(lower_for(target, module, to), options)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..checking.artifacts import running_artifact, take_signature
 from ..checking.comparing.sides import Limits
 from ..checking.comparing.tolerance import Tolerance
 from ..checking.models import Settings, check_model
@@ -22,7 +23,8 @@ from ..loading import read_module
 from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
 from ..support.progress import logging_progress
-from . import check_accuracy, check_flags, cli, plugins, running, specializing
+from ..targets.artifacts import backend_of
+from . import artifacts, check_accuracy, check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_inputs
 from .check_reference import reference_engine
 from .output import replacing, replacing_text
@@ -41,9 +43,9 @@ def _parser() -> ArgumentParser:
     add(
         "--lowered",
         metavar="FILE",
-        help="check this text, or this changed model, instead of lowering the model",
+        help="check this text, changed model, .so or .vmfb instead of lowering the model",
     )
-    add("--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names")
+    add("--weights", type=Path, metavar="FILE", help="the weights of text or of a library")
     add_input_arguments(parser)
     check_flags.add_arguments(parser)
     add(
@@ -82,6 +84,7 @@ def _write_reproducer(
     names = ("rtol", "atol", "seed", "samples", "reference", "backend", "device", "to", "threads")
     changed = [name for name in names if getattr(args, name) != parser.get_default(name)]
     flags = [f"--{name}={getattr(args, name)}" for name in changed]
+    flags += [f"--iree-flag={flag}" for flag in args.iree_flag]
     reference = settings.reference and settings.reference._replace(run_whole=None)
     text = reproducer(result, bool(args.lowered), settings._replace(reference=reference), flags)
     with replacing_text(args.reproducer) as stream:
@@ -89,6 +92,10 @@ def _write_reproducer(
 
 
 def _check(parser: ArgumentParser, args: Namespace) -> int:
+    artifact = None
+    if args.lowered and backend_of(args.lowered):
+        artifact = artifacts.load_as_asked(parser, args, args.lowered, ["accuracy"])
+        args.lowered = args.weights = None  # From here on, it is a check of that backend.
     target, options = running.chosen_target(parser, args)
     check_accuracy.check_arguments(parser, args)
     if args.plot:
@@ -103,12 +110,15 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
     except Error as error:
         Reporter(args.lowered).report(error.diagnostics)
         return cli.FAILED
+    if artifact:
+        take_signature(module, artifact.inputs, artifact.outputs)
     given = read_inputs(args.inputs, inputs_of(entry_function(module)))
     if args.accuracy and lowered is not None:
         return check_accuracy.report_accuracy(module, lowered, given, (target, options), args)
     settings = _settings(module, args).on(target, options, args.to)
     with collector_paused(), logging_progress():
-        result = check_model(module, lowered, given, settings)
+        used = running_artifact(settings, artifact.path, artifact.call) if artifact else settings
+        result = check_model(module, lowered, given, used)
     _print(result, args.json)
     if result.fault and lowered is not None and check_accuracy.is_narrower(lowered, module):
         advice = "this file has narrower types than the model: --accuracy measures what that loses"

@@ -53,7 +53,7 @@ def run_command(
     reporter = Reporter(parser.prog)
     try:
         with recording_files(), loading_plugins(sys.argv[1:]):
-            args = parser.parse_args(arguments())
+            args = parser.parse_args(_with_flags_attached(arguments()))
             name = str(getattr(args, "input", None) or parser.prog)
             reporter = Reporter("<stdin>" if name == "-" else name)
             with handling_warnings(reporter.warn), showing_progress():
@@ -72,6 +72,17 @@ def run_command(
         reporter.report(diagnostics_of(error))
         return FAILED
     return status
+
+
+def _with_flags_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take a value that starts with a dash for a flag of ours."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in ("--iree-flag", "--link"):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def diagnostics_of(error: Exception) -> list[Diagnostic]:

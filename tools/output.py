@@ -4,20 +4,14 @@ from __future__ import annotations
 
 import io
 import os
-import signal
-import stat
 import sys
-import threading
 from collections.abc import Generator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, BinaryIO
 
 from ..dialects.diagnostics import Error
+from ..support.drafts import draft_of
 from ..support.files import Kind, KnownFile, known_files
-
-_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_drafts: list[Path] = []
 
 
 @contextmanager
@@ -38,7 +32,7 @@ def replacing(path: str | os.PathLike[str], kind: Kind = Kind.OTHER) -> Generato
             return
         known_files().append(KnownFile(os.fspath(path), kind))
         _refuse_losses()
-        with _draft_of(Path(os.path.realpath(path))) as file:
+        with draft_of(path) as file:
             yield file
             _refuse_losses()  # The block may have read more.
     except BrokenPipeError:
@@ -90,37 +84,3 @@ def _inputs_at(path: str) -> list[KnownFile]:
         return []
     status = os.stat(path)
     return [file for file in known_files() if file.status and os.path.samestat(file.status, status)]
-
-
-@contextmanager
-def _draft_of(target: Path) -> Generator[BinaryIO]:
-    draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
-    with _removed_at_any_end(draft):
-        with draft.open("xb") as file:
-            yield file
-        if target.exists():
-            draft.chmod(stat.S_IMODE(target.stat().st_mode))
-        draft.replace(target)
-
-
-@contextmanager
-def _removed_at_any_end(draft: Path) -> Generator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    caught = [n for n in _ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
-    _drafts.append(draft)
-    for number in caught:
-        signal.signal(number, _end_without_drafts)
-    try:
-        yield
-    finally:
-        draft.unlink(missing_ok=True)
-        _drafts.remove(draft)
-        for number in caught:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _end_without_drafts(number: int, _frame: object) -> None:
-    for draft in _drafts:
-        draft.unlink(missing_ok=True)
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)

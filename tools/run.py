@@ -15,8 +15,9 @@ from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..interpreter.values import prepare_inputs
 from ..loading import read_module
+from ..targets.artifacts import backend_of
 from ..targets.registry import INTERPRETER, lower_for
-from . import cli, plugins, running, specializing
+from . import artifacts, cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs
 from .output import replacing_text
@@ -30,7 +31,9 @@ def _parser() -> ArgumentParser:
         description="Run an ONNX model, or MLIR text in the onnx or torch dialect or in linalg.",
         allow_abbrev=False,
     )
-    parser.add_argument("input", metavar="FILE", help="a model, text (- is standard input) or .pt2")
+    parser.add_argument(
+        "input", metavar="FILE", help="a model, text (- is stdin), .pt2, .so or .vmfb"
+    )
     add_input_arguments(parser)
     parser.add_argument(
         "-o",
@@ -51,7 +54,7 @@ def _parser() -> ArgumentParser:
         help="name the first node that makes a NaN or an infinity, in place of the outputs",
     )
     parser.add_argument(
-        "--weights", type=Path, metavar="FILE.safetensors", help="the weights that the text names"
+        "--weights", type=Path, metavar="FILE", help="the weights of text or of a library"
     )
     running.add_backend_arguments(parser)
     running.add_limit_arguments(parser)
@@ -62,6 +65,8 @@ def _parser() -> ArgumentParser:
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
+    if backend_of(args.input):
+        return _run_artifact(parser, args)
     target, options = running.chosen_target(parser, args)
     module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
     specializing.specialize_as_asked(module, args)
@@ -81,10 +86,21 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
 
     if args.find_nan:
         return _find_nan(module, inputs, run, args)
+    return _give(run(), args)
+
+
+def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
+    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan")
+    artifact = artifacts.load_as_asked(parser, args, args.input, need_the_model)
+    values = artifact.call(read_inputs(args.inputs, artifact.inputs))
+    return _give([(port.name, value) for port, value in zip(artifact.outputs, values)], args)
+
+
+def _give(outputs: Outputs, args: Namespace) -> int:
     if args.output in (None, "-"):
-        _print(output_lines(run()))
+        _print(output_lines(outputs))
     else:
-        save_outputs(dict(run()), args.output)
+        save_outputs(dict(outputs), args.output)
     return cli.DONE
 
 

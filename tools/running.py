@@ -24,6 +24,18 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
     parser.add_argument("--threads", type=_count, metavar="N", help="how many the backend may use")
+    add_iree_arguments(parser)
+
+
+def add_iree_arguments(parser: ArgumentParser) -> None:
+    """They give `iree_flag` and `iree_seconds`."""
+    parser.add_argument(
+        "--iree-flag",
+        action="append",
+        default=[],
+        metavar="FLAG",
+        help="give this to IREE's compiler. May be repeated",
+    )
     parser.add_argument(
         "--iree-seconds",
         type=_count,
@@ -44,8 +56,12 @@ def chosen_target(parser: ArgumentParser, args: Namespace) -> tuple[Target, Opti
         parser.error(f"--backend {args.backend} does not run {args.to}")
     if args.threads == 0:
         parser.error("--threads needs a number above zero")
-    limits = limits_of(args)
-    return target, Options(args.threads, args.device or "cpu", seconds=args.iree_seconds, **limits)
+    if args.iree_flag and not target.takes_iree_flags:
+        parser.error("--iree-flag needs --backend iree")
+    options = Options(
+        args.threads, args.device or "cpu", args.seed, args.max_memory, args.max_trips
+    )
+    return target, options._replace(seconds=args.iree_seconds, iree_flags=args.iree_flag)
 
 
 def add_limit_arguments(parser: ArgumentParser) -> None:

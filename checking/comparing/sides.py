@@ -44,6 +44,8 @@ class Engine(NamedTuple):
     """For a runtime that has no kernels: what runs a changed copy of the function whole."""
     widens: bool = False
     """Whether its kernels give wider types than the ops declare."""
+    is_artifact: bool = False
+    """Whether `run_whole` is a file that was compiled earlier."""
 
 
 @dataclass

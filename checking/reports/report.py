@@ -109,18 +109,19 @@ def _found_alone(result: Result, finding: Finding) -> list[str]:
 
 def _found_in_a_run(result: Result, trial: Trial, fault: Mismatch) -> list[str]:
     first, lines = trial.divergence, list[str]()
+    engine = result.comparison.candidate.engine
     if not trial.is_located:
-        return [
-            f"FAULT: {fault.difference}",
-            "  op by op the two sides agree, so the fault is in reading or converting the whole",
-        ]
+        cause = "the fault is in reading or converting the whole"
+        if engine and engine.is_artifact:
+            cause = f"{engine.name} was probably not compiled from this model"
+        return [f"FAULT: {fault.difference}", f"  op by op the two sides agree, so {cause}"]
     if first and first.op is not fault.op:
         lines.append(f"first divergence: {title(first.op)}, which agrees when it runs alone")
     heading = "first divergence" if first and first.op is fault.op else "first fault"
     lines += [f"{heading}: {title(fault.op)}", *_details(result, fault), ""]
     if isinstance(fault.op, FuncOp):
         return [*lines, "FAULT: every node agrees, but another value is returned"]
-    if trial.is_compilers and (engine := result.comparison.candidate.engine):
+    if trial.is_compilers and engine:
         reason = f"{engine.name} computes it wrongly, though the interpreter does not"
     else:
         reason = "it differs on the reference's own inputs"

@@ -34,6 +34,9 @@ _LONGEST_MESSAGE = 300
 _LONGEST_WAIT = 2_000_000
 """In seconds. The system counts milliseconds in 31 bits."""
 _COMPILER_ERROR = re.compile(r"^(?P<place>.*?)\berror: (?P<reason>.*)", re.MULTILINE)
+_FLAG_ERROR = re.compile(
+    r"iree-compile: ((?:Unknown command|for the|Too many).*?)(?:  Try|$)", re.M
+)
 _NODE_NAME = re.compile(r'loc\((?:\w+[(\[])*"((?:[^"\\]|\\.)*)"(?!:)')
 
 
@@ -53,7 +56,7 @@ def require_iree() -> None:
 def compile_text(text: str, flags: Sequence[str], seconds: float) -> bytes:
     require_iree()
     tool = import_module("iree.compiler.tools.binaries").find_tool("iree-compile")
-    command = [tool, "-", *HOST_FLAGS, *flags, "-o", "-"]
+    command = [tool, "-", *_host_flags(flags), *flags, "-o", "-"]
     try:
         done = _run(command, text.encode(), seconds)
         if done.returncode and b"undefined symbol" in done.stderr:
@@ -64,6 +67,19 @@ def compile_text(text: str, flags: Sequence[str], seconds: float) -> bytes:
     if done.returncode:
         raise NotCompiled(_compiler_message(done))
     return done.stdout
+
+
+def _host_flags(flags: Sequence[str]) -> list[str]:
+    """Those that `flags` leave open."""
+    given = {name: value for name, _, value in (flag.lstrip("-").partition("=") for flag in flags)}
+    if (
+        "iree-hal-target-backends" in given
+        or given.get("iree-hal-target-device", "local") != "local"
+    ):
+        return []
+    if "iree-llvmcpu-target-triple" in given:
+        given.setdefault("iree-llvmcpu-target-cpu", "")
+    return [flag for flag in HOST_FLAGS if flag.lstrip("-").partition("=")[0] not in given]
 
 
 class Runtime:
@@ -130,6 +146,8 @@ def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProce
 
 def _compiler_message(done: CompletedProcess[bytes]) -> Diagnostic:
     said = done.stderr.decode(errors="replace")
+    if flag := _FLAG_ERROR.search(said):
+        return Diagnostic(f"IREE's compiler refuses a flag: {_short(flag[1])}")
     if (error := _COMPILER_ERROR.search(said)) is None:
         return Diagnostic(f"IREE's compiler crashed ({_ending(done.returncode)})")
     node = _NODE_NAME.search(error[0])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -16,13 +18,17 @@ from ...dialects.attributes import string
 from ...dialects.diagnostics import Error
 from ...dialects.functions import Port, entry_function
 from ...dialects.specs import TensorSpec, spec_of
+from ...interpreter.holding import Holder
 from ...interpreter.values import Array
 from ...text import to_text
+from ..description import Description
 from ..protocol import Executable, Options, Target
+from ..saving import write_files
 from . import limits
-from .processes import KEEP_FLOAT64, NotCompiled, Runtime, compile_text
+from .processes import KEEP_FLOAT64, NotCompiled, Runtime, compile_text, require_iree
 from .worker import RawTensor
 
+_DESCRIPTION = "xdsl_onnx.json"
 _HAL_KINDS = {"int": "SINT", "uint": "UINT", "float": "FLOAT", "complex": "COMPLEX"}
 _HAL_TYPES = {
     dtypes.BOOL: "BOOL_8",
@@ -38,6 +44,7 @@ class Iree(Target):
     title = "IREE"
     stages = ("torch", "linalg")
     plain = False
+    takes_iree_flags = True
 
     def compile(self, module: ModuleOp, options: Options) -> Executable:
         return compile_functions(module, options)[entry_function(module).sym_name.data]
@@ -56,9 +63,8 @@ def compile_functions(
     limits.check_weights(holder)
     keeps_float64 = [KEEP_FLOAT64] if _has_float64(holder) else []
     try:
-        binary = compile_text(
-            _text_with_public(holder, entry), [*keeps_float64, *flags], options.seconds
-        )
+        flags = [*keeps_float64, *flags, *options.iree_flags]
+        binary = compile_text(_text_with_public(holder, entry), flags, options.seconds)
     except NotCompiled as error:
         notes = limits.likely_causes(holder)
         raise NotCompiled(*(each._replace(notes=notes) for each in error.diagnostics)) from None
@@ -77,7 +83,7 @@ def compile_together(
 
 
 class Compiled(Executable):
-    def __init__(self, signature: FuncOp, name: str, runtime: Runtime) -> None:
+    def __init__(self, signature: FuncOp | Holder, name: str, runtime: Runtime) -> None:
         super().__init__(signature)
         self._name, self._runtime = name, runtime
 
@@ -88,10 +94,29 @@ class Compiled(Executable):
 
     def save(self, path: str | PathLike[str]) -> None:
         """As a .vmfb file."""
-        try:
-            Path(path).write_bytes(self._runtime.binary)
-        except OSError as error:
-            raise Error(f"cannot write {path}: {error.strerror}") from None
+        write_files({Path(path): [self.vmfb()]})
+
+    def vmfb(self) -> bytes:
+        """IREE's file is also a zip archive, and so has room for what IREE forgets: our ports."""
+        description = Description.of(self._name, self.inputs, self.outputs, [*self._holder.codes])
+        file = BytesIO(self._runtime.binary)
+        with ZipFile(file, "a") as archive:
+            if _DESCRIPTION not in archive.namelist():
+                archive.writestr(ZipInfo(_DESCRIPTION), description.to_json())
+        return file.getvalue()
+
+
+def load_vmfb(path: Path, threads: int | None, seconds: float) -> Compiled:
+    """Raises OSError, or ValueError for a file that `save` did not write."""
+    require_iree()
+    binary = path.read_bytes()
+    try:
+        description = Description.from_json(ZipFile(BytesIO(binary)).read(_DESCRIPTION))
+    except BadZipFile:
+        raise ValueError("it is cut short, or is no .vmfb file") from None
+    except KeyError:
+        raise ValueError("xdsl-onnx did not write it") from None
+    return Compiled(description.holder(), description.name, Runtime(binary, threads or 1, seconds))
 
 
 def _is_public(function: FuncOp) -> bool:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from ..description import Description
 from . import llvm, symbols
 from .interface import WEIGHTS, exported_names, interface_ir
 from .machine import X86, Machine
-from .runtime.description import Description, TensorPort
 from .runtime.elf import Elf
 from .runtime.session import Code, Session
 from .translated import Translated
@@ -52,10 +53,8 @@ def object_file(translated: Translated, machine: Machine, interface: str, prefix
 
 
 def describe(translated: Translated, prefix: str, weights: str | None = None) -> Description:
-    inputs = list(map(TensorPort.of, translated.inputs))
-    outputs = list(map(TensorPort.of, translated.outputs))
-    has_loops = "@rt.go_on(" in translated.ir
-    return Description(prefix, inputs, outputs, translated.strings, weights, has_loops)
+    description = Description.of(prefix, translated.inputs, translated.outputs, translated.strings)
+    return replace(description, weights=weights, has_loops="@rt.go_on(" in translated.ir)
 
 
 def _model_ir(translated: Translated, machine: Machine, interface: str) -> str:

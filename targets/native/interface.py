@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from string import Template
 
+from ..description import VERSION, Description, TensorPort
 from .features import feature_tests
 from .machine import Machine
-from .runtime.description import SECTION, VERSION, Description, TensorPort
+from .runtime.library import SECTION
 
 WEIGHTS = "model.weights"
 """The symbol of the weights, unless they are in a file."""
@@ -46,7 +47,7 @@ def interface_ir(
     ]
     strings = [constants.text(text).removeprefix("ptr ") for text in description.strings]
     functions = Template(_TEMPLATE.read_text("utf-8")).substitute(
-        prefix=description.prefix,
+        prefix=description.name,
         version=VERSION,
         model=", ".join(fields),
         section=SECTION,

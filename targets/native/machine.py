@@ -75,6 +75,10 @@ class Machine:
     has_fma: bool
     has_half_casts: bool
 
+    @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0]
+
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
 

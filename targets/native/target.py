@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib import import_module
+from os import PathLike
+from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -10,6 +13,7 @@ from ..protocol import Executable, Options, Target
 from . import codegen
 from .machine import Machine
 from .runtime.session import Session
+from .shipment import Shipment
 from .translated import Translated
 
 
@@ -28,3 +32,14 @@ class Compiled(Session, Executable):
         super().__init__(codegen.load(translated, machine), options.threads, options.seed)
         self.inputs, self.outputs = translated.inputs, translated.outputs
         self._translated, self._machine = translated, machine
+
+    def save(
+        self,
+        path: str | PathLike[str],
+        *,
+        weights: str | PathLike[str] | None = None,
+        link: Sequence[str | PathLike[str]] = (),
+    ) -> None:
+        """As a .so or .o file with its header. The keywords are `xdsl-onnx-compile`'s flags."""
+        plan = Shipment(Path(path), self._machine, Path(weights) if weights else None, link)
+        plan.write(self._translated)

@@ -1,7 +1,9 @@
-"""Small models written as LLVM IR, which test the runtime without the compiler."""
+"""Models for native code. Those written as LLVM IR test the runtime without the compiler."""
 
 import numpy as np
+from onnx.numpy_helper import from_array
 
+from support import parse_model
 from xdsl_onnx.dialects import dtypes
 from xdsl_onnx.dialects.functions import Port
 from xdsl_onnx.dialects.specs import TensorSpec, onnx_type
@@ -108,3 +110,21 @@ check:
   br i1 %ends, label %done, label %loop
 done:
   %y = add i64 %x, 7""")
+
+
+def classifier(seed=0):
+    """An ONNX model with a convolution, a product and maths functions, and an input for it."""
+    model = parse_model("""g (float[n,3,19,21] x) => (float[n,37] y) {
+      c = Conv <pads = [1, 1, 1, 1]> (x, filters)
+      [squash] t = Tanh (c)
+      half = Cast <to = 10> (t)
+      whole = Cast <to = 1> (half)
+      p = GlobalAveragePool (whole)
+      f = Flatten (p)
+      m = MatMul (f, head)
+      y = Softmax (m)
+    }""")
+    random = np.random.default_rng(seed)
+    for name, shape in {"filters": (20, 3, 3, 3), "head": (20, 37)}.items():
+        model.graph.initializer.append(from_array(random.normal(size=shape).astype("f"), name))
+    return model, random.normal(size=(2, 3, 19, 21)).astype("f")

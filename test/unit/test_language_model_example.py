@@ -30,9 +30,11 @@ def test_it_generates_onnxruntimes_tokens(tmp_path, monkeypatch, capsys):
     weights["head"] = random.integers(0, 256, (50, 1, 16), np.uint8)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, n) for n, x in weights.items())
     onnx.save(model, path := tmp_path / "model.onnx")
-    options = "--ids 3 1 4 --tokens 8 --backend torch"
+    options = "--ids 3 1 4 --tokens 8 --backend native torch"
     monkeypatch.setattr(sys, "argv", [EXAMPLE.name, str(path), *options.split()])
     runpy.run_path(str(EXAMPLE), run_name="__main__")
-    expected, got, verdict = capsys.readouterr().out.splitlines()
-    assert got.removeprefix("torch") == expected.removeprefix("onnxruntime")
-    assert len(set(got.split())) > 4 and verdict.startswith("the same 8 tokens")
+    printed = capsys.readouterr()
+    *lines, verdict = printed.out.splitlines()
+    native, torch, expected = (line.split()[1:] for line in lines)
+    assert native == torch == expected and len(expected) == 8 and len(set(expected)) > 3
+    assert verdict.startswith("the same 8 tokens") and printed.err.count("tokens/s") == 3

@@ -32,6 +32,7 @@ declare i32 @munmap(ptr, i64)
 declare i32 @madvise(ptr, i64, i32)
 declare i32 @getpid()
 declare i32 @sched_yield()
+declare i64 @llvm.usub.sat.i64(i64, i64)
 
 define ptr @rt.heap.new() {
   %heap = call ptr @calloc(i64 1, i64 576)
@@ -195,6 +196,10 @@ retry:
   br i1 %last, label %done, label %map
 made:
   call i64 @rt.add(ptr %mapped.at, i64 %bytes)
+  ; Huge pages miss the TLB less. The first 2 MiB go without, so that a small model stays small.
+  %later = getelementptr i8, ptr %chunk, i64 u0x200000
+  %later.bytes = call i64 @llvm.usub.sat.i64(i64 %bytes, i64 u0x200000)
+  call i32 @madvise(ptr %later, i64 %later.bytes, i32 14)  ; MADV_HUGEPAGE
   %size = sub i64 %bytes, 64
   call void @rt.block.resize(ptr %chunk, i64 %size)
   br label %done

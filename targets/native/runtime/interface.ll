@@ -1,4 +1,4 @@
-; A model's C functions, as a template for interface.py. header.py says what each does.
+; A model's C functions, as a template for interface.py. header.h.in says what each does.
 
 @model = private constant %rt.Model {$model}
 @model.description = private constant $description, section "$section"

@@ -8,7 +8,7 @@
   ptr,  ; 4: the element type of each, as an i32
   ptr,  ; 5: its weights, or null if they are in a file
   i64,  ; 6: the size of that file
-  ptr,  ; 7: the 64 bytes that the file starts with
+  ptr,  ; 7: the 256 bytes that the file starts with
   ptr   ; 8: an %rt.Feature for each that its code uses, and one with no message
 }
 

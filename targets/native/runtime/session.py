@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .description import Description
+from ....support.dlpack import view_of
+from ...description import Description
+from ...errors import error
 
 if TYPE_CHECKING:
     from ....interpreter.holding import Holder
@@ -27,12 +29,6 @@ _WORDS = 3
 """Of a `model_tensor`: its data, its shape, and its rank below its element type."""
 
 
-def error(message: str) -> Exception:
-    from ....dialects.diagnostics import Error
-
-    return Error(message)
-
-
 class Code:
     """A model's C functions. They stay loaded while a session or an output refers to this."""
 
@@ -40,7 +36,7 @@ class Code:
         self, description: Description, address_of: Callable[[str], int], weights: object = None
     ) -> None:
         def function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
-            return CFUNCTYPE(result, *arguments)(address_of(f"{description.prefix}_{name}"))
+            return CFUNCTYPE(result, *arguments)(address_of(f"{description.name}_{name}"))
 
         self.description = description
         self._keeps_alive = address_of, weights
@@ -115,12 +111,7 @@ class Session:
 
     @cached_property
     def _converter(self) -> Holder:
-        from ....interpreter.holding import Holder
-
-        description = self._code.description
-        inputs = [port.as_port() for port in description.inputs]
-        outputs = [port.as_port() for port in description.outputs]
-        return Holder(inputs, outputs, description.strings)
+        return self._code.description.holder()
 
     def _fitting(self, inputs: Any) -> list[Array] | None:
         """Dense arrays in order, if all have the right type and rank."""
@@ -129,7 +120,7 @@ class Session:
         given: list[Any] = [*map(inputs.get, self._names)] if isinstance(inputs, dict) else inputs  # pyright: ignore
         arrays: list[Array] = []
         for x, (dtype, rank) in zip(given, self._input_types):
-            array = cast("Array", x) if type(x) is np.ndarray else _as_array(x)
+            array = cast("Array", x) if type(x) is np.ndarray else view_of(x)
             if array is None or array.dtype != dtype or array.ndim != rank:
                 return None
             flags = array.flags
@@ -174,13 +165,3 @@ def _close(code: Code, handle: int) -> None:
 
 def _is_main_thread() -> bool:
     return threading.get_ident() == threading.main_thread().ident
-
-
-def _as_array(value: Any) -> Array | None:
-    """A view of a NumPy scalar, or of another library's array."""
-    if isinstance(value, np.ndarray | np.generic):
-        return np.asarray(cast("Any", value))
-    try:
-        return np.from_dlpack(value)
-    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
-        return None

@@ -46,11 +46,11 @@ measure:
 compare:
   %header.at = getelementptr %rt.Model, ptr %model, i64 0, i32 7
   %header = load ptr, ptr %header.at
-  %order = call i32 @memcmp(ptr %mapping, ptr %header, i64 64)
+  %order = call i32 @memcmp(ptr %mapping, ptr %header, i64 256)
   %same = icmp eq i32 %order, 0
   br i1 %same, label %done, label %fail
 done:
-  %weights = getelementptr i8, ptr %mapping, i64 64
+  %weights = getelementptr i8, ptr %mapping, i64 256
   store ptr %weights, ptr %weights.at
   ret ptr null
 fail:

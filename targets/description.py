@@ -1,4 +1,4 @@
-"""What compiled code says of itself, as JSON in a section of its own. It is a stored format."""
+"""What a saved model says of itself, as JSON. It is a stored format, and needs no xDSL."""
 
 from __future__ import annotations
 
@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ....dialects.dtypes import BY_NAME, DType
+from ..dialects.dtypes import BY_NAME, DType
+from .errors import error
 
 if TYPE_CHECKING:
     from xdsl.ir import Attribute
 
-    from ....dialects.functions import Port
+    from ..dialects.functions import Port
+    from ..interpreter.holding import Holder
 
 VERSION = 1
 """Of the description, the C interface and the weights file together."""
-SECTION = ".xdsl_onnx"
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,11 @@ class TensorPort:
 
     @staticmethod
     def of(port: Port) -> TensorPort:
-        from ....dialects.diagnostics import Error
-        from ....dialects.specs import TensorSpec, spec_of
+        from ..dialects.specs import TensorSpec, spec_of
 
         spec = spec_of(port.type)
         if not isinstance(spec, TensorSpec) or spec.dtype is None or spec.shape is None:
-            raise Error(f"{port.name!r} must be a tensor of known rank, not {spec or port.type}")
+            raise error(f"{port.name!r} must be a tensor of known rank, not {spec or port.type}")
         return TensorPort(port.name, spec.dtype, tuple(spec.shape), port.dim_names, port.stands_for)
 
     @property
@@ -47,12 +47,12 @@ class TensorPort:
 
     @property
     def type(self) -> Attribute:
-        from ....dialects.specs import TensorSpec, onnx_type
+        from ..dialects.specs import TensorSpec, onnx_type
 
         return onnx_type(TensorSpec(self.storage, self.shape))
 
     def as_port(self) -> Port:
-        from ....dialects.functions import Port
+        from ..dialects.functions import Port
 
         return Port(self.name, self.type, self.dim_names, self.stands_for)
 
@@ -63,8 +63,8 @@ class TensorPort:
 
 @dataclass(frozen=True)
 class Description:
-    prefix: str
-    """What the names of its C functions start with."""
+    name: str
+    """Of its function. In a library, the names of all functions start with it."""
     inputs: Sequence[TensorPort]
     outputs: Sequence[TensorPort]
     strings: Sequence[str] = ()
@@ -73,6 +73,19 @@ class Description:
     """The name of its weights file, if they are not inside."""
     has_loops: bool = False
     """Whether Ctrl-C can end a call."""
+
+    @staticmethod
+    def of(
+        name: str, inputs: Sequence[Port], outputs: Sequence[Port], strings: Sequence[str]
+    ) -> Description:
+        tensor_inputs = list(map(TensorPort.of, inputs))
+        return Description(name, tensor_inputs, list(map(TensorPort.of, outputs)), strings)
+
+    def holder(self) -> Holder:
+        from ..interpreter.holding import Holder
+
+        inputs = [port.as_port() for port in self.inputs]
+        return Holder(inputs, [port.as_port() for port in self.outputs], self.strings)
 
     def to_json(self) -> str:
         fields = vars(self) | {
