@@ -42,18 +42,19 @@ def load(
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
     keep: Sequence[str] = (),
+    trusted: bool = False,
 ) -> ModuleOp:
     """Read an ONNX model, MLIR text or a `.pt2` archive as a verified module.
 
     `shapes` fixes the shapes of inputs, `dims` named dimensions, and `bindings` turns inputs into
     constants. `weights` is the safetensors file that goes with text printed under `--weights`.
     The model is first cut at the values named in `inputs` and `outputs`. `keep` makes arguments of
-    inputs that have default values.
+    inputs that have default values. An archive can run code, so it is read only if it is `trusted`.
     """
     with collector_paused():
         if isinstance(source, str | PathLike):
             file = None if weights is None else Path(weights)
-            module = read_module(source, weights=file, bound=bindings or ())
+            module = read_module(source, weights=file, bound=bindings or (), trusted=trusted)
         else:
             module = read_model(source, bindings or ())
         if inputs or outputs:
@@ -182,4 +183,8 @@ def run(
     from . import interpreter
 
     require_ir(module, "run")
+    if isinstance(inputs, Mapping):
+        from .transforms.defaults import taking
+
+        module = taking(module, inputs)
     return interpreter.run(module, inputs, **options)

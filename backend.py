@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TypeProto, helper
 from onnx.backend import base
+from xdsl.dialects.builtin import ModuleOp
 
 from .dialects.diagnostics import Error
-from .dialects.onnx.schema import NEWEST_OPSET
+from .dialects.functions import entry_function
+from .dialects.onnx.custom import custom_class
+from .dialects.onnx.defaults import optional_inputs
+from .dialects.onnx.schema import NEWEST_OPSET, newest_opset
+from .interpreter.planning import require_kernels
 from .interpreter.values import is_array, is_list
 from .loading import read_model
 from .targets.protocol import Executable, Options
 from .targets.registry import INTERPRETER, compile_for, target_named
+from .transforms.defaults import taking
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
@@ -22,13 +29,22 @@ _OPTIONS = ("threads", "max_memory", "max_trips", "seed")
 
 
 class _Prepared(base.BackendRep):
-    def __init__(self, executable: Executable) -> None:
-        self._evaluate = executable
-        self._outputs: Any = base.namedtupledict("Outputs", [x.name for x in executable.outputs])
+    def __init__(self, module: ModuleOp, compile_: Callable[[ModuleOp], Executable]) -> None:
+        self._optional = frozenset(x.name for x in optional_inputs(entry_function(module)))
+        self._compiled = cache(lambda given: compile_(taking(module, given)))
+        """By the inputs whose default values a call replaces."""
+        outputs = self._compiled(frozenset[str]()).outputs
+        self._outputs: Any = base.namedtupledict("Outputs", [x.name for x in outputs])
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """The outputs, by position or by name. Inputs are a list, a dict or a single array."""
-        return self._outputs(*self._evaluate([inputs] if is_array(inputs) else inputs))
+        names = cast("Iterable[str]", inputs) if isinstance(inputs, Mapping) else ()
+        executable = self._compiled(self._optional.intersection(names))
+        return self._outputs(*executable(_listed(inputs)))
+
+
+def _listed(inputs: Any) -> Any:
+    return [inputs] if is_array(inputs) or isinstance(inputs, np.generic) else inputs
 
 
 class Backend(base.Backend):
@@ -51,7 +67,10 @@ class Backend(base.Backend):
         options = {name: kwargs[name] for name in _OPTIONS if name in kwargs}
         options["device"] = "cpu" if cls.supports_device(device) else device.lower()
         to = "torch" if lower and target.stages[0] is None else None
-        return _Prepared(compile_for(target, read_model(model), Options(**options), to))
+        module = read_model(model)
+        if to is None and target.stages[0] is None:
+            require_kernels(module)
+        return _Prepared(module, partial(compile_for, target, options=Options(**options), to=to))
 
     @classmethod
     def is_compatible(cls, model: ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
@@ -70,16 +89,20 @@ class Backend(base.Backend):
         outputs_info: Any = None,
         **kwargs: Any,
     ) -> tuple[Any, ...]:
-        """Run one node, at `opset_version` or the newest. A list skips operands that are absent."""
+        """Run one node, at `opset_version` of its domain or the newest.
+
+        A list of inputs skips the operands that are absent.
+        """
         names = [name for name in node.input if name]
-        if not isinstance(inputs, Mapping):
+        if not isinstance(inputs := _listed(inputs), Mapping):
             if len(inputs) != len(names):
                 raise Error(f"{len(inputs)} inputs were given for {len(names)}")
             inputs = dict(zip(names, inputs))
         feeds = cast("Mapping[str, Any]", inputs)
         infos = [helper.make_value_info(name, _type_of(value)) for name, value in feeds.items()]
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output if name]
-        versions = {node.domain: 1, "": kwargs.pop("opset_version", NEWEST_OPSET)}
+        versions, domain = {"": NEWEST_OPSET}, "" if node.domain == "ai.onnx" else node.domain
+        versions[domain] = kwargs.pop("opset_version", None) or _newest_version(node)
         model = helper.make_model(
             helper.make_graph([node], node.op_type, infos, outputs),
             opset_imports=[helper.make_opsetid(*entry) for entry in versions.items()],
@@ -90,6 +113,13 @@ class Backend(base.Backend):
     def supports_device(cls, device: str) -> bool:
         """Whether the default backend runs on `device`."""
         return device.partition(":")[0].upper() == "CPU"
+
+
+def _newest_version(node: NodeProto) -> int:
+    if node.domain in ("", "ai.onnx"):
+        return NEWEST_OPSET
+    has_schema = custom_class(node.domain, node.op_type).has_schema
+    return newest_opset(node.op_type, node.domain) if has_schema else 1
 
 
 def _type_of(value: Any) -> TypeProto:

@@ -76,9 +76,13 @@ def read_model(source: str | PathLike[str] | ModelProto, bound: Collection[str] 
 
 
 def read_module(
-    path: str | PathLike[str], *, weights: Path | None = None, bound: Collection[str] = ()
+    path: str | PathLike[str],
+    *,
+    weights: Path | None = None,
+    bound: Collection[str] = (),
+    trusted: bool = False,
 ) -> ModuleOp:
-    """A model, a `.pt2` archive, or text with the file that holds its `weights`.
+    """A model, a `trusted` `.pt2` archive, or text with the file that holds its `weights`.
 
     A model's shapes are not inferred, and its inputs in `bound` lose their default values.
     """
@@ -87,6 +91,12 @@ def read_module(
     if is_model(path):
         return read_model(path, bound)
     if not is_text(path):
+        # Beside its pickles, an archive has expressions and names that PyTorch evaluates.
+        if not trusted:
+            raise Error(
+                "reading a .pt2 archive runs the code in it: if you trust its source, "
+                "pass --trusted (in Python, trusted=True)"
+            )
         from .pytorch.archives import load_pt2
 
         module = load_pt2(Path(path))

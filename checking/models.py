@@ -14,7 +14,7 @@ from xdsl.ir import SSAValue
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.functions import entry_function, inputs_of, is_linalg
 from ..dialects.onnx.torch_form import adopt_torch_form
-from ..dialects.specs import TensorSpec, compatible, held_spec, is_absent, spec_of
+from ..dialects.specs import TensorSpec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins
 from ..lowering.torch.passes import holds_onnx
@@ -32,6 +32,7 @@ from .comparing.sides import Engine, Limits, Side
 from .comparing.target_engine import target_engine
 from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, is_constant, needs, upstream, values_in
+from .ports import order_ports_like, signature_fault
 from .reports.wording import obstacle_of
 from .results import Result
 
@@ -99,6 +100,7 @@ class _Pairing:
             return
         adopt_torch_form(lowered)
         self.lowered, self.entries = lowered, (reference, lowered_function(lowered))
+        order_ports_like(self.entries[1], reference)
         if fault := signature_fault(*self.entries):
             raise Error(f"the lowered text {fault}")
         _take_over_sizes(module, self.entries[1])
@@ -178,22 +180,6 @@ def lowered_function(module: ModuleOp) -> FuncOp:
     others = functions_of(module)
     is_reproducer = holds_onnx(entry) and not any(op.name == "func.call" for op in module.walk())
     return next((op for op in others if not holds_onnx(op)), entry) if is_reproducer else entry
-
-
-def signature_fault(reference: FuncOp, candidate: FuncOp) -> str | None:
-    """Why the two cannot be given the same inputs, or have their outputs paired."""
-    ours, theirs = reference.function_type, candidate.function_type
-    for verb, kind, wanted, found in (
-        ("takes", "inputs", len(ours.inputs), len(theirs.inputs)),
-        ("gives", "outputs", len(ours.outputs), len(theirs.outputs)),
-    ):
-        if wanted != found:
-            return f"{verb} {found} {kind} instead of {wanted}"
-    for port, type_ in zip(inputs_of(reference), theirs.inputs):
-        wanted, found = spec_of(port.type), spec_of(type_)
-        if wanted and found and not compatible(held_spec(wanted), held_spec(found)):
-            return f"takes {found} as input {port.name!r} instead of {wanted}"
-    return None
 
 
 def _look_into_shape_arithmetic(module: ModuleOp, result: Result, settings: Settings) -> None:

@@ -27,7 +27,7 @@ from .comparing.matching import Matching
 from .comparing.sides import Limits, Side
 from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, values_in
-from .models import signature_fault
+from .ports import order_ports_like, signature_fault
 from .reports.wording import obstacle_of, operands_of
 from .results import Result
 
@@ -126,6 +126,7 @@ def _check_function(
     how: PassCheck,
     maker: Maker,
 ) -> Diagnostic | None:
+    order_ports_like(old, new)
     if fault := signature_fault(old, new):
         return _unproved(pass_, old, f"it now {fault}")
     if origins is None:

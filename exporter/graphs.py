@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, nullcontext
 from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
-from xdsl.traits import Pure
 
 from ..dialects.attributes import array, to_python
 from ..dialects.constants import Elements, as_tensor_attr
@@ -25,6 +24,7 @@ from ..dialects.specs import TensorSpec, compatible, innermost, is_absent, onnx_
 from ..dialects.torch.literals import TensorLiteral
 from ..support.progress import track
 from .attributes import write_attributes
+from .copies import is_made_twice, needs_no_copy, would_be_emptied
 from .naming import Names
 from .tensors import DataFile, write_tensor
 from .types import maps_type, write_type
@@ -85,7 +85,7 @@ class GraphWriter:
         names: list[str] = []
         for index, (value, wish) in enumerate(zip(_end_of(block).operands, wishes)):
             own = self._names.get(value)
-            if own is not None and (own == wish or _needs_no_copy(value, block, index)):
+            if own is not None and (own == wish or needs_no_copy(value, block, index)):
                 names.append(own)
                 continue
             names.append(self._value_names.take(wish or (None if own else _wished_name(value))))
@@ -108,7 +108,7 @@ class GraphWriter:
                 write_tensor(
                     graph.initializer.add(name=name), value.owner.elements, self._data_file
                 )
-            elif isinstance(value.owner, OnnxOp) and _is_made_twice(value.owner):
+            elif isinstance(value.owner, OnnxOp) and is_made_twice(value.owner):
                 self._write_node(node := graph.node.add(), value.owner)
                 node.output[0] = name
             else:
@@ -153,9 +153,17 @@ class GraphWriter:
             name = self._names[argument] = self._value_names.take(wish or _wished_name(argument))
             write_type(graph.input.add(name=name).type, _argument_type(argument, owner))
         names = self._name_results(block, _port_names(end, OUTPUT_NAMES, len(end.operands)))
-        for name, type_ in zip(names, hinted_types(end)):
-            write_type(graph.output.add(name=name).type, type_)
         self._write_block(graph, block, names)
+        for index, (name, type_) in enumerate(zip(names, hinted_types(end))):
+            output = self._true_copy(graph, name) if would_be_emptied(block, index) else name
+            write_type(graph.output.add(name=output).type, type_)
+
+    def _true_copy(self, graph: GraphProto, name: str) -> str:
+        """An Identity may share its operand's memory."""
+        shape, copy = self._value_names.take(None), self._value_names.take(None)
+        graph.node.add(op_type="Shape", input=[name], output=[shape])
+        graph.node.add(op_type="Reshape", input=[name, shape], output=[copy])
+        return copy
 
     def _name_of(self, value: SSAValue) -> str:
         if is_absent(value.type):
@@ -178,25 +186,6 @@ def _port_names(end: Operation, attribute: str, count: int) -> Sequence[str | No
     given: list[object] = to_python(end.attributes.get(attribute, array(())))
     is_whole = type(given) is list and len(given) == count
     return [str(name) for name in given] if is_whole else [None] * count
-
-
-def _needs_no_copy(value: SSAValue, block: Block, index: int) -> bool:
-    """Whether a body may give its own input as that output.
-
-    onnxruntime reuses a counter's and a Scan's buffers, so those give garbage with no Identity.
-    """
-    if not isinstance(block.parent_op(), ops.Loop) or value not in block.args[1:]:
-        return False
-    if isinstance(spec_of(value.type), TensorSpec):
-        return block.args.index(value) == index + 1
-    return index == _end_of(block).operands.index(value)
-
-
-def _is_made_twice(op: OnnxOp) -> bool:
-    """Identity takes no maps, nor sequences and optionals before opset 16."""
-    is_tensor = isinstance(spec_of(op.result.type), TensorSpec) and not maps_type(op.result)
-    is_copied = is_tensor or (op.opset >= 16 and not op.domain)
-    return not is_copied and len(op.results) == 1 and op.has_trait(Pure)
 
 
 def _end_of(block: Block) -> Operation:

@@ -88,3 +88,11 @@ def plan_block(block: Block) -> Plan:
     for key, dead in last_use.items():
         dead.append(key)
     return plan
+
+
+def require_kernels(root: Operation) -> None:
+    """Raises `Error` for the onnx ops that have none, in branches that may not be taken too."""
+    for op in root.walk():
+        if op.name.startswith(("onnx.", "func.")):
+            for block in (block for region in op.regions for block in region.blocks):
+                plan_block(block)

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.diagnostics import Error
-from ..dialects.functions import Port
+from ..dialects.functions import Port, entry_function, inputs_of
+from ..dialects.onnx.defaults import optional_inputs
 from ..dialects.specs import TensorSpec, spec_of
 from ..interpreter.values import prepare_inputs
 from ..support.files import Kind
@@ -41,8 +43,22 @@ def add_input_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def read_inputs(texts: Sequence[str], ports: Sequence[Port]) -> dict[str, Any]:
+def read_model_inputs(texts: Sequence[str], module: ModuleOp) -> dict[str, Any]:
+    """An input that has a default value becomes an argument of `module` if it is given."""
+    function = entry_function(module)
+    values = read_inputs(texts, inputs_of(function), optional := optional_inputs(function))
+    if given := [port.name for port in optional if port.name in values]:
+        from ..transforms.defaults import keep_inputs
+
+        keep_inputs(module, given)
+    return values
+
+
+def read_inputs(
+    texts: Sequence[str], required: Sequence[Port], optional: Sequence[Port] = ()
+) -> dict[str, Any]:
     """The inputs that `texts` give, by name. A later one replaces an earlier one."""
+    ports = [*required, *optional]
     values: dict[str, Any] = {}
     unnamed: list[str] = []
     for text in texts:

@@ -18,14 +18,13 @@ from ..checking.reports import report, wording
 from ..checking.reports.json_report import as_json
 from ..checking.results import Result
 from ..dialects.diagnostics import Diagnostic, Error, warn
-from ..dialects.functions import entry_function, inputs_of
 from ..loading import read_module
 from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
 from ..support.progress import logging_progress
 from ..targets.artifacts import backend_of
 from . import artifacts, check_accuracy, check_flags, cli, plugins, running, specializing
-from .arrays import add_input_arguments, read_inputs
+from .arrays import add_input_arguments, read_model_inputs
 from .check_reference import reference_engine
 from .output import replacing, replacing_text
 from .reporting import Reporter
@@ -103,16 +102,17 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
 
         require_matplotlib()
     weights = None if args.lowered else args.weights
-    module = read_module(args.input, weights=weights, bound=specializing.bound_names(args))
+    module = specializing.read_as_asked(args, weights)
     specializing.specialize_as_asked(module, args)
     try:
-        lowered = read_module(args.lowered, weights=args.weights) if args.lowered else None
+        read = partial(read_module, weights=args.weights, trusted=args.trusted)
+        lowered = read(args.lowered) if args.lowered else None
     except Error as error:
         Reporter(args.lowered).report(error.diagnostics)
         return cli.FAILED
     if artifact:
         take_signature(module, artifact.inputs, artifact.outputs)
-    given = read_inputs(args.inputs, inputs_of(entry_function(module)))
+    given = read_model_inputs(args.inputs, module)
     if args.accuracy and lowered is not None:
         return check_accuracy.report_accuracy(module, lowered, given, (target, options), args)
     settings = _settings(module, args).on(target, options, args.to)

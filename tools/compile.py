@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function
-from ..loading import read_module
 from ..support.files import Kind, note_input
 from ..support.progress import logging_progress, waiting
 from ..targets.protocol import Options
@@ -121,7 +120,7 @@ def _compile(parser: ArgumentParser, args: Namespace) -> int:
         raise Error(f"cannot write {args.output}: there is no folder {args.output.parent}")
     compile_, weights = backend(parser, args), list[Path](args.weights)
     with logging_progress():
-        module = read_module(args.input, bound=specializing.bound_names(args))
+        module = specializing.read_as_asked(args)
         if weights and any(op.name == "util.global" for op in module.walk()):
             from ..text.weights import attach_weights
 

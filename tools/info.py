@@ -8,14 +8,12 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from ..dialects.functions import entry_function, inputs_of
 from ..inspection.facts import Facts, facts_about
 from ..inspection.summary import Summary
-from ..loading import read_module
 from ..support.collector import collector_paused
 from ..targets.protocol import Options
 from . import cli, plugins, running, specializing
-from .arrays import add_input_arguments, read_inputs
+from .arrays import add_input_arguments, read_model_inputs
 from .output import replacing_text
 
 
@@ -46,13 +44,13 @@ def _parser() -> ArgumentParser:
 
 
 def _facts(args: Namespace) -> Facts:
-    module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
+    module = specializing.read_as_asked(args, args.weights)
     specializing.specialize_as_asked(module, args)
     if not args.inputs:
         return facts_about(module)
     from ..inspection.measuring import interpreter_seconds
 
-    inputs = read_inputs(args.inputs, inputs_of(entry_function(module)))
+    inputs = read_model_inputs(args.inputs, module)
     options = Options()._replace(**running.limits_of(args))
     facts = facts_about(module, inputs, options)
     seconds, facts.timed_on = interpreter_seconds(facts.module, inputs, options), "numpy"

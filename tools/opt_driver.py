@@ -30,7 +30,7 @@ from .opt_flags import SPLIT_MARKER
 from .output import replacing, replacing_text
 from .plugins import blaming_its_author
 from .reporting import Reporter
-from .specializing import bound_names, specialize_as_asked
+from .specializing import read_as_asked, specialize_as_asked
 
 _SEPARATOR = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _PASSES_THAT_INFER = (
@@ -155,7 +155,7 @@ class Driver:
 
     def _read(self, part: _Part) -> ModuleOp:
         if part.text is None:
-            return loading.read_module(self.filename, bound=bound_names(self.args))
+            return read_as_asked(self.args)
         module = parse_module(
             part.text, self.filename, context=self.context, first_line=part.first_line
         )

@@ -24,6 +24,10 @@ _FLAG = re.compile(r"--?(?:plugin|load-pass-plugin)(?:=(.*))?", re.DOTALL)
 
 
 def add_argument(parser: ArgumentParser) -> None:
+    """The flags that let a command run other people's code. One gives `trusted`."""
+    parser.add_argument(
+        "--trusted", action="store_true", help="read a .pt2 archive, which runs the code in it"
+    )
     parser.add_argument(
         *_FLAGS,
         action="append",

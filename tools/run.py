@@ -14,12 +14,11 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..interpreter.values import prepare_inputs
-from ..loading import read_module
 from ..targets.artifacts import backend_of
 from ..targets.registry import INTERPRETER, lower_for
 from . import artifacts, cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
-from .arrays import add_input_arguments, read_inputs
+from .arrays import add_input_arguments, read_inputs, read_model_inputs
 from .output import replacing_text
 
 Outputs = list[tuple[str, Any]]
@@ -68,14 +67,14 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     if backend_of(args.input):
         return _run_artifact(parser, args)
     target, options = running.chosen_target(parser, args)
-    module = read_module(args.input, weights=args.weights, bound=specializing.bound_names(args))
+    module = specializing.read_as_asked(args, args.weights)
     specializing.specialize_as_asked(module, args)
     if args.save:
         from ..transforms.cutting import add_outputs
 
         add_outputs(module, args.save)
     function = entry_function(module)
-    inputs = read_inputs(args.inputs, inputs_of(function))
+    inputs = read_model_inputs(args.inputs, module)
 
     def run() -> Outputs:
         lowered = lower_for(target, module, args.to)

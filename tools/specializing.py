@@ -6,6 +6,7 @@ import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,8 +27,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         )
 
 
-def bound_names(args: Namespace) -> list[str]:
-    return [name for name, _ in args.bind]
+def read_as_asked(args: Namespace, weights: Path | None = None) -> ModuleOp:
+    """The file `args.input`, not yet specialized."""
+    from ..loading import read_module
+
+    bound = [name for name, _ in args.bind]
+    return read_module(args.input, weights=weights, bound=bound, trusted=args.trusted)
 
 
 def specialize_as_asked(module: ModuleOp, args: Namespace) -> None:
@@ -86,9 +91,11 @@ def _bound_values(module: ModuleOp, args: Namespace) -> dict[str, Any]:
     if not any(isinstance(value, str) for _, value in args.bind):
         return dict(args.bind)
     from ..dialects.functions import entry_function, inputs_of
+    from ..dialects.onnx.defaults import optional_inputs
     from .array_files import read_value
 
-    ports = {port.name: port for port in inputs_of(entry_function(module))}
+    function = entry_function(module)
+    ports = {port.name: port for port in (*inputs_of(function), *optional_inputs(function))}
     return {
         name: read_value(value, ports[name]) if isinstance(value, str) and name in ports else value
         for name, value in args.bind

@@ -12,7 +12,7 @@ from ..dialects.diagnostics import Diagnostic, warn
 from ..dialects.functions import DIM_NAMES, Port, entry_function, port_attributes
 from ..dialects.names import onnx_name, pass_on_name
 from ..dialects.onnx.base import ConstantBase
-from ..dialects.onnx.defaults import DEFAULT, DEFAULT_OF, defaults_of
+from ..dialects.onnx.defaults import DEFAULT, DEFAULT_OF, defaults_of, optional_inputs
 from ..dialects.onnx.metadata import metadata_of
 from .rewriting import constant, replace
 
@@ -37,6 +37,13 @@ def keep_inputs(module: ModuleOp, names: Collection[str]) -> None:
     function.arg_attrs = ArrayAttr(attributes)
     outputs = function.function_type.outputs.data
     function.function_type = FunctionType.from_lists(block.arg_types, outputs)
+
+
+def taking(module: ModuleOp, names: Collection[str]) -> ModuleOp:
+    """`module`, or a copy in which those of `names` that have a default value are arguments."""
+    if given := [x.name for x in optional_inputs(entry_function(module)) if x.name in names]:
+        keep_inputs(module := module.clone(), given)
+    return module
 
 
 def _replaceable(module: ModuleOp) -> list[tuple[Port, ConstantBase]]:

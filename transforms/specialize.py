@@ -14,7 +14,7 @@ from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of
 from ..dialects.onnx import ops
-from ..dialects.onnx.defaults import defaults_of
+from ..dialects.onnx.defaults import optional_inputs
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, compatible, onnx_type, spec_of, torch_type
 from ..dialects.torch.literals import TensorLiteral
@@ -44,7 +44,7 @@ def specialize(
     keep_inputs(module, named := [*shapes, *bindings, *keep])
     function = entry_function(module)
     ports, block = inputs_of(function), function.body.block
-    optional = [port for port, _ in defaults_of(function)]
+    optional = optional_inputs(function)
     _check_names("input", named, [port.name for port in (*ports, *optional)])
     _check_names("dimension", dims, [name for port in ports for name in port.dim_names.values()])
     for port, argument in zip(ports, block.args):

@@ -31,6 +31,10 @@ def defaults_of(function: FuncOp) -> list[tuple[Port, ConstantBase]]:
     ]
 
 
+def optional_inputs(function: FuncOp) -> list[Port]:
+    return [port for port, _ in defaults_of(function)]
+
+
 def without_defaults(ports: ArrayAttr[DictionaryAttr] | None) -> ArrayAttr[DictionaryAttr] | None:
     if ports is None:
         return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Any
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue, TypeAttribute
@@ -60,3 +62,13 @@ def hinted_types(end: Operation) -> list[Attribute]:
         else:
             types.append(value.type)
     return types
+
+
+@contextmanager
+def keeping_output_hints(end: Operation) -> Generator[None]:
+    """Around rewrites that keep each output's value, but may give it a vaguer type."""
+    before = hinted_types(end)
+    yield
+    end.attributes[STORED_TYPES] = array(before)
+    if list(map(spec_of, hinted_types(end))) == list(map(spec_of, end.operand_types)):
+        del end.attributes[STORED_TYPES]

@@ -31,6 +31,29 @@ def test_compatibility_is_what_prepare_accepts():
     assert backend.is_compatible(strings, lower=False)
 
 
+@pytest.mark.parametrize("lower", [True, False])
+def test_an_operator_that_nothing_runs_is_not_compatible(lower):
+    branch = "b () => (float[2] z) { z = acme.Odd(x) }"
+    for node in ("acme.Odd(x)", f"If(c) <then_branch = {branch}, else_branch = {branch}>"):
+        model = parse_model(f"g (float[2] x, bool c) => (float[2] y) {{ y = {node} }}")
+        model.opset_import.add(domain="acme", version=1)
+        assert not backend.is_compatible(model, lower=lower)
+
+
+def test_run_node_takes_one_array_and_the_newest_version_of_any_domain():
+    negate = helper.make_node("Neg", ["x"], ["y"])
+    assert backend.run_node(negate, iota(1, 2)).y.tolist() == [[-1, -2]]
+    table = {"keys_int64s": [1, 2], "values_floats": [0.5, 7.0]}  # Not in version 1.
+    encode = helper.make_node("LabelEncoder", ["x"], ["y"], domain="ai.onnx.ml", **table)
+    assert backend.run_node(encode, np.int64([2, 1])).y.tolist() == [7, 0.5]
+
+
+def test_a_call_may_replace_a_default_value():
+    model = parse_model("g (float[1] x, float[1] w = {3}) => (float[1] y) { y = Mul(x, w) }")
+    prepared = backend.prepare(model)
+    assert [prepared.run(x).y.item() for x in ({"x": [2], "w": [5]}, {"x": [2]})] == [10, 6]
+
+
 def test_limits_and_devices():
     with pytest.raises(Error, match="over the limit of 1 "):
         backend.run_model(parse_model(NEGATE), [iota(2)], max_memory=1)

@@ -15,7 +15,6 @@ from onnx import numpy_helper
 
 import xdsl_onnx
 from support import assert_same, iota, node_model, parse_model
-from xdsl_onnx.loading import read_module
 from xdsl_onnx.text.weights_file import CODES
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -64,7 +63,7 @@ def test_pytorch_commands(expected, monkeypatch):
     for line in "".join(blocks("pytorch.md", "sh")).splitlines():
         monkeypatch.setattr(sys, "argv", line.split())
         assert entry_points(group="console_scripts")[sys.argv[0]].load()() == 0
-    assert_same(xdsl_onnx.run(read_module("model.pt2"), [X]), [expected])
+    assert_same(xdsl_onnx.run(xdsl_onnx.load("model.pt2", trusted=True), [X]), [expected])
 
 
 def iree_recipe(word):

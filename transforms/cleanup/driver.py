@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, get_type_hints
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from ...dialects.diagnostics import Diagnostic, Error, warn
 from ...dialects.onnx import Custom, OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
+from ...dialects.onnx.hints import keeping_output_hints
 from ...dialects.onnx.loops import IGNORED_CONDITION, keeps_going
 from ...lowering.passes import called_functions
 from ..dead_code import erase_unused
@@ -96,11 +98,20 @@ class _Patterns(RewritePattern):
 
 def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
     functions = [f for f in onnx_functions(module) if len(f.body.blocks) == 1]
-    called = called_functions(module)
     for function in functions:
         bind_defaults(function)
         erase_unused(function.body.block)
-    budget = Budget(module, limits.max_growth_bytes)
+    with ExitStack() as stack:
+        for end in filter(None, (function.body.block.last_op for function in functions)):
+            stack.enter_context(keeping_output_hints(end))
+        _rewrite(module, functions, limits, fuse)
+    for op in module.walk():
+        if isinstance(op, ops.Loop) and operand(op, 1) is None and not keeps_going(op):
+            warn(Diagnostic.at(op, IGNORED_CONDITION))
+
+
+def _rewrite(module: ModuleOp, functions: list[FuncOp], limits: FoldingLimits, fuse: bool) -> None:
+    called, budget = called_functions(module), Budget(module, limits.max_growth_bytes)
     patterns = _Patterns(Folder(limits), budget, _EXACT + _FUSIONS if fuse else _EXACT)
     for _ in range(_MOST_ROUNDS):
         facts = patterns.facts = Facts({})
@@ -113,7 +124,4 @@ def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
             changed |= share_values(function.body.block, facts)
             changed |= erase_unused(function.body.block)
         if not changed:
-            break
-    for op in module.walk():
-        if isinstance(op, ops.Loop) and operand(op, 1) is None and not keeps_going(op):
-            warn(Diagnostic.at(op, IGNORED_CONDITION))
+            return

@@ -2,10 +2,12 @@
 
 import pytest
 from checking_support import plant
+from xdsl.dialects.builtin import ArrayAttr
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 import xdsl_onnx
+from support import parse_model
 from xdsl_onnx.checking.passes import apply_checked
 from xdsl_onnx.dialects.attributes import float32
 from xdsl_onnx.dialects.onnx import ops
@@ -98,3 +100,12 @@ def test_what_cannot_be_run_warns(capsys):
     custom = '"onnx.Custom"(%3) {domain_name = "org.example", function_name = "Unknown"}'
     apply(removed, "onnx.Tanh", parse_module(TEXT.replace('"onnx.Sin"(%3)', custom)))
     assert "proved nothing about pass 'mine' on @main" in capsys.readouterr().err
+
+
+def test_a_pass_that_swaps_the_names_of_inputs_is_at_fault():
+    def swap(function):
+        function.arg_attrs = ArrayAttr(reversed(function.arg_attrs.data))
+
+    model = parse_model("g (float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }")
+    with pytest.raises(xdsl_onnx.Error, match="changed in value"):
+        apply(swap, "func.func", xdsl_onnx.load(model))

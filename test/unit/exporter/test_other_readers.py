@@ -23,6 +23,19 @@ def test_a_loop_may_collect_its_counter():
     assert on_onnxruntime(cleaned(model, Simplify()), [np.array(4)])[0].tolist() == [0, 1, 2, 3]
 
 
+def test_a_loop_may_collect_strings_from_outside():
+    body = "b (int64 i, bool go) => (bool go, string[1] c) { c = Reshape(s, one) }"
+    model = model_of("string[1] s", f"y = Loop(n, on) <body = {body}>", n=2, on=True, one=[1])
+    (y,) = on_onnxruntime(cleaned(model, Simplify()), [np.array(["a"], object)])
+    assert y.tolist() == [["a"], ["a"]]
+
+
+def test_an_output_keeps_a_shape_that_only_the_file_knows():
+    body = "a = Cast<to = 8>(x)  z = Cast<to = 1>(a)  y = Cast<to = 8>(x)"
+    model = parse_model(f"g (int64[3] x) => (string[3] y, float[3] z) {{ {body} }}", 19)
+    assert cleaned(model, Simplify()).graph.output == model.graph.output
+
+
 def test_equal_maps_in_a_model_with_no_default_domain():
     zipped = "ai.onnx.ml.ZipMap<classlabels_int64s = [4, 5]>(x)"
     model = model_of("float[1,2] x", f"y = {zipped}  z = {zipped}", outputs="y z")

@@ -17,6 +17,7 @@ from xdsl_onnx.dialects.diagnostics import Error
 from xdsl_onnx.pytorch import to_fx
 from xdsl_onnx.pytorch.archives import load_pt2, save_pt2
 from xdsl_onnx.pytorch.tensors import to_numpy, to_torch
+from xdsl_onnx.tools import check, opt, run
 
 CREATES_TENSORS = """g (float[n] x) => (float[n] y, int64[1] s) {
     s = Shape(x)
@@ -176,10 +177,23 @@ def test_errors(tmp_path):
         load_pt2(path)
 
 
+def test_an_archive_is_opened_only_if_it_is_trusted(tmp_path, monkeypatch, capsys):
+    with open(path := tmp_path / "cnn.pt2", "wb") as file:
+        save_pt2(cnn(), file)
+    monkeypatch.setattr(sys, "argv", ["xdsl-onnx-opt", str(path), "--trusted"])
+    assert opt.main() == 0
+    monkeypatch.setattr(torch.export, "load", lambda *_: pytest.fail("it was opened"))
+    monkeypatch.setattr(sys, "argv", sys.argv[:2])
+    assert [tool.main() for tool in (opt, run, check)] == [1, 1, 1]
+    assert capsys.readouterr().err.count("pass --trusted") == 3
+    with pytest.raises(Error, match="trusted=True"):
+        xdsl_onnx.load(path)
+
+
 def test_without_pytorch_it_says_how_to_install_it():
     script = """import sys
 sys.modules["torch"] = None
-from xdsl_onnx.pytorch import archives, running, to_fx
+from xdsl_onnx.pytorch import archives, to_fx
 to_fx(None)"""
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'xdsl-onnx[torch]'" in result.stderr.splitlines()[-1]

@@ -329,3 +329,21 @@ def test_a_reproducer_keeps_the_values_that_it_needs(checker, monkeypatch):
     text = (checker.folder / "test.mlir").read_text()
     assert "[1000.0]" in text and text.count("RUN:") == 1
     assert checker.run_test("test.mlir")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "status"),
+    [
+        ("(float[2] b, float[2] a) => (z, y) { y = Sub(a, b)  z = Neg(a) }", 0),
+        ("(float[2] b, float[2] a) => (y, z) { y = Sub(b, a)  z = Neg(b) }", 1),
+        ("(float[2] a, float[2] b) => (z, y) { z = Sub(a, b)  y = Neg(a) }", 1),
+        ("(float[2] b, float[2] c) => (y, z) { y = Sub(b, c)  z = Neg(b) }", 1),
+        ("(float[2] p, float[2] q) => (u, v) { u = Sub(p, q)  v = Neg(p) }", 0),
+    ],
+)
+def test_inputs_and_outputs_are_paired_by_name(checker, other, status):
+    checker.save(f"g {other}")
+    (checker.folder / "model.onnx").rename("other.onnx")
+    checker.save("g (float[2] a, float[2] b) => (y, z) { y = Sub(a, b)  z = Neg(a) }")
+    found, _, errors = checker.run("model.onnx", "--lowered", "other.onnx")
+    assert found == status and "internal" not in errors

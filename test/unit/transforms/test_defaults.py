@@ -1,5 +1,7 @@
 """Nothing relies on an input's default value while it stays an input."""
 
+import sys
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -12,6 +14,7 @@ from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.rewrite import array_of
 from xdsl_onnx.text.context import new_context
 from xdsl_onnx.text.weights import write_weights
+from xdsl_onnx.tools import run
 from xdsl_onnx.transforms.canonicalize import Simplify
 
 MODEL = parse_model(
@@ -66,3 +69,14 @@ def test_one_that_is_kept_outlasts_both():
     assert shapes_on_onnxruntime(written, OTHER) == [(6, 1), (2,)]
     assert [y.shape for y in xdsl_onnx.run(lowered, OTHER)] == [(6, 1), (2,)]
     assert "default" not in xdsl_onnx.to_text(lowered)
+
+
+def test_a_run_may_replace_them(tmp_path, monkeypatch):
+    module = xdsl_onnx.load(MODEL)
+    assert [y.shape for y in xdsl_onnx.run(module, OTHER)] == [(6, 1), (2,)]
+    assert [y.shape for y in xdsl_onnx.run(module, {"x": iota(6)})] == [(2, 3), (3,)]
+    onnx.save(MODEL, path := tmp_path / "m.onnx")
+    flags = ["--input=iota", "--input=s=[6,1]", "--to=torch", "-o", str(tmp_path / "y.npz")]
+    monkeypatch.setattr(sys, "argv", ["xdsl-onnx-run", str(path), *flags])
+    assert run.main() == 0
+    assert [y.shape for y in np.load(tmp_path / "y.npz").values()] == [(6, 1), (3,)]
