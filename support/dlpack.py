@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ _CODE_OFFSET = 20
 def view_of(value: Any) -> NDArray[Any] | None:
     """None unless `value` is NumPy's, or offers memory of this CPU through DLPack."""
     if isinstance(value, np.ndarray | np.generic):
-        return np.asarray(value)  # pyright: ignore[reportUnknownArgumentType]
+        return np.asarray(cast("Any", value))
     if not hasattr(value, "__dlpack__"):
         return None
     if getattr(value, "requires_grad", False):  # PyTorch exports no such tensor.

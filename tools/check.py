@@ -94,7 +94,7 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
     artifact = None
     if args.lowered and backend_of(args.lowered):
         artifact = artifacts.load_as_asked(parser, args, args.lowered, ["accuracy"])
-        args.lowered = args.weights = None  # From here on, it is a check of that backend.
+        vars(args).update(lowered=None, weights=None)  # The rest is a check of its backend.
     target, options = running.chosen_target(parser, args)
     check_accuracy.check_arguments(parser, args)
     if args.plot:

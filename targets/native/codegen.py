@@ -20,7 +20,10 @@ from .translated import Translated
 _TYPE = re.compile(r"^%rt\.\w+ = type \{[^}]*\}", re.MULTILINE)
 _SIGNATURE = re.compile(r"^define (\w+ @(rt\.\w+)\(.*?\))", re.MULTILINE)
 _RUNTIME = Path(__file__).parent / "runtime"
-_PARTS = "model sessions weights running interrupts calls heap blocks guards threads parallel"
+_PARTS = (
+    *("model", "sessions", "weights", "running", "interrupts", "calls"),
+    *("heap", "blocks", "chunks", "guards", "threads", "parallel"),
+)
 
 
 def jit(
@@ -70,7 +73,7 @@ def _model_ir(translated: Translated, machine: Machine, interface: str) -> str:
 
 @cache
 def _runtime_ir(triple: str) -> str:
-    names = [*_PARTS.split(), triple.partition("-")[0]]
+    names = [*_PARTS, triple.partition("-")[0]]
     text = "\n".join((_RUNTIME / f"{name}.ll").read_text("utf-8") for name in names)
     return "\n".join([*_TYPE.findall(text), _for_any_cpu(_TYPE.sub("", text), triple)])
 

@@ -48,7 +48,7 @@ class Shipment:
         self._path, self._header, self._weights = path, path.with_suffix(".h"), weights
         if weights and os.path.realpath(weights) in map(os.path.realpath, (path, self._header)):
             raise Error(f"cannot write two outputs to {weights}")
-        self._machine, self._link = machine, list(map(os.fspath, link))
+        self._machine, self._link = machine, [os.fspath(each) for each in link]
         self._linker = linking.find_linker(machine) if suffix == ".so" else None
         self._prefix = _identifier(path.stem)
 

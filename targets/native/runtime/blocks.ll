@@ -12,14 +12,6 @@ define i64 @rt.add(ptr %at, i64 %amount) {
   ret i64 %new
 }
 
-; Private pages of zeros that can be read and written, or null.
-define ptr @rt.map(i64 %bytes) {
-  %pages = call ptr @mmap(ptr null, i64 %bytes, i32 3, i32 u0x22, i32 -1, i64 0)
-  %failed = icmp eq ptr %pages, inttoptr (i64 -1 to ptr)
-  %result = select i1 %failed, ptr null, ptr %pages
-  ret ptr %result
-}
-
 define void @rt.list.add(ptr %list, ptr %block) {
   %next = load ptr, ptr %list
   store ptr %next, ptr %block
@@ -118,41 +110,5 @@ define void @rt.block.resize(ptr %block, i64 %size) {
   %after = getelementptr i8, ptr %block, i64 %size
   %before.at = getelementptr %rt.Block, ptr %after, i64 0, i32 3
   store i64 %size, ptr %before.at
-  ret void
-}
-
-; Unmaps a free block that is a whole chunk. With %holes, any other gives up its pages.
-define void @rt.block.trim(ptr %heap, ptr %block, i1 %holes) {
-  %size.at = getelementptr %rt.Block, ptr %block, i64 0, i32 2
-  %size = load i64, ptr %size.at
-  %before.at = getelementptr %rt.Block, ptr %block, i64 0, i32 3
-  %before.size = load i64, ptr %before.at
-  %after = getelementptr i8, ptr %block, i64 %size
-  %after.size.at = getelementptr %rt.Block, ptr %after, i64 0, i32 2
-  %after.size = load i64, ptr %after.size.at
-  %neighbours = or i64 %before.size, %after.size
-  %whole = icmp eq i64 %neighbours, 0
-  br i1 %whole, label %unmap, label %hole
-unmap:
-  call void @rt.list.remove(ptr %block)
-  %bytes = add i64 %size, 64
-  %less = sub i64 0, %bytes
-  %mapped.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 3
-  call i64 @rt.add(ptr %mapped.at, i64 %less)
-  call i32 @munmap(ptr %block, i64 %bytes)
-  ret void
-hole:
-  %large = icmp uge i64 %size, u0x30000
-  %wanted = and i1 %holes, %large
-  br i1 %wanted, label %discard, label %done
-discard:
-  ; 64 KiB is a multiple of every page size.
-  %inside = getelementptr i8, ptr %block, i64 u0x10000
-  %pages = call ptr @llvm.ptrmask.p0.i64(ptr %inside, i64 -65536)
-  %rest = sub i64 %size, u0x10000
-  %length = and i64 %rest, -65536
-  call i32 @madvise(ptr %pages, i64 %length, i32 4)  ; MADV_DONTNEED
-  br label %done
-done:
   ret void
 }

@@ -27,12 +27,8 @@
 
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
-declare ptr @mmap(ptr, i64, i32, i32, i32, i64)
-declare i32 @munmap(ptr, i64)
-declare i32 @madvise(ptr, i64, i32)
 declare i32 @getpid()
 declare i32 @sched_yield()
-declare i64 @llvm.usub.sat.i64(i64, i64)
 
 define ptr @rt.heap.new() {
   %heap = call ptr @calloc(i64 1, i64 576)
@@ -69,17 +65,15 @@ done:
   ret void
 }
 
-; The heap of a closed session keeps only what outputs still use, and goes with the last of them.
+; The heap of a closed session goes with the last of its outputs.
 define void @rt.heap.unlock(ptr %heap) {
   %closed.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 2
   %closed = load i1, ptr %closed.at
-  br i1 %closed, label %shrink, label %unlock
-shrink:
-  call void @rt.heap.trim(ptr %heap, i1 true)
   %used.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 4
   %used = load i64, ptr %used.at
   %empty = icmp eq i64 %used, 0
-  br i1 %empty, label %delete, label %unlock
+  %finished = and i1 %closed, %empty
+  br i1 %finished, label %delete, label %unlock
 delete:
   call void @free(ptr %heap)
   ret void
@@ -92,6 +86,7 @@ define void @rt.heap.close(ptr %heap) {
   call void @rt.heap.lock(ptr %heap)
   %closed.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 2
   store i1 true, ptr %closed.at
+  call void @rt.heap.trim(ptr %heap, i1 true)
   call void @rt.heap.unlock(ptr %heap)
   ret void
 }
@@ -173,88 +168,12 @@ join:
   %gained = add i64 %gained.before, %gained.after
   %total = add i64 %size, %gained
   call void @rt.bins.add(ptr %heap, ptr %joined, i64 %total)
-  ret void
-}
-
-; A new chunk, as one block. Pages cost nothing until they are touched, so it is made large.
-define ptr @rt.heap.grow(ptr %heap, i64 %need) {
-start:
-  %mapped.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 3
-  %mapped = load i64, ptr %mapped.at
-  call void @rt.heap.trim(ptr %heap, i1 false)
-  %least = add i64 %need, 64
-  %doubling = call i64 @llvm.umax.i64(i64 %mapped, i64 u0x10000000)
-  %ample = add i64 %least, %doubling
-  br label %map
-map:
-  %bytes = phi i64 [%ample, %start], [%least, %retry]
-  %chunk = call ptr @rt.map(i64 %bytes)
-  %failed = icmp eq ptr %chunk, null
-  br i1 %failed, label %retry, label %made
-retry:
-  %last = icmp eq i64 %bytes, %least
-  br i1 %last, label %done, label %map
-made:
-  call i64 @rt.add(ptr %mapped.at, i64 %bytes)
-  ; Huge pages miss the TLB less. The first 2 MiB go without, so that a small model stays small.
-  %later = getelementptr i8, ptr %chunk, i64 u0x200000
-  %later.bytes = call i64 @llvm.usub.sat.i64(i64 %bytes, i64 u0x200000)
-  call i32 @madvise(ptr %later, i64 %later.bytes, i32 14)  ; MADV_HUGEPAGE
-  %size = sub i64 %bytes, 64
-  call void @rt.block.resize(ptr %chunk, i64 %size)
-  br label %done
-done:
-  ret ptr %chunk
-}
-
-; Every 16 calls, gives memory back if they used under a quarter of what earlier ones did.
-define void @rt.heap.end_call(ptr %heap) {
-  %calls.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 7
-  %calls = call i64 @rt.add(ptr %calls.at, i64 1)
-  %phase = and i64 %calls, 15
-  %due = icmp eq i64 %phase, 0
-  br i1 %due, label %compare, label %done
-compare:
-  %recent.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 5
-  %recent = load i64, ptr %recent.at
-  store i64 0, ptr %recent.at
-  %peak.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 6
-  %peak = load i64, ptr %peak.at
-  %most = call i64 @llvm.umax.i64(i64 %peak, i64 %recent)
-  store i64 %most, ptr %peak.at
-  %fourfold = shl i64 %recent, 2
-  %allowed = add i64 %fourfold, u0x1000000
-  %wasteful = icmp ugt i64 %peak, %allowed
-  br i1 %wasteful, label %trim, label %done
+  %closed.at = getelementptr %rt.Heap, ptr %heap, i64 0, i32 2
+  %closed = load i1, ptr %closed.at
+  br i1 %closed, label %trim, label %done
 trim:
-  store i64 %recent, ptr %peak.at
-  call void @rt.heap.trim(ptr %heap, i1 true)
+  call void @rt.block.trim(ptr %heap, ptr %joined, i1 true)
   br label %done
-done:
-  ret void
-}
-
-; Unmaps the chunks that are wholly free. With %holes, other free blocks lose their pages too.
-define void @rt.heap.trim(ptr %heap, i1 %holes) {
-start:
-  br label %bins
-bins:
-  %index = phi i64 [6, %start], [%index.next, %bin.done]
-  %bin = getelementptr %rt.Heap, ptr %heap, i64 0, i32 8, i64 %index
-  %first = load ptr, ptr %bin
-  br label %blocks
-blocks:
-  %block = phi ptr [%first, %bins], [%next, %visit]
-  %end = icmp eq ptr %block, null
-  br i1 %end, label %bin.done, label %visit
-visit:
-  %next = load ptr, ptr %block
-  call void @rt.block.trim(ptr %heap, ptr %block, i1 %holes)
-  br label %blocks
-bin.done:
-  %index.next = add i64 %index, 1
-  %more = icmp ult i64 %index.next, 64
-  br i1 %more, label %bins, label %done
 done:
   ret void
 }

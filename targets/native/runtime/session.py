@@ -73,11 +73,11 @@ class Session:
     ) -> None:
         description = code.description
         self._code = code
-        self._handle = code.open(weights and os.fsencode(weights), min(threads or 0, 1024))
-        if not self._handle:
+        if not (handle := code.open(weights and os.fsencode(weights), min(threads or 0, 1024))):
             raise error(code.open_error().decode() + (f": {weights}" if weights else ""))
+        self._handle = c_void_p(handle)
         # Not at exit, when another thread may still be in a call.
-        weakref.finalize(self, _close, code, self._handle).atexit = False
+        weakref.finalize(self._handle, _close, code, handle).atexit = False
         code.seed(self._handle, seed % 2**64)
 
         inputs, outputs = description.inputs, description.outputs
@@ -115,12 +115,13 @@ class Session:
 
     def _fitting(self, inputs: Any) -> list[Array] | None:
         """Dense arrays in order, if all have the right type and rank."""
-        if len(self._names) != (len(inputs) if type(inputs) in (list, tuple, dict) else -1):
+        kind = type(cast("object", inputs))
+        if kind not in (list, tuple, dict) or len(inputs) != len(self._names):
             return None
-        given: list[Any] = [*map(inputs.get, self._names)] if isinstance(inputs, dict) else inputs  # pyright: ignore
+        given = map(inputs.get, self._names) if kind is dict else inputs
         arrays: list[Array] = []
         for x, (dtype, rank) in zip(given, self._input_types):
-            array = cast("Array", x) if type(x) is np.ndarray else view_of(x)
+            array = x if type(x) is np.ndarray else view_of(x)
             if array is None or array.dtype != dtype or array.ndim != rank:
                 return None
             flags = array.flags
@@ -160,6 +161,7 @@ class Session:
 
 
 def _close(code: Code, handle: int) -> None:
+    """A function, so that the finalizer keeps all of `code` alive."""
     code.close(handle)
 
 

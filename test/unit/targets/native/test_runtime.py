@@ -1,5 +1,6 @@
 """The runtime and the JIT, on models written as LLVM IR."""
 
+import copy
 import gc
 import os
 import resource
@@ -88,6 +89,19 @@ def test_outputs_belong_to_the_caller_and_outlive_the_model():
     del model
     gc.collect()
     np.testing.assert_array_equal([first, second], [Y + 1, Y * 2])
+
+
+def test_memory_goes_back_with_the_last_output_or_copy(code):
+    def mapped():
+        return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+
+    gc.collect()
+    before, model = mapped(), copy.copy(Session(code, 1))
+    outputs = [model([X])[0] for _ in range(50)]
+    del model, outputs[::2]
+    assert mapped() - before > 200 << 20 and np.array_equal(outputs, [Y] * 25)
+    outputs.clear()
+    assert mapped() - before < 200 << 20
 
 
 def test_the_weights_are_read_where_they_are():
