@@ -75,6 +75,12 @@ def test_the_iree_back_end(expected):
     assert_same(np.load("y.npy"), expected)
 
 
+def test_a_saved_file_runs_here_and_in_irees_tools(expected):
+    theirs = "iree-run-module --module=model.vmfb --input=@x.npy --output=@z.npy"
+    shell(iree_recipe("xdsl-onnx-compile") + theirs)
+    assert_same([np.load("y.npy"), np.load("z.npy")], [expected, expected])
+
+
 def test_irees_tools_read_weights_of_every_type(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     types = [dtype for dtype in CODES if dtype.kind != "complex"]
