@@ -132,13 +132,13 @@ def lower(
     require_ir(module, "lower")
     if to not in ("torch", "linalg"):
         raise Error(f"a module is lowered to 'torch' or 'linalg', not {to!r}")
-    if to == "linalg" and (legal_ops or partial):
-        raise Error("only a lowering to 'torch' can leave operators as they are")
+    if to == "linalg" and partial:
+        raise Error("only a lowering to 'torch' can be partial: name what stays in legal_ops")
     with collector_paused():
         if to == "linalg":
             from .targets.pipelines import lower_to_linalg
 
-            return displayable(lower_to_linalg(module, plain=plain))
+            return displayable(lower_to_linalg(module, legal_ops=legal_ops, plain=plain))
         from .targets.pipelines import lower_to_torch
 
         lowered = lower_to_torch(module, legal_ops=legal_ops, partial=partial, plain=plain)

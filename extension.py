@@ -9,7 +9,8 @@ from .dialects.onnx.base import Accessor
 from .dialects.onnx.defining import define_schema
 from .dialects.onnx.result_types import tensor_of, type_rule
 from .interpreter.aten import aten_kernel
-from .interpreter.onnx.registry import custom_kernel, kernel
+from .interpreter.foreign import kernel
+from .interpreter.onnx.registry import custom_kernel
 from .lowering.torch.aten_definitions import aten_type_rule
 from .lowering.torch.builder import Aten, Tensor
 from .lowering.torch.rules.registry import lowers, lowers_custom

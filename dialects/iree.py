@@ -1,4 +1,4 @@
-"""The few ops with which IREE's text refers to weights in another file."""
+"""The few ops with which IREE's text refers to weights in another file, and torch's casts."""
 
 from __future__ import annotations
 
@@ -151,6 +151,18 @@ class FromBuiltinTensor(TorchOp):
             raise Invalid(f"cannot turn {before} into {after}")
 
 
+class ToBuiltinTensor(TorchOp):
+    name = "torch_c.to_builtin_tensor"
+    traits = traits(Pure())
+
+    def verify_(self) -> None:
+        self.expect_counts(1, 1)
+        before, after = self.args[0].type, self.result.type
+        spec = spec_of(before)
+        if not isinstance(spec, TensorSpec) or spec_of(after) not in (spec, signless(spec)):
+            raise Invalid(f"cannot turn {before} into {after}")
+
+
 UTIL = Dialect("util", [Global, GlobalLoad])
 STREAM = Dialect("stream", [], [NamedParameter])
-TORCH_C = Dialect("torch_c", [FromBuiltinTensor])
+TORCH_C = Dialect("torch_c", [FromBuiltinTensor, ToBuiltinTensor])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 
 from ..dialects.diagnostics import Error, Invalid, Unsupported, handling_warnings
 from ..dialects.functions import entry_function
+from ..dialects.onnx import OnnxOp
 from ..interpreter.planning import plan_op
 from ..targets.iree.limits import signature_faults
 from ..targets.pipelines import lower_to_linalg, lower_to_torch
@@ -31,30 +32,27 @@ class Refusal(NamedTuple):
 def refusals_of(module: ModuleOp, nodes: Sequence[Operation]) -> list[Refusal]:
     numbered = numbered_copy(module, nodes)
 
-    def attempt(lower: Callable[..., ModuleOp], **options: bool) -> ModuleOp | list[_Reason]:
+    def attempt(lower: Callable[..., ModuleOp], *legal_ops: str) -> ModuleOp | list[_Reason]:
         try:
             with handling_warnings(lambda _: None):
-                return lower(numbered, plain=True, **options)
+                return lower(numbered, legal_ops=legal_ops, plain=True)
         except Error as error:
             return [_reason(diagnostic.message, nodes) for diagnostic in error.diagnostics]
 
     in_linalg = attempt(lower_to_linalg)
     lowered = in_linalg if isinstance(in_linalg, ModuleOp) else attempt(lower_to_torch)
-    if isinstance(lowered, list):
-        refusals = [Refusal(_with_interpreter(op), op, reason) for op, reason in lowered]
-    else:
+    if isinstance(lowered, ModuleOp):
         faults = signature_faults(entry_function(lowered))
         refusals = [Refusal(("iree",), None, fault.message) for fault in faults]
-    return [*refusals, *_only_in_linalg(in_linalg, refusals)]
-
-
-def _only_in_linalg(
-    outcome: ModuleOp | list[_Reason], earlier: Sequence[Refusal]
-) -> Iterator[Refusal]:
-    refused = {refusal.op for refusal in earlier if "native" in refusal.targets}
-    for op, reason in outcome if isinstance(outcome, list) else ():
-        if op not in refused:
-            yield Refusal(("native",), op, reason)
+    else:
+        refusals = [Refusal(_with_interpreter(op), op, reason) for op, reason in lowered]
+        # With these set aside, the next step has its say on the others.
+        refused = [op for op, _ in lowered if isinstance(op, OnnxOp)]
+        legal = [f"{op.domain or 'ai.onnx'}.{op.op_type}" for op in refused]
+        in_linalg = attempt(lower_to_linalg, *legal)
+    known = {refusal.op for refusal in refusals if "native" in refusal.targets}
+    later = [] if isinstance(in_linalg, ModuleOp) else in_linalg
+    return refusals + [Refusal(("native",), op, why) for op, why in later if op not in known]
 
 
 def _reason(message: str, nodes: Sequence[Operation]) -> _Reason:

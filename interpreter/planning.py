@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation
 from ..dialects.base import Op
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.specs import Spec, spec_of
-from . import torch_ops
+from . import foreign, torch_ops
 from .captures import captured_values
 from .onnx import registry
 
@@ -50,6 +50,10 @@ def _plan_linalg_op(op: Operation) -> Task:
 
 
 def plan_op(op: Operation) -> Task:
+    if (function := foreign.function_for(op)) is not None:
+        specs = tuple([spec_of(result.type) for result in op.results])
+        keys = tuple(map(id, op.operands)), tuple(map(id, op.results))
+        return Task(op, function, False, *keys, specs, [])
     if op.name.startswith(_LINALG_STAGE):
         return _plan_linalg_op(op)
     is_onnx = op.name.startswith("onnx.")

@@ -13,6 +13,7 @@ from xdsl.traits import SymbolTable
 
 from ..dialects.diagnostics import Invalid, Unsupported
 from ..dialects.functions import NEXT_SEED
+from ..dialects.iree import FromBuiltinTensor, ToBuiltinTensor
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
 from ..dialects.torch.aten import AtenOp
@@ -71,6 +72,12 @@ def _same(value: Any) -> Any:
     return value
 
 
+def _between_tensor_types(op: Operation, tensor: Array) -> Array:
+    """A builtin tensor may lack the sign of its integers."""
+    spec = spec_of(op.results[0].type)
+    return tensor.view(spec.dtype.numpy) if isinstance(spec, TensorSpec) and spec.dtype else tensor
+
+
 def _list(op: Operation, *items: Any) -> list[Any]:
     return list(items)
 
@@ -123,4 +130,6 @@ _STRUCTURAL: dict[type[Operation], Callable[..., Any]] = {
     structural.If: _if,
     structural.Loop: _loop,
     CallOp: _call,
+    FromBuiltinTensor: _between_tensor_types,
+    ToBuiltinTensor: _between_tensor_types,
 }

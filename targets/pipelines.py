@@ -77,7 +77,11 @@ def lower_to_torch(
 
 
 def lower_to_linalg(
-    module: ModuleOp, origins: Origins | None = None, *, plain: bool = False
+    module: ModuleOp,
+    origins: Origins | None = None,
+    *,
+    legal_ops: Iterable[str] = (),
+    plain: bool = False,
 ) -> ModuleOp:
     """A new module, as `onnx-to-linalg` makes it.
 
@@ -87,12 +91,13 @@ def lower_to_linalg(
     module = _in_onnx_dialect(module)
     first, second = (None, None) if origins is None else (Origins(), Origins())
     broadcasts = set[Operation]()
+    kept = to_torch.conversion_target(module, legal_ops, partial=False, on_builtin_tensors=True)
     if plain:
         decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT | STABLE_SORTS
-        lowered = to_torch.converted_module(module, first, decompositions)
+        lowered = to_torch.converted_module(module, first, decompositions, kept)
     else:
         lowered = to_torch.converted_module(
-            module, first, COMMON_DECOMPOSITIONS | STABLE_SORTS, review=warn_of_open_rank
+            module, first, COMMON_DECOMPOSITIONS | STABLE_SORTS, kept, warn_of_open_rank
         )
     strict = set[Operation]()
     if not any(op.name.startswith(("torch.aten.", "torch.operator")) for op in module.walk()):
@@ -155,12 +160,14 @@ class ConvertTorchToLinalg(LoweringPass):
 @dataclass(frozen=True)
 class OnnxToLinalg(ConvertTorchToLinalg):
     """The whole way to linalg: convert-onnx-to-torch, and then convert-torch-to-linalg.
-    plain=true leaves out the work-arounds for IREE."""
+    legal-ops=Conv,Gemm leaves those as onnx ops, and plain=true leaves out the work-arounds for
+    IREE."""
 
     name = "onnx-to-linalg"
+    legal_ops: tuple[str, ...] = ()
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        return lower_to_linalg(module, origins, plain=self.plain)
+        return lower_to_linalg(module, origins, legal_ops=self.legal_ops, plain=self.plain)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 from ..dialects.diagnostics import Error
 from ..dialects.registry import DIALECTS, EXTENDED
 from ..dialects.xdsl_internals import OpenContext
-from ..support.extensions import load_extensions
+from ..support.extensions import load_extensions, plugins_in_use
 
 if TYPE_CHECKING:
     from xdsl.universe import Universe
@@ -62,12 +62,26 @@ class _LazyContext(OpenContext):
         return super().get_optional_dialect(name)
 
 
+def _extension_dialects() -> dict[str, Callable[[], Dialect]]:
+    """Those that an extension or a `--plugin` file defines or imports, but for xDSL's and ours."""
+    found: dict[str, Dialect] = {}
+    for module in (*load_extensions(), *plugins_in_use):
+        for dialect in (item for item in vars(module).values() if isinstance(item, Dialect)):
+            kinds = (*dialect.operations, *dialect.attributes)
+            if all(kind.__module__.startswith(("xdsl.", "xdsl_onnx.")) for kind in kinds):
+                continue
+            is_ours = dialect.name in (*DIALECTS, *EXTENDED, "builtin", "func")
+            if is_ours or found.setdefault(dialect.name, dialect) is not dialect:
+                raise Error(f"a dialect of an extension needs another name than {dialect.name!r}")
+    return {name: lambda dialect=dialect: dialect for name, dialect in found.items()}
+
+
 def new_context(allow_unregistered: bool = False) -> Context:
     context = _LazyContext(allow_unregistered)
-    for name, factory in (get_all_dialects() | DIALECTS | EXTENDED).items():
+    for name, factory in (get_all_dialects() | _extension_dialects() | DIALECTS | EXTENDED).items():
         context.register_dialect(name, factory)
     return context
 
 
 def dialect_names() -> list[str]:
-    return sorted({*get_all_dialects(), *DIALECTS, *plugins().all_dialects})
+    return sorted({*get_all_dialects(), *DIALECTS, *_extension_dialects(), *plugins().all_dialects})

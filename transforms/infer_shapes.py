@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from ..dialects.attributes import array
 from ..dialects.diagnostics import Unsupported
 from ..dialects.dtypes import BOOL
+from ..dialects.functions import TAKE_ANY_SHAPE
 from ..dialects.onnx import Custom, OnnxOp, Yield
 from ..dialects.onnx.base import STORED_TYPES
 from ..dialects.onnx.defaults import is_default
@@ -140,7 +141,7 @@ def set_inferred_types(function: FuncOp, specs: Mapping[SSAValue, Spec], is_call
             declared
             and isinstance(holder, OnnxOp)
             and value not in fixed
-            and "func.call" not in users
+            and all(name.startswith(TAKE_ANY_SHAPE) for name in users)
         ):
             tensor = refined(innermost(declared), innermost(spec))
             set_type(value, onnx_type(with_innermost(declared, tensor)))

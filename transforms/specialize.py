@@ -12,7 +12,7 @@ from xdsl.ir import BlockArgument
 from ..dialects.attributes import name_location
 from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Error
-from ..dialects.functions import Port, entry_function, inputs_of
+from ..dialects.functions import TAKE_ANY_SHAPE, Port, entry_function, inputs_of
 from ..dialects.onnx import ops
 from ..dialects.onnx.defaults import optional_inputs
 from ..dialects.onnx.torch_form import adopt_torch_form
@@ -49,6 +49,8 @@ def specialize(
     _check_names("dimension", dims, [name for port in ports for name in port.dim_names.values()])
     for port, argument in zip(ports, block.args):
         sizes = {axis: dims[name] for axis, name in port.dim_names.items() if name in dims}
+        if sizes or port.name in shapes or port.name in bindings:
+            _shield_foreign_users(argument)
         if sizes or port.name in shapes:
             _narrow(argument, _specialized(port, shapes.get(port.name), sizes))
         if port.name in bindings:
@@ -85,6 +87,19 @@ def _specialized(
 
 def _is_torch(argument: BlockArgument) -> bool:
     return argument.type.name.startswith("torch.")
+
+
+def _shield_foreign_users(argument: BlockArgument) -> None:
+    """An op of another dialect may need the very type that it has, so it gets a cast to that."""
+    uses = [use for use in argument.uses if not use.operation.name.startswith(TAKE_ANY_SHAPE)]
+    if not uses or _is_torch(argument) or (first := argument.block.first_op) is None:
+        return
+    from ..dialects.upstream import OPS
+
+    cast = OPS["tensor.cast"].create(operands=[argument], result_types=[argument.type])
+    argument.block.insert_op_before(cast, first)
+    for use in uses:
+        use.operation.operands[use.index] = cast.results[0]
 
 
 def _narrow(argument: BlockArgument, spec: TensorSpec) -> None:

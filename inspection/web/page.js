@@ -10,7 +10,7 @@ const columns = [
   { key: "parameters", title: "parameters", text: abbreviated },
   { key: "macs", title: "multiply-adds", text: abbreviated },
   ...(data.timedOn ? [{ key: "seconds", title: `time on ${data.timedOn}`, text: milliseconds }] : []),
-];
+].map((column) => ({ ...column, longest: root.children.reduce((most, item) => Math.max(most, item[column.key]), 0) }));
 let chosen = null;
 
 function element(tag, className = "", text = "") {
@@ -28,11 +28,11 @@ function milliseconds(seconds) {
   return `${Number((seconds * 1000).toPrecision(3))} ms`;
 }
 
-function bar(item, { key, text }) {
+function bar(item, { key, text, longest }) {
   const cell = element("span", "bar", item[key] ? text(item[key]) : "");
   const percent = (100 * item[key]) / (root[key] || 1);
   cell.style.setProperty("--fill", `var(--${key})`);
-  cell.style.setProperty("--share", `${percent}%`);
+  cell.style.setProperty("--share", `${(100 * item[key]) / (longest || 1)}%`);
   cell.title = `${percent.toFixed(1)}% of the model`;
   return cell;
 }
@@ -100,20 +100,13 @@ function showLayers() {
   appendRows(byId("tree"), ordered(items), 0);
 }
 
-function linesOf(node, index) {
-  const stage = data.stages[index];
+function linesOf(stage, spans, className) {
   stage.lines ??= stage.text.split("\n");
-  const kinds = new Map();
-  for (const kind of ["context", "own"]) {
-    for (const [start, end] of node[kind][index]) {
-      for (let number = start; number < end; number++) kinds.set(number, kind);
-    }
-  }
-  const numbers = [...kinds.keys()].sort((a, b) => a - b);
-  const shown = numbers.slice(0, MOST_LINES);
-  const margin = Math.min(...shown.map((number) => stage.lines[number].search(/\S|$/)));
-  const lines = shown.map((number) => element("div", kinds.get(number), stage.lines[number].slice(margin)));
-  const hidden = numbers.length - shown.length;
+  const all = spans.flatMap(([start, end]) => stage.lines.slice(start, end));
+  const shown = all.slice(0, MOST_LINES);
+  const margin = Math.min(...shown.map((line) => line.search(/\S|$/)));
+  const lines = shown.map((line) => element("div", className, line.slice(margin)));
+  const hidden = all.length - shown.length;
   return hidden ? [...lines, element("div", "context", `and ${hidden} more lines`)] : lines;
 }
 
@@ -122,7 +115,8 @@ function stageView(node, stage, index) {
   if (stage.failure) {
     text.append(element("div", "refused", `The model does not get this far: ${stage.failure}`));
   } else if (node.own[index].length) {
-    text.append(...linesOf(node, index));
+    text.append(...linesOf(stage, node.own[index], "own"));
+    text.append(...linesOf(stage, node.context[index], "context"));
   } else {
     text.append(element("div", "context", "No op of its own: it was folded, merged or dropped."));
   }

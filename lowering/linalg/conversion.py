@@ -21,6 +21,7 @@ from ..sizes import Condition, Flag, Size, Symbol, as_int, equal
 from .builder import Linalg, Tensor
 from .builder.control import Unranked, branch, loop
 from .case_split import apply_in_cases, rule_for
+from .foreign import ForeignOps
 from .rules import numbers
 from .signatures import builtin_type, entering, leaving
 
@@ -30,6 +31,10 @@ def _key_of(op: Operation) -> str | None:
         key = op.operator_name.removeprefix("torch.").removeprefix("aten.")
         return key if key in ATEN_OPS else None
     return op.key if isinstance(op, AtenOp) else None
+
+
+def _has_torch_types(op: Operation) -> bool:
+    return any(value.type.name.startswith("torch.") for value in (*op.operands, *op.results))
 
 
 class FunctionConversion:
@@ -46,6 +51,7 @@ class FunctionConversion:
         self.b = builder(Block())
         self.values: dict[SSAValue, Any] = {}
         """What each value became. One that follows from a refused op is missing."""
+        self.foreign = ForeignOps(self.b, self.values, self._lower)
         self._errors: dict[Diagnostic, Exception] = {}
         self._current: Operation = function
         """The innermost op that is being lowered, or on which that failed."""
@@ -167,11 +173,13 @@ class FunctionConversion:
         if isinstance(op, structural.Loop):
             trips, start, *carried = operands
             return loop(b, trips, carried, partial(self._trip, op.regions[0]), start, key=op)
-        if isinstance(op, CallOp):
+        if isinstance(op, CallOp) and _has_torch_types(op):
             return self._call(op, operands)
         if op.name == "util.global.load":
             raise Unsupported("needs the file that holds the weights: give it with --weights")
-        raise Unsupported("is not lowered to linalg")
+        if op.name.startswith("torch."):
+            raise Unsupported("is not lowered to linalg")
+        return self.foreign.results(op)
 
     def _apply(self, op: Operation, key: str, operands: list[Any]) -> Sequence[Any]:
         if key == "prim.NumToTensor.Scalar":  # torch-mlir lets the declared type decide.
@@ -194,7 +202,7 @@ class FunctionConversion:
         b = self.b
         arguments = [leaving(b, x, old.type, exact=True) for x, old in zip(operands, op.operands)]
         b.block.add_op(call := CallOp(op.callee, arguments, [*map(builtin_type, op.result_types)]))
-        call.location = op.location
+        call.location, call.attributes = op.location, dict(op.attributes)
         return [entering(b, new, old.type) for new, old in zip(call.results, op.results)]
 
     def _as_declared(self, value: Any, type_: Attribute) -> Any:

@@ -81,7 +81,7 @@ def _converted_function(
     else:
         conversion = FunctionConversion(function, strict, builder)
         body = Region(block := conversion.run(is_called))
-        remove_unused(block)
+        remove_unused(block, conversion.foreign.kept)
         if origins is not None:
             origins.update(conversion.origins())
         assert block.last_op is not None

@@ -24,14 +24,23 @@ def builtin_type(type_: Attribute) -> Attribute:
     if type_.name in _NUMBERS:
         return scalar_type(_NUMBERS[type_.name])
     spec = spec_of(type_)
+    if _is_foreign(type_):
+        return type_
     if not isinstance(spec, TensorSpec) or spec.dtype is None:
         raise Unsupported(f"has type {spec or type_}, which linalg has no form for")
     signless(spec.dtype)
     return onnx_type(spec)
 
 
+def _is_foreign(type_: Attribute) -> bool:
+    """Such as `f32` or a memref, which only the ops of other dialects take."""
+    return spec_of(type_) is None and not type_.name.startswith(("torch.", "onnx.", "none"))
+
+
 def entering(b: Linalg, ssa: SSAValue, type_: Attribute) -> Any:
     """What rules see of `ssa`, which stands for a value of the torch type."""
+    if _is_foreign(type_):
+        return ssa
     if (dtype := _NUMBERS.get(type_.name)) is not None:
         number = Element(b, dtype, ssa)
         if dtype is F64:
@@ -47,6 +56,8 @@ def entering(b: Linalg, ssa: SSAValue, type_: Attribute) -> Any:
 
 def leaving(b: Linalg, value: Any, type_: Attribute, exact: bool) -> SSAValue:
     """Unless its type must be `exact`, a tensor keeps the sizes that are known of it."""
+    if isinstance(value, SSAValue):
+        return value  # pyright: ignore[reportUnknownVariableType]
     wanted = builtin_type(type_)
     if type_.name in _NUMBERS:
         return b.element(value, _NUMBERS[type_.name]).ssa
@@ -57,6 +68,12 @@ def leaving(b: Linalg, value: Any, type_: Attribute, exact: bool) -> SSAValue:
         raise Unsupported("has complex elements, which are not lowered to linalg")
     signed = _with_element_type(b, value.typed(static_shape(value.shape)), value.dtype)
     return b.value("tensor.cast", [signed], wanted) if exact and signed.type != wanted else signed
+
+
+def with_element_type_of(b: Linalg, ssa: SSAValue, type_: Attribute) -> SSAValue:
+    spec = spec_of(type_)
+    assert isinstance(spec, TensorSpec) and spec.dtype is not None
+    return _with_element_type(b, ssa, spec.dtype)
 
 
 def _with_element_type(b: Linalg, ssa: SSAValue, dtype: DType) -> SSAValue:

@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.traits import SymbolTable
 
 from ...dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ...dialects.functions import inputs_of
@@ -25,6 +26,7 @@ from ...dialects.specs import (
 )
 from ...dialects.torch import literals
 from ...support.progress import track
+from ..copying import copy_of, has_ops_to_lower, needed_values
 from ..sizes import Size, equate_by_name
 from .builder import Aten, Tensor, Value
 from .builder.aten import Decomposition
@@ -32,6 +34,7 @@ from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
+from .foreign import from_builtin, to_builtin
 from .holding import check_strings, own_spec
 from .rank_forks import RankForks
 from .rules.registry import rule_for
@@ -43,6 +46,16 @@ _MAX_WARNINGS = 3
 def converted_type(type_: Attribute) -> Attribute:
     spec = None if type_.name.startswith("torch.") else spec_of(type_)
     return ir_type(held_spec(spec)) if spec else type_
+
+
+def holds_onnx(function: FuncOp) -> bool:
+    """Whether it has ONNX ops, or is a graph that only passes values on."""
+    if any(op.name.startswith("onnx.") for op in function.walk()):
+        return True
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return all(isinstance(op, ReturnOp | CallOp) for op in function.body.walk()) and any(
+        converted_type(type_) is not type_ for type_ in types
+    )
 
 
 class FunctionConversion:
@@ -146,8 +159,10 @@ class FunctionConversion:
         if is_absent(source_type):
             return None
         is_foreign = source_type.name.startswith("torch.") and spec and not innermost(spec).dtype
-        if spec is None or is_foreign or not ssa.type.name.startswith("torch."):
+        if spec is None or is_foreign:
             return ssa
+        if not ssa.type.name.startswith("torch."):
+            return from_builtin(self.aten, ssa)
         spec = held_spec(spec)
         if ssa.type != ir_type(spec):  # A list whose type has a shape, as torch-mlir writes it.
             return without_item_shapes(self.aten, ssa, spec)
@@ -194,7 +209,7 @@ class FunctionConversion:
         if isinstance(op, NoValue | literals.ConstantNone):
             return [None]
         if not isinstance(op, OnnxOp):
-            return self._copy(op) if all(value in self.values for value in op.operands) else None
+            return self._copy(op) if all(x in self.values for x in needed_values(op)) else None
         check_strings(op)
         if not all(value in self.values for value in op.args):
             self._check_without_operands(op)
@@ -233,24 +248,29 @@ class FunctionConversion:
     def _as_type(self, source: SSAValue, type_: Attribute) -> SSAValue:
         value, spec = self.values[source], spec_of(type_)
         if isinstance(value, Value) and not type_.name.startswith("torch."):
-            raise Unsupported(f"takes {type_} from an op that is lowered to torch")
+            return to_builtin(self.aten, value, type_)
         if isinstance(value, Value) and not isinstance(value, Tensor) and spec:
             return self.aten.cast(self.aten.typed(value, spec), type_)
         return self.aten.cast(self.aten.operand(value), type_)
 
     def _copy(self, op: Operation) -> list[Value | SSAValue | None]:
         """An op of another dialect stays as it is. A call's types change with its callee's."""
-        if op.successors or any(len(region.blocks) > 1 for region in op.regions):
-            raise Unsupported("branches between blocks, which the lowering does not follow")
-        convert = converted_type if isinstance(op, CallOp) else _unchanged
-        operands = [self._as_type(value, convert(value.type)) for value in op.operands]
-        copy = op.create(
-            operands=operands,
-            result_types=[convert(type_) for type_ in op.result_types],
-            properties=op.properties,
-            attributes=op.attributes,
-            regions=[Region([self._copy_block(b) for b in region.blocks]) for region in op.regions],
-        )
+        if _calls_lowered_function(op):
+            operands = [self._as_type(x, converted_type(x.type)) for x in op.operands]
+            types = [converted_type(type_) for type_ in op.result_types]
+            copy = op.create(
+                operands=operands,
+                result_types=types,
+                properties=op.properties,
+                attributes=op.attributes,
+            )
+        elif has_ops_to_lower(op):
+            copy = op.clone_without_regions({x: self._as_type(x, x.type) for x in op.operands})
+            for old, new in zip(op.regions, copy.regions):
+                new.add_block([self._copy_block(block) for block in old.blocks])
+        else:
+            copy = copy_of(op, lambda value: self._as_type(value, value.type))
+            self.kept.update(copy.walk())
         self.aten.location = op.location
         self.kept.add(self.aten.append(copy))
         for old, new in zip(op.results, copy.results):
@@ -269,5 +289,6 @@ class FunctionConversion:
         return block
 
 
-def _unchanged(type_: Attribute) -> Attribute:
-    return type_
+def _calls_lowered_function(op: Operation) -> bool:
+    callee = SymbolTable.lookup_symbol(op, op.callee) if isinstance(op, CallOp) else None
+    return isinstance(callee, FuncOp) and holds_onnx(callee)

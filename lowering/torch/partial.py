@@ -39,6 +39,8 @@ class ConversionTarget(NamedTuple):
     """Operators as `Conv` or `com.acme.Conv`, and whole domains."""
     partial: bool = False
     """Whether an op that cannot be lowered stays too."""
+    on_builtin_tensors: bool = False
+    """Whether what stays is an op of the onnx dialect, and no `torch.operator`."""
 
     def is_legal(self, op: OnnxOp) -> bool:
         """A constant is a literal in any case, as the next tool would first make it."""
@@ -151,7 +153,7 @@ class PartialConversion(FunctionConversion):
         regions = [Region(self._kept_block(region.block)) for region in op.regions]
         types = [NONE if spec is None else ir_type(spec) for spec in specs]
         kept = self._append(op, operands, types, regions)
-        return [self._usable(*each) for each in zip(kept.results, specs, likes)]
+        return [self._usable(*each) for each in zip(kept, specs, likes)]
 
     def _append(
         self,
@@ -159,8 +161,9 @@ class PartialConversion(FunctionConversion):
         operands: Sequence[SSAValue],
         types: Sequence[Attribute],
         regions: Sequence[Region] = (),
-    ) -> Operation:
-        return self.aten.append(as_torch_operator(op, operands, types, regions, self._opset))
+    ) -> Sequence[SSAValue]:
+        kept = as_torch_operator(op, operands, types, regions, self._opset)
+        return self.aten.append(kept).results
 
     def _kept_block(self, source: Block) -> Block:
         specs = [spec_of(type_) or TensorSpec(None) for type_ in source.arg_types]
@@ -189,7 +192,7 @@ class PartialConversion(FunctionConversion):
         if isinstance(source.owner, ConstantBase):
             constant = ops.Constant((), (), {"value": TensorAttr.of(source.owner.elements)})
             constant.attributes[OPSET] = integer(self._opset)
-            return self._append(constant, (), [ir_type(spec)]).results[0]
+            return self._append(constant, (), [ir_type(spec)])[0]
         return self._cast(self.aten.operand(value), spec)
 
     def _usable(self, ssa: SSAValue, spec: Spec | None, like: Any) -> Value | SSAValue | None:
@@ -213,7 +216,7 @@ class PartialConversion(FunctionConversion):
             raise Unsupported(f"cannot stay, since it would need a {spec} from a lowered op")
         attributes = encode_attributes(ops.Cast.newest_schema(), {"to": spec.dtype})
         cast = ops.Cast((), (), {**attributes, OPSET: integer(NEWEST_OPSET)})
-        return self._append(cast, [ssa], [ir_type(spec)]).results[0]
+        return self._append(cast, [ssa], [ir_type(spec)])[0]
 
 
 def _result_spec(result: SSAValue, like: Value | SSAValue | None) -> Spec | None:

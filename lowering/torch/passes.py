@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from ...dialects.attributes import integer
@@ -23,6 +23,7 @@ from ..passes import Origins, called_functions
 from .builder import Tensor, Value
 from .builder.aten import Decomposition
 from .conversion import FunctionConversion, converted_type
+from .conversion import holds_onnx as holds_onnx
 from .holding import record_held_types, stands_for
 
 if TYPE_CHECKING:
@@ -31,18 +32,8 @@ if TYPE_CHECKING:
 Review = Callable[[FunctionConversion], None]
 
 
-def holds_onnx(function: FuncOp) -> bool:
-    """Whether it has ONNX ops, or is a graph that only passes values on."""
-    if any(op.name.startswith("onnx.") for op in function.walk()):
-        return True
-    types = (*function.function_type.inputs, *function.function_type.outputs)
-    return all(isinstance(op, ReturnOp | CallOp) for op in function.body.walk()) and any(
-        converted_type(type_) is not type_ for type_ in types
-    )
-
-
 def conversion_target(
-    module: ModuleOp, legal_ops: Iterable[str], partial: bool
+    module: ModuleOp, legal_ops: Iterable[str], partial: bool, on_builtin_tensors: bool = False
 ) -> ConversionTarget | None:
     """None if nothing may stay."""
     if not legal_ops and not partial:
@@ -50,7 +41,9 @@ def conversion_target(
     from .partial import ConversionTarget
 
     target = ConversionTarget(
-        (legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops), partial
+        (legal_ops,) if isinstance(legal_ops, str) else tuple(legal_ops),
+        partial,
+        on_builtin_tensors,
     )
     target.warn_of_unknown_names(module)
     return target
@@ -142,9 +135,11 @@ def _conversion(
 ) -> FunctionConversion:
     if target is None:
         return FunctionConversion(function, decompositions)
+    from .builtin_form import BuiltinConversion
     from .partial import PartialConversion
 
-    return PartialConversion(function, decompositions, target)
+    kind = BuiltinConversion if target.on_builtin_tensors else PartialConversion
+    return kind(function, decompositions, target)
 
 
 def _origins(conversion: FunctionConversion) -> Origins:

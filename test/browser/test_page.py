@@ -77,7 +77,7 @@ def test_layers_are_grouped_and_a_click_shows_each_stage(show):
     page = show(chain(BLOCKS))
     expect(page.locator("#overview")).to_contain_text("2.05 k")
     expect(page.locator("#node-name")).to_have_text("/block0/dense/MatMul")
-    expect(row(page, "block1").locator(".bar").last).to_have_attribute("style", re.compile("50%"))
+    expect(row(page, "block1").locator(".bar").last).to_have_attribute("title", re.compile("^50"))
     row(page, "block0").click()
     expect(page.locator("#tree .row")).to_have_count(2)
     row(page, "block1").click()
