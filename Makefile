@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install is not byte-compiled, and Python may be told not to do it as it runs.
 COMPILE := $(BIN)/python -m compileall -q -x '^\./(\.|build/|test/)' .
 
-.PHONY: demo test ship lint prove fuzz mutate iree benchmark generate
+.PHONY: demo test ship browser lint prove fuzz mutate iree benchmark generate
 
 demo: .venv/installed
 ifdef MODEL
@@ -25,6 +25,10 @@ test: .venv/installed-test
 # Needs Debian's gcc, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, qemu-user and valgrind.
 ship: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist worksteal test/toolchain
+
+# Needs Chromium.
+browser: .venv/installed-browser
+	$(BIN)/pytest -q test/browser
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ See docs/extending.md. What a pass needs is in `rewrite` and `make`.
 """
 
 from .dialects.diagnostics import Unsupported
+from .dialects.functions import RESULTS_LIKE
 from .dialects.onnx import Custom
 from .dialects.onnx.base import Accessor
 from .dialects.onnx.defining import define_schema
@@ -11,6 +12,7 @@ from .dialects.onnx.result_types import tensor_of, type_rule
 from .interpreter.aten import aten_kernel
 from .interpreter.foreign import kernel
 from .interpreter.onnx.registry import custom_kernel
+from .lowering.shape_rules import shape_rule
 from .lowering.torch.aten_definitions import aten_type_rule
 from .lowering.torch.builder import Aten, Tensor
 from .lowering.torch.rules.registry import lowers, lowers_custom
@@ -19,6 +21,7 @@ from .targets.protocol import Executable, Options, Target
 from .targets.registry import register_target
 
 __all__ = [
+    "RESULTS_LIKE",
     "Accessor",
     "Aten",
     "Custom",
@@ -36,6 +39,7 @@ __all__ = [
     "lowers",
     "lowers_custom",
     "register_target",
+    "shape_rule",
     "tensor_of",
     "type_rule",
 ]

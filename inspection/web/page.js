@@ -75,8 +75,10 @@ function viewOf(item, depth) {
 
 // Rows are made only as they are asked for, which keeps a model of any size quick.
 function appendRows(container, items, depth) {
-  container.append(...items.slice(0, ROWS_AT_ONCE).map((item) => viewOf(item, depth)));
-  const rest = items.slice(ROWS_AT_ONCE);
+  const place = items.slice(0, 5 * ROWS_AT_ONCE).findIndex((item) => holds(item, chosen));
+  const count = Math.max(place, 0) + ROWS_AT_ONCE;
+  container.append(...items.slice(0, count).map((item) => viewOf(item, depth)));
+  const rest = items.slice(count);
   if (!rest.length) return;
   const more = element("button", "row more", `Show more (${rest.length} left)`);
   more.onclick = () => {

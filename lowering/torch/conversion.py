@@ -27,6 +27,7 @@ from ...dialects.specs import (
 from ...dialects.torch import literals
 from ...support.progress import track
 from ..copying import copy_of, has_ops_to_lower, needed_values
+from ..shape_rules import result_shapes
 from ..sizes import Size, equate_by_name
 from .builder import Aten, Tensor, Value
 from .builder.aten import Decomposition
@@ -34,7 +35,7 @@ from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
-from .foreign import from_builtin, to_builtin
+from .foreign import from_builtin, to_builtin, with_sizes
 from .holding import check_strings, own_spec
 from .rank_forks import RankForks
 from .rules.registry import rule_for
@@ -275,7 +276,10 @@ class FunctionConversion:
         self.kept.add(self.aten.append(copy))
         for old, new in zip(op.results, copy.results):
             new.name_hint = old.name_hint
-        return [self._wrapped(new, old.type) for old, new in zip(op.results, copy.results)]
+        results = [self._wrapped(new, old.type) for old, new in zip(op.results, copy.results)]
+        given = (self.values[operand] for operand in op.operands)
+        shapes = result_shapes(op, [x.sizes if isinstance(x, Tensor) else None for x in given])
+        return [with_sizes(self.aten, *each) for each in zip(results, shapes)]
 
     def _copy_block(self, source: Block) -> Block:
         block = Block(arg_types=source.arg_types)

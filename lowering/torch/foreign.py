@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, SSAValue
 from ...dialects.diagnostics import Unsupported
 from ...dialects.iree import FromBuiltinTensor, ToBuiltinTensor
 from ...dialects.specs import TensorSpec, onnx_type, spec_of, torch_type
+from ..shape_rules import Shape, merged
 from .builder import Aten, Tensor, Value
 
 
@@ -23,6 +24,18 @@ def from_builtin(aten: Aten, ssa: SSAValue) -> Value | SSAValue:
     if (spec := _torch_spec(ssa.type)) is None:
         return ssa
     return aten.wrap(aten.shared(FromBuiltinTensor, [ssa], torch_type(spec)), spec)
+
+
+def with_sizes(
+    aten: Aten, value: Value | SSAValue | None, shape: Shape | None
+) -> Value | SSAValue | None:
+    if shape is None or not isinstance(value, Tensor):
+        return value
+    known = Tensor(aten, value.dtype, merged(value.sizes, shape))
+    result = aten.wrap(aten.cast(aten.operand(value), torch_type(known.spec)), known.spec)
+    assert isinstance(result, Tensor)
+    result.adopt_sizes(known)
+    return result
 
 
 def to_builtin(aten: Aten, value: Value, type_: Attribute) -> SSAValue:

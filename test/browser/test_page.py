@@ -1,4 +1,4 @@
-"""The page of xdsl-onnx-info, in headless Chromium: `make test-browser`."""
+"""The page of xdsl-onnx-info, in headless Chromium: `make browser`."""
 
 import os
 import re
@@ -97,9 +97,13 @@ def test_inputs_give_times(show):
 
 
 def test_a_refused_node_says_why(show):
-    page = show(chain([("noise", "RandomUniformLike"), ("dense", "MatMul")]))
-    row(page, "noise").click()
+    model = chain([("dense", "MatMul"), ("odd", "Odd")])
+    model.graph.node[1].domain = "com.acme"
+    model.opset_import.append(helper.make_opsetid("com.acme", 1))
+    page = show(model)
+    row(page, "odd").click()
     expect(page.locator("#node-facts")).to_contain_text("Refused by native")
+    expect(stage(page, "torch")).to_contain_text("torch.operator")
 
 
 def test_names_stay_text(show):

@@ -1,26 +1,30 @@
-"""The example extension, installed into a scratch folder, passes its own lit suite."""
+"""The example extension, once installed, passes its own lit suite and runs a real network."""
 
-import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "acme_extension"
+import numpy as np
+import onnxruntime
+import pytest
+from extension_support import EXAMPLE, export_transformer, installed_example, recipe
+
+from support import assert_same
 
 
-def test_example_extension(tmp_path):
-    project, site = shutil.copytree(EXAMPLE, tmp_path / "project"), tmp_path / "site"
-    offline = ["--no-index", "--no-deps", "--no-build-isolation"]
-    install = [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", site, project]
-    subprocess.run(install, check=True)
+@pytest.fixture(scope="module")
+def output_of(tmp_path_factory):
+    return installed_example(tmp_path_factory.mktemp("example"))
 
-    def output_of(tool, *arguments):
-        command = [Path(sys.executable).with_name(tool), *arguments]
-        environment = os.environ | {"PYTHONPATH": str(site)}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
 
-    assert "Passed: 4" in output_of("lit", "-v", "-j1", project / "test")
+def test_its_lit_suite(output_of, tmp_path):
+    suite = shutil.copytree(EXAMPLE / "test", tmp_path / "test")
+    assert "Passed: 6" in output_of("lit", "-v", "-j1", suite)
     assert "Replace Mul(r, r)" in output_of("xdsl-onnx-opt", "--help")
+
+
+def test_a_transformer_with_its_products_offloaded(output_of, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = export_transformer()
+    output_of("bash", "-ec", recipe("--acme-offload"))
+    assert (tmp_path / "acme.mlir").read_text().count("acme.matmul") == 6
+    expected = onnxruntime.InferenceSession("model.onnx").run(None, {"x": x})
+    assert_same(list(np.load("y.npz").values()), expected)

@@ -118,7 +118,7 @@ def test_inputs_settle_what_depends_on_values(command):
 
 def test_each_refused_operator_is_listed_with_its_targets(command):
     model = parse_model("""g (float[2] x) => (float[2] y, z) {
-        [noise] r = RandomUniformLike(x)
+        r = Relu(x)
         [odd] y = com.acme.Odd(r)
         z = SequenceConstruct(x)
     }""")
@@ -128,10 +128,11 @@ def test_each_refused_operator_is_listed_with_its_targets(command):
     assert refused["odd"] == ["native", "torch", "iree", "numpy"]
     assert not found["macs_are_exact"]
     assert "com.acme.Odd" in command("info", model).out
+    assert refused[None] == ["native"]
     del model.graph.node[1], model.graph.output[0]
-    model.graph.node[1].input[0] = "r"
-    refused = {(x["operator"], *x["targets"]) for x in facts(model)["refused"]}
-    assert {("RandomUniformLike", "native"), (None, "iree")} <= refused
+    reasons = {x["targets"][0]: x["reason"] for x in facts(model)["refused"]}
+    assert reasons.keys() == {"iree", "native"}
+    assert all("sequence of float32" in reason for reason in reasons.values())
 
 
 def test_an_invalid_model_is_shown_with_its_fault(command):

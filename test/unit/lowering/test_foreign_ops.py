@@ -140,6 +140,26 @@ def test_a_plugin_has_its_own_dialect_and_kernel(command, tmp_path, stage, type_
     assert command("opt", "out.mlir").status == 1
 
 
+RULE = """
+from xdsl_onnx.extension import shape_rule
+
+shape_rule(Larger)(lambda op, a, b: SHAPE)
+"""
+
+
+def test_a_shape_rule_spares_run_time_broadcasts(command, tmp_path):
+    def lower(rule):
+        (tmp_path / "npu.py").write_text(PLUGIN.replace("FUNCTION", "maximum") + rule)
+        flags = "--plugin", "npu.py", "--offload", "--onnx-to-linalg=plain=true", "--check-strict"
+        return command("opt", parse_model(MAX.replace("TYPE", "float")), *flags)
+
+    assert "tensor.extract" in lower("").out
+    done = lower(RULE.replace("SHAPE", "a"))
+    assert (done.status, "tensor.extract" in done.out) == (0, False)
+    assert "but its shape rule says" in lower(RULE.replace("SHAPE", "b")).err
+    assert "its shape rule says" in lower(RULE.replace("SHAPE", "[a[0] + 1, 2]")).err
+
+
 def test_a_wrong_offload_is_blamed_on_its_node(command, tmp_path):
     (tmp_path / "npu.py").write_text(PLUGIN.replace("FUNCTION", "minimum"))
     model = parse_model(MAX.replace("TYPE", "float"))

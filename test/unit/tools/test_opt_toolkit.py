@@ -29,7 +29,7 @@ main (float[N, 3] x, bool c) => (y) <float[3] w = {1, 2, 4}> {
 PLUGIN = '''
 from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.rewrite import rewrite_pass
-from xdsl_onnx.transforms.pipelines import OnnxToTorch
+from xdsl_onnx.targets.pipelines import OnnxToTorch
 
 @rewrite_pass("drop-relu")
 def drop(op: ops.Relu):
