@@ -9,7 +9,6 @@ from typing import Any, cast
 import numpy as np
 from onnx import ModelProto, NodeProto, TypeProto, helper
 from onnx.backend import base
-from xdsl.dialects.builtin import ModuleOp
 
 from .dialects.diagnostics import Error
 from .dialects.functions import entry_function
@@ -19,20 +18,23 @@ from .dialects.onnx.schema import NEWEST_OPSET, newest_opset
 from .interpreter.planning import require_kernels
 from .interpreter.values import is_array, is_list
 from .loading import read_model
+from .targets.native.runtime.library import Library
 from .targets.protocol import Executable, Options
 from .targets.registry import INTERPRETER, compile_for, target_named
 from .transforms.defaults import taking
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
+_Compiled = Executable | Library
 _OPTIONS = ("threads", "max_memory", "max_trips", "seed")
 
 
 class _Prepared(base.BackendRep):
-    def __init__(self, module: ModuleOp, compile_: Callable[[ModuleOp], Executable]) -> None:
-        self._optional = frozenset(x.name for x in optional_inputs(entry_function(module)))
-        self._compiled = cache(lambda given: compile_(taking(module, given)))
-        """By the inputs whose default values a call replaces."""
+    def __init__(
+        self, compiled: Callable[[frozenset[str]], _Compiled], optional: Iterable[str] = ()
+    ) -> None:
+        """`compiled` is given the `optional` inputs whose default values a call replaces."""
+        self._compiled, self._optional = cache(compiled), frozenset(optional)
         outputs = self._compiled(frozenset[str]()).outputs
         self._outputs: Any = base.namedtupledict("Outputs", [x.name for x in outputs])
 
@@ -51,7 +53,7 @@ class Backend(base.Backend):
     @classmethod
     def prepare(
         cls,
-        model: ModelProto,
+        model: ModelProto | _Compiled,
         device: str = "CPU",
         *,
         lower: bool = True,
@@ -62,7 +64,10 @@ class Backend(base.Backend):
 
         With `lower=False` the interpreter runs the onnx dialect. Its limits may be given too.
         Other keywords are ignored, because ONNX's runner passes its tolerances here.
+        A model from `compile` or `load_compiled` is taken as it is.
         """
+        if isinstance(model, _Compiled):
+            return _Prepared(lambda _: model)
         target = target_named(backend)
         options = {name: kwargs[name] for name in _OPTIONS if name in kwargs}
         options["device"] = "cpu" if cls.supports_device(device) else device.lower()
@@ -70,7 +75,9 @@ class Backend(base.Backend):
         module = read_model(model)
         if to is None and target.stages[0] is None:
             require_kernels(module)
-        return _Prepared(module, partial(compile_for, target, options=Options(**options), to=to))
+        compile_ = partial(compile_for, target, options=Options(**options), to=to)
+        optional = [port.name for port in optional_inputs(entry_function(module))]
+        return _Prepared(lambda given: compile_(taking(module, given)), optional)
 
     @classmethod
     def is_compatible(cls, model: ModelProto, device: str = "CPU", **kwargs: Any) -> bool:
