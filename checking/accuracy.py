@@ -147,6 +147,10 @@ def _reference_runs(
                 # Every third sample is made of quarters, which any narrow type holds exactly.
                 inputs = make_inputs(function, given, guess, 3 * sample, limits.seed)
                 outputs = finish(Run(side, limits).steps(inputs, "reference"), keep)
+                is_guessed = len(given) < len(function.args)
+                if is_guessed and not all(x.size for x in arrays_in([*values.values(), *outputs])):
+                    failures.append(Error("inputs that are made up leave nothing to compare"))
+                    break
                 yield inputs, values, outputs
                 sample += 1
         except Error as error:
