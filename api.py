@@ -170,10 +170,11 @@ def compile(
 def to_onnx(module: ModuleOp) -> ModelProto:
     """A module in the onnx dialect as a model. `module` is left as it was."""
     from .exporter import export_model
+    from .transforms.opsets.single import with_one_opset
 
     require_ir(module, "to_onnx")
     with collector_paused():
-        return export_model(module)
+        return export_model(with_one_opset(module))
 
 
 def run(

@@ -18,6 +18,8 @@ PASSES = {
     "convert-torch-to-linalg": _lazy(".targets.pipelines", "ConvertTorchToLinalg"),
     "onnx-infer-shapes": _lazy(".transforms.infer_shapes", "InferShapes"),
     "onnx-simplify": _lazy(".transforms.canonicalize", "Simplify"),
+    "onnx-convert-opset": _lazy(".transforms.opsets.converting", "ConvertOpset"),
+    "onnx-to-float16": _lazy(".transforms.float16.converting", "ToFloat16"),
     "onnx-resolve-auto-pad": _lazy(".transforms.resolve_auto_pad", "ResolveAutoPad"),
     "torch-adapt-control-flow": _lazy(".targets.pipelines", "AdaptControlFlow"),
     "torch-simplify-pads": _lazy(".transforms.simplify_pads", "SimplifyPads"),

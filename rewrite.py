@@ -2,11 +2,13 @@
 
 from .dialects.names import onnx_name
 from .transforms.pattern_passes import apply_patterns, rewrite_pass
-from .transforms.rewriting import array_of, constant, producer, replace
+from .transforms.rewriting import replace
+from .transforms.values import array_of, cast, constant, producer
 
 __all__ = [
     "apply_patterns",
     "array_of",
+    "cast",
     "constant",
     "onnx_name",
     "producer",

@@ -20,6 +20,23 @@ _OLDEST_CHOSEN_OPSET = 16
 """From here on, Identity takes every kind of value."""
 _IR_VERSION_FROM_CODE = {17: 9, 21: 10, 23: 11, 24: 12, 25: 13, 27: 14}
 """Element types were added in the order of their codes."""
+EXPERIMENTAL_REMOVED_IN = 10
+
+
+def default_domain_ops(function: FuncOp) -> list[OnnxOp]:
+    """But for constants, which are written as initializers."""
+    every = (op for op in function.walk() if isinstance(op, OnnxOp))
+    return [op for op in every if not op.domain and not isinstance(op, ConstantBase)]
+
+
+def opset_bounds(ops: list[OnnxOp]) -> tuple[int, int]:
+    """The first and the last opset in which all of them mean what they do now."""
+    spans = [span for op in ops if (span := _opsets_with_same_meaning(op))]
+    return max((x for x, _ in spans), default=1), min((x for _, x in spans), default=NEWEST_OPSET)
+
+
+def least_ir_version(opset: int) -> int:
+    return helper.find_min_ir_version_for([helper.make_opsetid("", opset)], True)
 
 
 def opsets_for(function: FuncOp, imported: Mapping[str, int]) -> dict[str, int]:
@@ -54,7 +71,8 @@ def _common_opset(ops: list[OnnxOp], wished: int) -> int:
 
 def _opsets_with_same_meaning(op: OnnxOp) -> tuple[int, int] | None:
     if isinstance(op, Custom) and not op.domain:  # A runtime's own, with no versions in ONNX.
-        return None
+        is_experimental = op.has_schema and op.op_type != "SimplifiedLayerNormalization"
+        return (1, EXPERIMENTAL_REMOVED_IN - 1) if is_experimental else None
     if isinstance(op, Custom) and not op.has_schema:
         return op.opset, op.opset
     since = op.version
@@ -64,7 +82,7 @@ def _opsets_with_same_meaning(op: OnnxOp) -> tuple[int, int] | None:
 
 def ir_version_for(function: FuncOp, opset: int, given: int) -> int:
     """The model's own, unless its element types need a later one."""
-    least = given or helper.find_min_ir_version_for([helper.make_opsetid("", opset)], True)
+    least = given or least_ir_version(opset)
     specs = {spec_of(value.type) for value in values_in(function)}
     codes = [dtype.onnx_code for spec in specs if spec and (dtype := innermost(spec).dtype)]
     highest = max(codes, default=0)

@@ -13,6 +13,7 @@ from ..dialects.diagnostics import Error
 from ..exporter import DataFile, export_model, needs_data_file, serialized
 from ..importer import MODEL_SUFFIXES, TEXT_FORMATS
 from ..support.files import Kind
+from ..transforms.opsets.single import with_one_opset
 from .output import replacing
 
 _LARGEST_SEARCHED = 64 << 20
@@ -26,7 +27,7 @@ def write_model(module: ModuleOp, path: str, files: ExitStack, external_data: bo
         data_path = _data_path(path)
         data_stream = files.enter_context(replacing(data_path, Kind.EXTERNAL_DATA))
         data_file = DataFile(data_path.name, data_stream)
-    model = export_model(module, data_file)
+    model = export_model(with_one_opset(module), data_file)
     stream.write(serialized(model, TEXT_FORMATS.get(Path(path).suffix.lower())))
     stream.flush()  # A full disk must show before the data file is replaced.
 

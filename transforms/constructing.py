@@ -24,7 +24,7 @@ from ..dialects.onnx.schema import NO_SCHEMA, Formal, Schema, formal_at
 from ..dialects.specs import innermost, is_absent, onnx_type, spec_of
 from ..dialects.xdsl_internals import set_type
 from .infer_shapes import inferred_specs
-from .rewriting import array_of, constant, value_of
+from .values import array_of, constant, value_of
 
 _O = TypeVar("_O", bound=OnnxOp)
 

@@ -14,7 +14,8 @@ from ..dialects.names import onnx_name, pass_on_name
 from ..dialects.onnx.base import ConstantBase
 from ..dialects.onnx.defaults import DEFAULT, DEFAULT_OF, defaults_of, optional_inputs
 from ..dialects.onnx.metadata import metadata_of
-from .rewriting import constant, replace
+from .rewriting import replace
+from .values import constant
 
 _MOST_NAMED = 3
 

@@ -1,25 +1,21 @@
-"""What a pattern needs: constants as arrays, producers, and replacing an op."""
+"""Replace an op, and keep the names, types and signatures around it true."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
-from ..dialects.attributes import name_location
-from ..dialects.constants import Elements, TensorAttr
 from ..dialects.diagnostics import Diagnostic, Error
-from ..dialects.names import pass_on_name, set_onnx_name
+from ..dialects.dtypes import STRING
+from ..dialects.names import pass_on_name
 from ..dialects.onnx import ops
-from ..dialects.onnx.base import ConstantBase
-from ..dialects.onnx.defaults import is_default
 from ..dialects.placing import in_no_block, settle
 from ..dialects.specs import (
-    TensorSpec,
     compatible,
     innermost,
     is_absent,
@@ -30,81 +26,11 @@ from ..dialects.specs import (
     with_innermost,
     without_shape,
 )
-from ..dialects.torch.literals import TensorLiteral
 from ..dialects.torch.structural import StaticInfoCast
 from ..dialects.xdsl_internals import set_type
 from ..lowering.torch.builder import Tensor, aten_of
 from .aten_rewriting import AtenRewriter
-from .editing import UNKNOWN, constant_of
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import ArrayLike, DTypeLike, NDArray
-
-_O = TypeVar("_O", bound=Operation)
-Operand: TypeAlias = "SSAValue | Operation | NDArray[Any] | np.generic"
-"""A value, an op for its first result, or an array for a new constant."""
-
-
-def array_of(value: SSAValue | Operation | ArrayLike | None) -> NDArray[Any] | None:
-    """The read-only array of a constant of either dialect, or None if `value` is none.
-
-    Numbers give their array, so that an operand which was once an attribute reads the same.
-    An input's default value is no constant.
-    """
-    import numpy as np
-
-    if not isinstance(value, SSAValue | Operation):
-        return None if value is None else np.asarray(value)
-    value = value_of(value)
-    if isinstance(owner := value.owner, ConstantBase | TensorLiteral):
-        return (
-            None if owner.elements.data is None or is_default(owner) else owner.elements.to_array()
-        )
-    if (scalars := constant_of(value)) is UNKNOWN or scalars is None:
-        return None
-    return np.array(scalars)
-
-
-def constant(array: ArrayLike, dtype: DTypeLike | None = None, name: str | None = None) -> OpResult:
-    """A new `onnx.Constant`, in no block yet. `name` is its name as a weight."""
-    attribute = TensorAttr.of(_elements(array, dtype))
-    op = ops.Constant((), [attribute.type], {"value": attribute})
-    if name is not None:
-        op.location = name_location(name)
-        set_onnx_name(op.result, name)
-    return op.result
-
-
-def torch_constant(array: ArrayLike) -> OpResult:
-    elements = _elements(array, None)
-    spec = TensorSpec(elements.dtype, elements.shape)
-    attribute = TensorAttr.of(elements, onnx_type(spec, True))
-    return TensorLiteral((), [torch_type(spec)], {"value": attribute}).result
-
-
-def _elements(given: ArrayLike, dtype: DTypeLike | None) -> Elements:
-    import numpy as np
-
-    array = np.asarray(given, dtype)
-    # A large array is kept as a view, and its owner may go on to write to it.
-    return Elements.from_array(array.copy() if array.flags.writeable else array)
-
-
-def producer(value: SSAValue | None, kind: type[_O], *, single_use: bool = False) -> _O | None:
-    """The op that gives `value`, if it is of that kind.
-
-    With `single_use`, only if no other op uses any of its results, so that it dies with its user.
-    """
-    if value is None or not isinstance(op := value.owner, kind):
-        return None
-    if single_use:
-        uses = (use for result in op.results for use in result.uses)
-        users = (use.operation for use in uses if use.operation.parent_op() is not None)
-        first = next(users, None)
-        if any(user is not first for user in users):
-            return None
-    return op
+from .values import Operand, cast_op, element_type, value_of
 
 
 def replace(
@@ -115,7 +41,8 @@ def replace(
     """Put `new` in the place of `op`: an op, or a value or array for each result that is used.
 
     The ops that `new` needs and that are in no block yet go before `op`, with its location. Its
-    results' ONNX names pass on. `op` is erased, and so is all that only it needed.
+    results' ONNX names pass on. `op` is erased, and so is all that only it needed. In the onnx
+    dialect a tensor of another element type is cast to the one that the users expect.
     """
     if op.parent is None:
         raise Error(Diagnostic.at(op, "is in no block, so it cannot be replaced"))
@@ -127,6 +54,7 @@ def replace(
         and _must_convert(op.result, op.args[0])
     ):
         return
+    given = [value and _cast_back(old, value) for old, value in zip(op.results, given)]
     for old, value in zip(op.results, given):
         _check_fit(op, old, value)
     values = [value and _fitted(old, value) for old, value in zip(op.results, given)]
@@ -152,16 +80,6 @@ def replace(
     erase_dead(feeding, rewriter)
 
 
-def value_of(operand: Operand, is_torch: bool = False) -> SSAValue:
-    if isinstance(operand, SSAValue):
-        return operand
-    if isinstance(operand, Operation):
-        return operand.results[0]
-    if not hasattr(operand, "dtype"):
-        raise TypeError(f"expected a value, an op or an array, not {operand!r}")
-    return torch_constant(operand) if is_torch else constant(operand)
-
-
 def _new_results(op: Operation, new: Any) -> tuple[list[SSAValue | None], list[Operation]]:
     """The values, and the ops that a builder has made for them."""
     if isinstance(new, Operation):
@@ -181,6 +99,14 @@ def _new_results(op: Operation, new: Any) -> tuple[list[SSAValue | None], list[O
     is_torch = op.name.startswith("torch.")
     values = [None if each is None else value_of(each, is_torch) for each in given]
     return values + [None] * (len(op.results) - len(values)), built
+
+
+def _cast_back(old: OpResult, new: SSAValue) -> SSAValue:
+    wanted, given = element_type(old), element_type(new)
+    is_onnx = old.op.name.startswith("onnx.") and not old.type.name.startswith("torch.")
+    if not (is_onnx and old.first_use and wanted and given) or STRING in (wanted, given):
+        return new
+    return new if wanted is given else cast_op(new, wanted).result
 
 
 def _check_fit(op: Operation, old: SSAValue, new: SSAValue | None) -> None:

@@ -13,6 +13,7 @@ config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(Path(__file__).parents[2] / "build" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 config.environment["XDSL_ONNX_TRACEBACK"] = "1"
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 
 # Every pass in every test is also checked by running it, and a check that proves nothing fails.
 # `%unchecked-opt` is the plain driver.

@@ -10,9 +10,9 @@ from xdsl.ir import SSAValue
 from ...dialects.onnx import OnnxOp, ops
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import producer
+from ..values import element_type, producer
 from .formulas import TOLERANCES, as_product, is_near, is_polynomial
-from .operands import element_type, in_either_order, operand, opset_around, scalar_of
+from .operands import in_either_order, operand, opset_around, scalar_of
 
 _SLOPE = math.sqrt(2 / math.pi)
 

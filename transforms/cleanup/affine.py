@@ -10,9 +10,9 @@ from ...dialects.dtypes import F16, F32, F64
 from ...dialects.onnx import OnnxOp, ops
 from ...interpreter.values import Array
 from ..facts import Facts
-from ..rewriting import Operand, array_of, producer
+from ..values import Operand, array_of, element_type, producer
 from .formulas import may_round, rounding_from
-from .operands import element_type, has_one_result, operand, rebuilt, with_constant
+from .operands import has_one_result, operand, rebuilt, with_constant
 
 _Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div
 _TYPES = (F16, F32, F64)

@@ -8,8 +8,8 @@ from ...dialects.dtypes import BF16, BOOL, F16, F32, F64, DType
 from ...dialects.onnx import OnnxOp, ops
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import producer
-from .operands import element_type, opset_around, rebuilt
+from ..values import element_type, producer
+from .operands import opset_around, rebuilt
 
 _SIGNIFICANT_BITS = {BF16: 8, F16: 11, F32: 24, F64: 53}
 

@@ -15,9 +15,8 @@ from ...dialects.specs import is_absent
 from ...interpreter import evaluate
 from ...interpreter.values import Array
 from ..facts import Facts
-from ..rewriting import array_of
+from ..values import array_of, element_type
 from .budget import SMALL_BYTES
-from .operands import element_type
 
 # DequantizeLinear would undo the quantization that a runtime looks for.
 _NEVER_FOLDED = (RandomOp, ops.Dropout, ops.DequantizeLinear)

@@ -12,8 +12,8 @@ from xdsl.ir import SSAValue
 from ...dialects.dtypes import F16, F32
 from ...dialects.onnx import OnnxOp, ops
 from ...interpreter.values import Array
-from ..rewriting import producer
-from .operands import element_type, scalar_of
+from ..values import element_type, producer
+from .operands import scalar_of
 
 TOLERANCES = {F16: 1e-3, F32: 1e-6}
 """How far a formula's constant may be off. Runtimes lack the fused ops for other types."""

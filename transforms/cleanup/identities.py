@@ -8,8 +8,8 @@ from xdsl.ir import SSAValue
 from ...dialects.onnx import OnnxOp, ops
 from ...lowering.sizes import same
 from ..facts import Facts
-from ..rewriting import array_of, producer
-from .operands import element_type, in_either_order, integers, operand, rebuilt, scalar_of
+from ..values import array_of, element_type, producer
+from .operands import in_either_order, integers, operand, rebuilt, scalar_of
 
 _Moves = ops.Reshape | ops.Flatten | ops.Squeeze | ops.Unsqueeze | ops.Expand | ops.Tile
 _Arithmetic = ops.Add | ops.Sub | ops.Mul | ops.Div | ops.Pow | ops.And | ops.Or

@@ -7,9 +7,9 @@ from ...dialects.onnx import OnnxOp, ops
 from ...lowering.sizes import same
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import array_of, producer
+from ..values import array_of, element_type, producer
 from .formulas import may_round
-from .operands import element_type, in_either_order, operand, rebuilt
+from .operands import in_either_order, operand, rebuilt
 from .transposes import permutation
 
 _TYPES = (F16, F32, F64)

@@ -8,10 +8,9 @@ from xdsl.ir import SSAValue
 from ...dialects.onnx import OnnxOp, ops
 from ..constructing import make_op
 from ..facts import Facts, all_same
-from ..rewriting import array_of, producer
+from ..values import array_of, element_type, producer
 from .formulas import TOLERANCES, is_polynomial
 from .operands import (
-    element_type,
     has_one_result,
     in_either_order,
     integers,

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from xdsl.ir import SSAValue
 
-from ...dialects.dtypes import DType
 from ...dialects.onnx import OnnxOp, Yield, ops
 from ...dialects.onnx.base import STORED_TYPES, encode_attributes, opset_at
 from ...dialects.onnx.hints import stored_spec
-from ...dialects.specs import TensorSpec, is_absent, refined, spec_of
+from ...dialects.specs import TensorSpec, is_absent, refined
 from ..facts import Facts
-from ..rewriting import Operand, array_of, value_of
+from ..values import Operand, array_of, value_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -35,10 +34,6 @@ def integers(op: OnnxOp, index: int, attribute: str) -> list[int] | None:
         return list(op.attribute(attribute) or ())
     array = array_of(given)
     return None if array is None else [int(item) for item in array.flat]
-
-
-def element_type(value: SSAValue) -> DType | None:
-    return spec.dtype if isinstance(spec := spec_of(value.type), TensorSpec) else None
 
 
 def scalar_of(value: SSAValue | None) -> Any:

@@ -11,8 +11,8 @@ from xdsl.ir import SSAValue
 from ...dialects.dtypes import STRING
 from ...dialects.onnx import OnnxOp, ops
 from ..facts import Facts
-from ..rewriting import producer
-from .operands import element_type, has_one_result, integers, operand, rebuilt, scalar_of
+from ..values import element_type, producer
+from .operands import has_one_result, integers, operand, rebuilt, scalar_of
 
 
 class _Padding(NamedTuple):

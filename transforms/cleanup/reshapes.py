@@ -11,7 +11,7 @@ from ...dialects.onnx import OnnxOp, ops
 from ...lowering.sizes import Size, low, same
 from ..constructing import make_op
 from ..facts import Facts, all_same
-from ..rewriting import array_of, producer
+from ..values import array_of, producer
 from .operands import rebuilt
 from .transposes import permutation
 

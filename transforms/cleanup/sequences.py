@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from ...dialects.onnx import OnnxOp, ops
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import producer
+from ..values import producer
 from .operands import scalar_of
 
 

@@ -17,8 +17,9 @@ from ...dialects.onnx.base import STORED_TYPES, ConstantBase, decode_attribute
 from ...dialects.specs import is_absent
 from ..constructing import make_op
 from ..facts import Facts, all_same, identity_of
-from ..rewriting import producer, replace
-from .operands import element_type, must_stay, opset_around
+from ..rewriting import replace
+from ..values import element_type, producer
+from .operands import must_stay, opset_around
 
 _Seen = ChainMap[Hashable, Any]
 """What is in scope: results by what they compute, and for a size the first (tensor, axis)."""

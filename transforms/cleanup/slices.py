@@ -10,7 +10,7 @@ from ...dialects.onnx import OnnxOp, ops
 from ...lowering.sizes import INT64_MAX, MAX_SIZE
 from ..constructing import make_op
 from ..facts import Facts
-from ..rewriting import array_of, producer
+from ..values import array_of, producer
 from .operands import integers, rebuilt
 
 

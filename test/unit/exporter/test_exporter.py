@@ -161,8 +161,7 @@ def test_each_output_gets_a_name_of_its_own():
 def test_the_opset_is_one_in_which_every_op_keeps_its_meaning():
     old, end = unary("%y", "SoftmaxV11", "%x", "{axis = 0}"), "return %y : tensor<2xf32>"
     assert from_text(function(old + end)).opset_import[0].version == 12
-    with pytest.raises(xdsl_onnx.Error, match="changed in 13, but Gelu needs opset 20"):
-        from_text(function(old + unary("%z", "Gelu") + end))
+    assert from_text(function(old + unary("%z", "Gelu") + end)).opset_import[0].version == 20
 
 
 def test_what_onnx_lacks_is_refused():

@@ -13,7 +13,7 @@ from xdsl_onnx.dialects.diagnostics import node_name
 from xdsl_onnx.dialects.names import set_onnx_name
 from xdsl_onnx.dialects.onnx import ops
 from xdsl_onnx.dialects.verification import verify
-from xdsl_onnx.rewrite import apply_patterns, array_of, constant, onnx_name, producer, replace
+from xdsl_onnx.rewrite import apply_patterns, array_of, cast, constant, onnx_name, producer, replace
 from xdsl_onnx.text import parse_module
 from xdsl_onnx.transforms.constructing import make_op
 
@@ -132,7 +132,7 @@ def test_a_called_function_keeps_its_result_type():
 @pytest.mark.parametrize(
     ("new", "message"),
     [
-        (lambda op: np.zeros(3), r"node 'divide' .* is replaced by float64\[3\]"),
+        (lambda op: np.array(["a"], object), r"node 'divide' .* is replaced by string\[1\]"),
         (lambda op: [], "is replaced by nothing"),
         (lambda op: op.args, "is replaced by 2 values"),
         (lambda op: make_op(ops.Neg, op), "uses its result"),
@@ -206,3 +206,16 @@ def test_a_number_beside_float64_keeps_its_digits():
     assert array_of(make_op(ops.CastLike, 0.1, x).input) == 0.1
     clip = make_op(ops.Clip, x, 0.1)  # At this opset the bound would be a float32 attribute.
     assert array_of(clip.min) == 0.1
+
+
+def test_a_rewrite_may_change_the_element_type():
+    def widen(op: ops.Neg | ops.Abs):
+        x = cast(op.x, "float64")
+        return None if x is op.x else make_op(type(op), x)
+
+    module = load("g (float[3] x) => (float[3] y) { a = Abs(x)  y = Neg(a) }", opset=11)
+    assert apply_patterns(module, widen)
+    verify(module)
+    assert op_types(module) == ["Cast", "Abs", "Cast", "Cast", "Neg", "Cast"]
+    (y,) = xdsl_onnx.run(module, [iota(3)])
+    assert y.dtype == np.float32 and y.tolist() == [-1, -2, -3]

@@ -1,0 +1,1 @@
+"""Compute in float16 where the numbers fit."""
