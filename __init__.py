@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from .support.providers import PROVIDERS
+
 if TYPE_CHECKING:
     from .api import Error, compile, from_text, load, lower, run, summary, to_onnx, to_text
     from .dialects import onnx as onnx
@@ -22,6 +24,8 @@ __all__ = [
     "to_onnx",
     "to_text",
 ]
+
+PROVIDERS["onnx rewrites"] = "xdsl_onnx.transforms.cleanup.stock"
 
 
 def __getattr__(name: str) -> Any:

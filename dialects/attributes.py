@@ -5,15 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
     BytesAttr,
     DenseArrayBase,
     FloatAttr,
-    FloatData,
-    IntAttr,
     IntegerAttr,
     IntegerType,
     NameLoc,
@@ -26,56 +24,50 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-_A = TypeVar("_A", bound=Attribute)
+from .xdsl_internals import new_data, new_float, new_integer, new_name_location
+
 SI64 = IntegerType(64, Signedness.SIGNED)
 NO_ATTRIBUTE = NoneAttr()
-
-
-def unchecked(cls: type[_A], **fields: object) -> _A:
-    """An attribute whose fields are known to be valid: a tenth of the constructor's cost."""
-    attribute = object.__new__(cls)
-    vars(attribute).update(fields)
-    return attribute
+_ARRAY: type[ArrayAttr[Attribute]] = ArrayAttr
 
 
 def string(text: str) -> StringAttr:
-    return unchecked(StringAttr, data=text)
+    return new_data(StringAttr, text)
 
 
 def name_location(name: str, inner: Attribute = NO_ATTRIBUTE) -> NameLoc:
-    return unchecked(NameLoc, desc=string(name), location=inner)
+    return new_name_location(string(name), inner)
 
 
 @lru_cache(maxsize=4096)
 def integer(value: int, signed: bool = False) -> Attribute:
     """An `i64`, or an `si64`."""
-    type_ = SI64 if signed else i64
-    return unchecked(IntegerAttr, value=unchecked(IntAttr, data=value), type=type_)
+    return new_integer(value, SI64 if signed else i64)
 
 
 def float64(value: float) -> Attribute:
-    return unchecked(FloatAttr, value=unchecked(FloatData, data=value), type=f64)
+    return new_float(value, f64)
 
 
 def float32(value: float) -> Attribute:
     (rounded,) = struct.unpack("f", struct.pack("f", value))
-    return unchecked(FloatAttr, value=unchecked(FloatData, data=rounded), type=f32)
+    return new_float(rounded, f32)
 
 
 def array(items: Iterable[Attribute]) -> ArrayAttr[Attribute]:
-    return unchecked(ArrayAttr, data=tuple(items))
+    return new_data(_ARRAY, tuple(items))
 
 
 def to_python(attribute: Attribute) -> Any:
     """A number, string or list of them. Any other attribute is returned as it is."""
     kind: type[Attribute] = type(attribute)
-    fields = attribute.__dict__
+    given: Any = attribute
     if kind is IntegerAttr or kind is FloatAttr:
-        return fields["value"].data
+        return given.value.data
     if kind is StringAttr or kind is BytesAttr:
-        return fields["data"]
+        return given.data
     if kind is ArrayAttr:
-        return [to_python(item) for item in fields["data"]]
+        return [to_python(item) for item in given.data]
     if kind is DenseArrayBase:
-        return list(cast(Any, attribute).get_values())
+        return list(given.get_values())
     return attribute

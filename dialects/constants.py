@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, BuiltinAttribute, Data
 
-from .attributes import unchecked
 from .dense_printing import print_dense
 from .diagnostics import Invalid
 from .elements import CHUNK_BYTES, Elements, PackedElements
 from .specs import TensorSpec, onnx_type, spec_of
+from .xdsl_internals import new_data
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -28,7 +28,7 @@ class TensorAttr(Data[tuple[Elements, Attribute]], BuiltinAttribute):
     @staticmethod
     def of(elements: Elements, type_: Attribute | None = None) -> TensorAttr:
         type_ = type_ or onnx_type(TensorSpec(elements.dtype, elements.shape))
-        return unchecked(TensorAttr, data=(elements, type_))
+        return new_data(TensorAttr, (elements, type_))
 
     @property
     def elements(self) -> Elements:

@@ -10,8 +10,8 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 
 from . import dtypes, onnx_types, torch_types
-from .attributes import NO_ATTRIBUTE, array, unchecked
 from .dtypes import DType
+from .xdsl_internals import new_data, new_tensor_type
 
 Shape = tuple[int | None, ...]
 
@@ -113,9 +113,7 @@ def onnx_type(spec: Spec, signed: bool = False) -> Attribute:
     if spec.shape is None:
         return builtin.UnrankedTensorType(element)
     sizes = (builtin.DYNAMIC_INDEX if size is None else size for size in spec.shape)
-    shape = array(unchecked(builtin.IntAttr, data=size) for size in sizes)
-    tensor_type = cast("type[Attribute]", builtin.TensorType)
-    return unchecked(tensor_type, shape=shape, element_type=element, encoding=NO_ATTRIBUTE)
+    return new_tensor_type(element, sizes)
 
 
 @lru_cache(maxsize=8192)
@@ -125,7 +123,9 @@ def torch_type(spec: Spec) -> Attribute:
     if isinstance(spec, OptionalSpec):
         return torch_types.OptionalType(torch_type(spec.element))
     element = spec.dtype and element_type(spec.dtype, signed=True)
-    return unchecked(torch_types.ValueTensorType, data=(spec.shape, element), spec=spec)
+    type_ = new_data(torch_types.ValueTensorType, (spec.shape, element))
+    vars(type_)["spec"] = spec
+    return type_
 
 
 def compatible(first: Spec, second: Spec) -> bool:

@@ -10,8 +10,6 @@ from xdsl.dialects import arith, cf, linalg, math, scf, tensor
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
-    BytesAttr,
-    DenseIntOrFPElementsAttr,
     TensorType,
 )
 from xdsl.dialects.linalg.abstract_ops import ConvOperation, NamedOperation, PoolingOperation
@@ -22,11 +20,11 @@ from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.traits import Pure
 
-from .attributes import unchecked
 from .constants import Elements, TensorAttr
 from .diagnostics import Unsupported
 from .dtypes import BOOL
 from .specs import TensorSpec, onnx_type
+from .xdsl_internals import new_dense
 
 
 def dense(elements: Elements) -> Attribute:
@@ -36,10 +34,10 @@ def dense(elements: Elements) -> Attribute:
         raise Unsupported("has a constant whose data was elided from the text")
     if elements.dtype is BOOL and not isinstance(data, tuple):  # xDSL extends the sign.
         data = bytes(data).replace(b"\x01", b"\xff")
-    stock: Any = DenseIntOrFPElementsAttr
     type_ = onnx_type(TensorSpec(elements.dtype, elements.shape))
-    exact = TensorAttr.of(elements, type_)
-    return unchecked(stock, type=type_, data=unchecked(BytesAttr, data=data), exact=exact)
+    stock = new_dense(type_, data)
+    vars(stock)["exact"] = TensorAttr.of(elements, type_)
+    return stock
 
 
 @irdl_op_definition

@@ -1,15 +1,78 @@
-"""Every use of a private name of xDSL. A new release of xDSL can break only this module."""
+"""Every use of xDSL's private names, and of how it lays out its attributes.
+
+A new release of xDSL that keeps its public interface can break only this module.
+"""
 
 # pyright: reportPrivateUsage=false
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from xdsl.context import Context
-from xdsl.ir import Attribute, Block, Dialect, Operation, SSAValue, SSAValues, Use
+from xdsl.dialects import builtin
+from xdsl.ir import Attribute, Block, Data, Dialect, Operation, SSAValue, SSAValues, Use
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+
+_A = TypeVar("_A", bound=Attribute)
+_D = TypeVar("_D", bound=Data[Any])
+_NONE = builtin.NoneAttr()
+
+
+def _unchecked(kind: type[_A], **fields: object) -> _A:
+    """An attribute whose fields are known to be valid: a tenth of the constructor's cost."""
+    attribute = object.__new__(kind)
+    vars(attribute).update(fields)
+    return attribute
+
+
+def new_data(kind: type[_D], data: object) -> _D:
+    return _unchecked(kind, data=data)
+
+
+def new_integer(value: int, type_: Attribute) -> Attribute:
+    kind: Any = builtin.IntegerAttr
+    return _unchecked(kind, value=_unchecked(builtin.IntAttr, data=value), type=type_)
+
+
+def new_float(value: float, type_: Attribute) -> Attribute:
+    kind: Any = builtin.FloatAttr
+    return _unchecked(kind, value=_unchecked(builtin.FloatData, data=value), type=type_)
+
+
+def new_dense(type_: Attribute, data: object) -> Attribute:
+    """On the bytes of `data`, which are not copied."""
+    kind: Any = builtin.DenseIntOrFPElementsAttr
+    return _unchecked(kind, type=type_, data=_unchecked(builtin.BytesAttr, data=data))
+
+
+def new_tensor_type(element: Attribute, sizes: Iterable[int]) -> Attribute:
+    kind: Any = builtin.TensorType
+    shape = _new_array(_unchecked(builtin.IntAttr, data=size) for size in sizes)
+    return _unchecked(kind, shape=shape, element_type=element, encoding=_NONE)
+
+
+def new_function_type(
+    inputs: Iterable[Attribute], outputs: Iterable[Attribute]
+) -> builtin.FunctionType:
+    return _unchecked(builtin.FunctionType, inputs=_new_array(inputs), outputs=_new_array(outputs))
+
+
+def _new_array(items: Iterable[Attribute]) -> Attribute:
+    kind: Any = builtin.ArrayAttr
+    return _unchecked(kind, data=tuple(items))
+
+
+def new_name_location(name: builtin.StringAttr, inner: Attribute) -> builtin.NameLoc:
+    return _unchecked(builtin.NameLoc, desc=name, location=inner)
+
+
+def new_file_location(
+    filename: builtin.StringAttr, line: builtin.IntAttr, column: builtin.IntAttr
+) -> builtin.FileLineColLoc:
+    return _unchecked(builtin.FileLineColLoc, filename=filename, line=line, column=column)
 
 
 def set_type(value: SSAValue, type_: Attribute) -> None:

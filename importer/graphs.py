@@ -20,8 +20,7 @@ from ..dialects.diagnostics import Error, Invalid
 from ..dialects.functions import NAME, port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
 from ..dialects.onnx import OPERATORS, Custom, NoValue, OnnxOp, Yield, ops
-from ..dialects.onnx.base import OPSET, STORED_TYPES, encode_attribute
-from ..dialects.onnx.defaults import DEFAULT_OF
+from ..dialects.onnx.base import DEFAULT_OF, OPSET, STORED_TYPES, encode_attribute
 from ..dialects.onnx.metadata import INPUT_NAMES, OUTPUT_NAMES
 from ..dialects.onnx.result_types import result_specs
 from ..dialects.onnx.schema import NEWEST_OPSET, schema_of

@@ -14,7 +14,6 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import (
     BytesAttr,
     DenseArrayBase,
-    DenseIntOrFPElementsAttr,
     FunctionType,
     FusedLoc,
     LocationAttr,
@@ -26,12 +25,12 @@ from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRTokenKind, PunctuationSpelling
 
 from ..dialects import dtypes
-from ..dialects.attributes import NO_ATTRIBUTE, integer, unchecked
+from ..dialects.attributes import NO_ATTRIBUTE, integer
 from ..dialects.constants import TensorAttr
 from ..dialects.dense_syntax import parse_optional_dense
 from ..dialects.quoting import unquote
 from ..dialects.specs import TensorSpec, spec_of
-from ..dialects.xdsl_internals import OpenParser
+from ..dialects.xdsl_internals import OpenParser, new_dense
 from ..support.limits import MAX_ALIAS_GROWTH, MAX_EXPANDED_ELEMENTS, MAX_NESTING, MAX_RANK
 from .known_types import TYPE, KnownTypes
 from .lexer import SUFFIX, LazyToken, Lexer
@@ -209,8 +208,7 @@ class AttributeParser(OpenParser):
             data *= elements.count
         if elements.dtype is dtypes.BOOL:
             data = data.replace(b"\x01", b"\xff")
-        stock = cast("type[Attribute]", DenseIntOrFPElementsAttr)
-        return unchecked(stock, type=dense.type, data=BytesAttr(data))
+        return new_dense(dense.type, data)
 
     def parse_dense_literal_type(self) -> Any:
         start, type_ = self.pos, super().parse_dense_literal_type()

@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import TypeAttribute
 
 from ..dialects import dtypes
-from ..dialects.attributes import array, unchecked
 from ..dialects.specs import TensorSpec, onnx_type, torch_type
+from ..dialects.xdsl_internals import new_function_type
 from ..support.limits import MAX_RANK
 
 TYPE = re.compile(
@@ -37,9 +37,7 @@ class KnownTypes(dict[str, TypeAttribute]):
                 break
             position = match.end()
             if separator == ") -> ":
-                return unchecked(
-                    FunctionType, inputs=array(types), outputs=array([known])
-                ), position
+                return new_function_type(types, [known]), position
             types.append(known)
             separator = ", " if text.startswith(",", position) else ") -> "
         return None

@@ -15,11 +15,11 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ..dialects.attributes import name_location, string, unchecked
+from ..dialects.attributes import name_location, string
 from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.resources import resource_section
 from ..dialects.verification import verify
-from ..dialects.xdsl_internals import append_new, set_exact_name
+from ..dialects.xdsl_internals import append_new, new_data, new_file_location, set_exact_name
 from ..support.collector import collector_paused
 from ..support.limits import MAX_NESTING
 from ..support.progress import track
@@ -58,7 +58,7 @@ def parse_module(
 
 @lru_cache(maxsize=4096)
 def _number(value: int) -> IntAttr:
-    return unchecked(IntAttr, data=value)
+    return new_data(IntAttr, value)
 
 
 class _Positions:
@@ -78,7 +78,7 @@ class _Positions:
             self._line_start = text.rfind("\n", self._offset, offset) + 1
         self._offset = offset
         line, column = _number(self._line), _number(offset - self._line_start + 1)
-        return unchecked(FileLineColLoc, filename=self._filename, line=line, column=column)
+        return new_file_location(self._filename, line, column)
 
 
 class _Values(dict[str, tuple[SSAValue, ...]]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from io import StringIO
-from typing import IO, Any, TypedDict, Unpack
+from typing import IO, Any, TypedDict, Unpack, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -19,13 +19,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 
-from ..dialects.attributes import to_python, unchecked
+from ..dialects.attributes import to_python
 from ..dialects.constants import TensorAttr, as_tensor_attr
 from ..dialects.dense_printing import ELIDED, print_dense
 from ..dialects.dense_syntax import shaped_spec
 from ..dialects.quoting import quote
 from ..dialects.specs import onnx_type
-from ..dialects.xdsl_internals import OpenPrinter, operands_of
+from ..dialects.xdsl_internals import OpenPrinter, new_dense, operands_of
 from ..support.progress import track
 from .value_names import ValueNames
 
@@ -142,16 +142,16 @@ class ModulePrinter(OpenPrinter):
         self.print_function_type(op.operand_types, op.result_types)
 
     def print_attribute(self, attribute: Attribute) -> None:
-        kind, fields = type(attribute), attribute.__dict__
+        kind, given = type(attribute), cast(Any, attribute)
         if known := self._spellings.get(id(attribute)):
             self._pieces.append(known[0])
         elif kind is StringAttr:
             self.print_string(quote(to_python(attribute)))
-        elif kind is IntegerAttr and (type_ := self._spell_type(fields["type"])) != "i1":
+        elif kind is IntegerAttr and (type_ := self._spell_type(given.type)) != "i1":
             self._pieces.append(f"{to_python(attribute)} : {type_}")
         elif kind is ArrayAttr:
             self._pieces.append("[")
-            self.print_list(fields["data"], self._print_array_item)
+            self.print_list(given.data, self._print_array_item)
             self._pieces.append("]")
         elif kind is TensorAttr or kind is DenseIntOrFPElementsAttr:
             self._print_constant(attribute)
@@ -162,7 +162,7 @@ class ModulePrinter(OpenPrinter):
 
     def _print_array_item(self, item: Attribute) -> None:
         """MLIR leaves out the default types here."""
-        type_ = self._spell_type(item.__dict__["type"]) if type(item) in _NUMBERS else ""
+        type_ = self._spell_type(cast(Any, item).type) if type(item) in _NUMBERS else ""
         if type_ == "i64":
             self._pieces.append(str(to_python(item)))
         elif type_ == "f64" and float(short := f"{to_python(item):.6e}") - to_python(item) == 0:
@@ -257,11 +257,11 @@ def _exact_constant(attribute: Attribute) -> TensorAttr | None:
     """xDSL's own constants are printed our way too, if ONNX has their element type."""
     if isinstance(attribute, TensorAttr):
         return attribute
-    fields = vars(attribute)
-    if (spec := shaped_spec(fields["type"])) is None or spec.dtype is None:
+    dense: Any = attribute
+    if (spec := shaped_spec(dense.type)) is None or spec.dtype is None:
         return None
-    as_tensor = unchecked(type(attribute), type=onnx_type(spec), data=fields["data"])
-    return TensorAttr.of(as_tensor_attr(as_tensor).elements, fields["type"])
+    as_tensor = new_dense(onnx_type(spec), dense.data.data)
+    return TensorAttr.of(as_tensor_attr(as_tensor).elements, dense.type)
 
 
 def _custom_name(op: Operation) -> str:

@@ -17,7 +17,8 @@ from ..dialects.diagnostics import Diagnostic, Error, node_name
 from ..dialects.dtypes import F64
 from ..dialects.functions import DIM_NAMES, entry_function, is_linalg
 from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter, signless
-from ..dialects.onnx.defaults import DEFAULT_OF, is_default
+from ..dialects.onnx.base import DEFAULT_OF
+from ..dialects.onnx.defaults import is_default
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral

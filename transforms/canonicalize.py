@@ -6,12 +6,32 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.transforms.canonicalize import CanonicalizePass
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+)
+from xdsl.transforms.canonicalize import CanonicalizationRewritePattern
+from xdsl.transforms.dead_code_elimination import region_dce
 
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 
 _FRAME = ("builtin.module", "func.func", "func.return")
+
+
+class _OtherDialects(RewritePattern):
+    """xDSL's canonicalize, but not on onnx ops, whose traits know nothing of our options."""
+
+    def __init__(self, ctx: Context) -> None:
+        patterns: list[RewritePattern] = [CanonicalizationRewritePattern()]
+        self._stock = GreedyRewritePatternApplier(patterns, ctx, folding_enabled=True)
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not op.name.startswith("onnx."):
+            self._stock.match_and_rewrite(op, rewriter)
 
 
 @dataclass(frozen=True)
@@ -35,7 +55,8 @@ class Canonicalize(ModulePass):
         names = {inner.name for inner in module.walk()}
         onnx_names = {name for name in names if name.startswith("onnx.")}
         if names.difference(onnx_names, _FRAME):
-            CanonicalizePass().apply(ctx, module)
+            walker = PatternRewriteWalker(_OtherDialects(ctx), post_walk_func=region_dce)
+            walker.rewrite_module(module)
         # A torch.operator may have been left for the next tool, which must still find it so.
         if onnx_names and not has_torch_form(module):
             from .cleanup.driver import clean_up

@@ -14,6 +14,7 @@ from xdsl.rewriter import Rewriter
 from ..dialects.diagnostics import Error, node_name
 from ..dialects.functions import NAME, Port, entry_function, inputs_of, outputs_of, port_attributes
 from ..dialects.names import onnx_name, set_onnx_name
+from ..dialects.onnx.defaults import defaults_of
 from ..dialects.onnx.hints import stored_spec
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import Spec, TensorSpec, innermost, is_absent, onnx_type, spec_of
@@ -51,6 +52,9 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
         value.replace_all_uses_with(argument)
         ports[argument] = Port(starts[value], type_, {})
     erase_unused(block)
+    for _, default in defaults_of(function):
+        if default.result.first_use is None:
+            block.erase_op(default)
     for argument in reversed(block.args):
         if argument.first_use is None and ports[argument].name in inputs:
             raise Error(f"no output depends on {ports[argument].name!r}, so it cannot be an input")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from xdsl.ir import Block, Operation
 from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 
+from ..dialects.onnx.defaults import is_default
+
 
 def erase_unused(block: Block) -> bool:
     """One sweep from the end. Says whether it erased any."""
@@ -21,6 +23,6 @@ def erase_unused(block: Block) -> bool:
 
 def _has_no_effect(op: Operation) -> bool:
     """No ONNX node has one, though a random or unknown operator is not marked pure."""
-    if not op.name.startswith("onnx."):
+    if not op.name.startswith("onnx.") or is_default(op):
         return would_be_trivially_dead(op)
     return all(x.name.startswith("onnx.") or would_be_trivially_dead(x) for x in op.walk())

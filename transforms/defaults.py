@@ -11,8 +11,8 @@ from ..dialects.constants import TensorAttr
 from ..dialects.diagnostics import Diagnostic, warn
 from ..dialects.functions import DIM_NAMES, Port, entry_function, port_attributes
 from ..dialects.names import onnx_name, pass_on_name
-from ..dialects.onnx.base import ConstantBase
-from ..dialects.onnx.defaults import DEFAULT, DEFAULT_OF, defaults_of, optional_inputs
+from ..dialects.onnx.base import DEFAULT_OF, ConstantBase
+from ..dialects.onnx.defaults import DEFAULT, defaults_of, optional_inputs
 from ..dialects.onnx.metadata import metadata_of
 from .rewriting import replace
 from .values import constant

@@ -14,6 +14,7 @@ from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.dtypes import STRING
 from ..dialects.names import pass_on_name
 from ..dialects.onnx import ops
+from ..dialects.onnx.defaults import is_default
 from ..dialects.placing import in_no_block, settle
 from ..dialects.specs import (
     compatible,
@@ -168,7 +169,7 @@ def erase_dead(pending: list[Any], rewriter: PatternRewriter) -> None:
 
     while pending:
         op = pending.pop()
-        if not isinstance(op, Operation) or op.parent is None or not op.results:
+        if not isinstance(op, Operation) or op.parent is None or not op.results or is_default(op):
             continue
         # No onnx op has an effect, though a random one or an unknown one is not marked pure.
         is_unused = all(result.first_use is None for result in op.results)

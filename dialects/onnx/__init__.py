@@ -3,8 +3,10 @@
 docs/onnx-dialect.md lists what is public.
 """
 
-from xdsl.ir import Dialect
+from xdsl.dialect_interfaces.constant_materialization import ConstantMaterializationInterface
+from xdsl.ir import Attribute, Dialect, Operation
 
+from ..constants import TensorAttr
 from ..onnx_types import TYPES
 from . import ops
 from .base import OnnxOp
@@ -53,8 +55,15 @@ _ONNX_MLIR_SPELLINGS = [
     ),
 ]
 
+
+class _Constants(ConstantMaterializationInterface):
+    def materialize_constant(self, value: Attribute, type: Attribute) -> Operation | None:
+        return ops.Constant((), [type], {"value": value}) if isinstance(value, TensorAttr) else None
+
+
 ONNX = Dialect(
     "onnx",
     [*OPERATORS.values(), *_ONNX_MLIR_SPELLINGS, Custom, EntryPoint, NoValue, Return, Yield],
     TYPES,
+    [_Constants()],
 )

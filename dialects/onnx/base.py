@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from xdsl.dialects.builtin import BytesAttr
-from xdsl.ir import Attribute, Operation, TypeAttribute
-from xdsl.traits import Pure, RecursiveMemoryEffect
+from xdsl.ir import Attribute, Operation, OpTraits, TypeAttribute
+from xdsl.traits import ConstantLike, Pure, RecursiveMemoryEffect
 
 from .. import attributes as attrs
 from ..base import Op, traits
@@ -15,6 +15,7 @@ from ..constants import Elements, TensorAttr, as_tensor_attr
 from ..diagnostics import Diagnostic, Error, Invalid
 from ..dtypes import BY_ONNX_CODE, F32, I64, STRING
 from ..specs import dtype_of, element_type
+from .folding import Canonicalizes, Folds
 from .python_values import kind_of, plain_value
 from .schema import NEWEST_OPSET, NO_SCHEMA, Key, Schema, newest_opset, schema_of
 
@@ -29,6 +30,9 @@ TORCH_FUNCTION_OPSET = "torch.onnx_meta.opset_version"
 
 STORED_TYPES = "onnx.stored_types"
 """The result types that a model file gave. They may be stale, so they are only hints."""
+
+DEFAULT_OF = "onnx.default_of"
+"""On a constant: the name of the input whose default value it is."""
 
 _T = TypeVar("_T")
 
@@ -46,6 +50,10 @@ class Accessor(Generic[_T]):
         op.set_attribute(self.name, value)
 
 
+def _with_rewrites(own: OpTraits) -> OpTraits:
+    return traits(*own, Folds(), Canonicalizes())
+
+
 class OnnxOp(Op):
     """An operator of any domain. An absent operand or result has type `none`."""
 
@@ -61,6 +69,7 @@ class OnnxOp(Op):
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls) and not any("op_type" in vars(base) for base in cls.__mro__):
             cls.op_type = cls.name.removeprefix("onnx.")
+            cls.traits = _with_rewrites(cls.traits)
 
     @classmethod
     def newest_schema(cls) -> Schema:
@@ -123,8 +132,18 @@ class RegionOp(OnnxOp):
     traits = traits(RecursiveMemoryEffect())
 
 
+class _PureUnlessAnInput(Pure):
+    """A default value must outlast its uses, since callers may still give that input."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> Any:
+        return None if DEFAULT_OF in op.attributes else super().get_effects(op)
+
+
 class ConstantBase(OnnxOp):
     """`onnx.Constant dense<...> : type`, the one op with a custom form."""
+
+    traits = traits(_PureUnlessAnInput(), ConstantLike())
 
     @property
     def elements(self) -> Elements:

@@ -11,10 +11,8 @@ from xdsl.dialects.func import FuncOp
 
 from ..attributes import to_python
 from ..functions import Port, port_with
-from .base import ConstantBase
+from .base import DEFAULT_OF, ConstantBase
 
-DEFAULT_OF = "onnx.default_of"
-"""On a constant: the name of the input whose default value it is."""
 DEFAULT = "onnx.default"
 """On an argument: the default value with which it is written to a model."""
 

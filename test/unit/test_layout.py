@@ -70,3 +70,9 @@ def test_no_modules_import_each_other():
 
 def test_the_lowering_knows_no_target():
     assert not [path for path in ROOT.glob("lowering/**/*.py") if b"IREE" in path.read_bytes()]
+
+
+def test_one_module_makes_xdsls_attributes_without_their_constructors():
+    fills_fields = re.compile(rb"object\.__new__\(.*\n.*vars\(|\b_unchecked\(")
+    found = [name for name, path in modules().items() if fills_fields.search(path.read_bytes())]
+    assert found == ["xdsl_onnx.dialects.xdsl_internals"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, get_type_hints
 
@@ -44,7 +44,7 @@ from .sharing import share_values
 
 Pattern = Callable[[Any, Facts], Any]
 
-_EXACT: list[Pattern] = [
+EXACT: list[Pattern] = [
     *identities.PATTERNS,
     *casts.PATTERNS,
     *reshapes.PATTERNS,
@@ -64,12 +64,26 @@ _FIRST_OPSET = 7
 _MOST_ROUNDS = 20
 
 
+class PatternTable:
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._patterns = [(get_type_hints(pattern)["op"], pattern) for pattern in patterns]
+        self._by_class: dict[type[OnnxOp], list[Pattern]] = {}
+
+    def replacements(self, op: OnnxOp, facts: Facts) -> Iterator[Any]:
+        if type(op) not in self._by_class:
+            self._by_class[type(op)] = [x for kind, x in self._patterns if isinstance(op, kind)]
+        patterns = self._by_class[type(op)]
+        for pattern in patterns if patterns and op.opset >= _FIRST_OPSET else ():
+            with suppress(Error):  # An invalid op may stand in a branch that is never taken.
+                if (new := pattern(op, facts)) is not None:
+                    yield new
+
+
 class _Patterns(RewritePattern):
     def __init__(self, folder: Folder, budget: Budget, patterns: Sequence[Pattern]) -> None:
         self.facts = Facts({})
         self._folder, self._budget = folder, budget
-        self._patterns = [(get_type_hints(pattern)["op"], pattern) for pattern in patterns]
-        self._by_class: dict[type[OnnxOp], list[Pattern]] = {}
+        self._table = PatternTable(patterns)
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         if not isinstance(op, OnnxOp) or isinstance(op, ConstantBase | Custom):
@@ -86,14 +100,8 @@ class _Patterns(RewritePattern):
             return op.args[0]
         if (folded := self._folder.folded(op, self.facts, self._budget.left)) is not None:
             return folded
-        if type(op) not in self._by_class:
-            self._by_class[type(op)] = [x for kind, x in self._patterns if isinstance(op, kind)]
-        patterns = self._by_class[type(op)]
-        for pattern in patterns if patterns and op.opset >= _FIRST_OPSET else ():
-            with suppress(Error):  # An invalid op may stand in a branch that is never taken.
-                if (new := pattern(op, self.facts)) is not None and self._budget.allows(new):
-                    return new
-        return None
+        allowed = filter(self._budget.allows, self._table.replacements(op, self.facts))
+        return next(allowed, None)
 
 
 def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
@@ -112,7 +120,7 @@ def clean_up(module: ModuleOp, limits: FoldingLimits, *, fuse: bool) -> None:
 
 def _rewrite(module: ModuleOp, functions: list[FuncOp], limits: FoldingLimits, fuse: bool) -> None:
     called, budget = called_functions(module), Budget(module, limits.max_growth_bytes)
-    patterns = _Patterns(Folder(limits), budget, _EXACT + _FUSIONS if fuse else _EXACT)
+    patterns = _Patterns(Folder(limits), budget, EXACT + _FUSIONS if fuse else EXACT)
     for _ in range(_MOST_ROUNDS):
         facts = patterns.facts = Facts({})
         budget.recount()

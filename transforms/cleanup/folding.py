@@ -11,6 +11,7 @@ from ...dialects.diagnostics import Error
 from ...dialects.dtypes import STRING
 from ...dialects.onnx import OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase, RandomOp
+from ...dialects.onnx.defaults import is_default
 from ...dialects.specs import is_absent
 from ...interpreter import evaluate
 from ...interpreter.values import Array
@@ -63,7 +64,7 @@ def _has_constant_operands(op: OnnxOp) -> bool:
         return False
     for value in op.args:
         is_known = isinstance(value.owner, ConstantBase) and value.owner.elements.data is not None
-        if not is_known and not is_absent(value.type):
+        if (not is_known or is_default(value.owner)) and not is_absent(value.type):
             return False
     made = [element_type(value) for value in op.results if not is_absent(value.type)]
     # Runtimes do not agree on how a number is spelled.

@@ -39,9 +39,9 @@ def image_scaler(op: former.ImageScaler, step: Step) -> SSAValue:
 
 @upgrade(former.Crop, to=EXPERIMENTAL_REMOVED_IN)
 def crop(op: former.Crop, step: Step) -> SSAValue:
-    if len(op.border or ()) != 4 or len(op.scale or ()) not in (0, 2):
+    if len(border := op.border or []) != 4 or len(op.scale or ()) not in (0, 2):
         raise Invalid("needs four widths as its border, and two as its scale if it has one")
-    left, top, right, bottom = op.border or ()
+    left, top, right, bottom = border
     starts, ends = np.array([top, left]), np.array([-bottom or INT64_MAX, -right or INT64_MAX])
     return step.make(ops.Slice, op.input, starts, starts + op.scale if op.scale else ends, [2, 3])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -133,7 +134,7 @@ def asymmetric_resize(op: ops.Resize, step: Step) -> OnnxOp:
     x, scales = op.args
 
     def resized(x: SSAValue | OnnxOp, scales: SSAValue, rounding: str | None) -> OnnxOp:
-        how = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": rounding}
+        how: Any = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": rounding}
         no_region = np.zeros(0, np.float32)
         return make_op(ops.Resize, x, no_region, scales, opset=step.opset, mode=op.mode, **how)
 

@@ -14,20 +14,17 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     UNKNOWN_LOC,
     DenseArrayBase,
-    FloatAttr,
-    FloatData,
-    IntAttr,
-    IntegerAttr,
     LocationAttr,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ....dialects.attributes import integer, string, unchecked
+from ....dialects.attributes import integer, string
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, F32, F64, I64, DType
 from ....dialects.upstream import OPS
+from ....dialects.xdsl_internals import new_float, new_integer
 from ...sizes import Condition, Flag, Size, Symbol, low
 from .types import INDEX, INDEX_TYPE, scalar_type
 
@@ -188,11 +185,11 @@ class Emitter:
         if dtype.is_float and dtype.bits < 16:  # xDSL cannot print all of these.
             return self.create("arith.truncf", [self.constant(value, F32)], [type_])
         if dtype.is_float:
-            number: Any = unchecked(FloatAttr, value=FloatData(value), type=type_)
+            number = new_float(value, type_)
         else:
             half = 1 << dtype.bits - 1
             signed = (int(value) + half) % (2 * half) - half
-            number = unchecked(IntegerAttr, value=unchecked(IntAttr, data=signed), type=type_)
+            number = new_integer(signed, type_)
         return self.create("arith.constant", [], [type_], {"value": number})
 
     def index(self, size: Size) -> SSAValue:

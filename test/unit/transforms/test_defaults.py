@@ -11,7 +11,7 @@ from cleanup_support import cleaned
 import xdsl_onnx
 from support import iota, parse_model
 from xdsl_onnx.dialects.onnx import ops
-from xdsl_onnx.rewrite import array_of
+from xdsl_onnx.rewrite import apply_patterns, array_of
 from xdsl_onnx.text.context import new_context
 from xdsl_onnx.text.weights import write_weights
 from xdsl_onnx.tools import run
@@ -80,3 +80,13 @@ def test_a_run_may_replace_them(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["xdsl-onnx-run", str(path), *flags])
     assert run.main() == 0
     assert [y.shape for y in np.load(tmp_path / "y.npz").values()] == [(6, 1), (3,)]
+
+
+def test_one_that_loses_its_last_use_stays_an_input():
+    def drop(op: ops.Neg):
+        return iota(3)
+
+    apply_patterns(module := xdsl_onnx.load(MODEL), drop)
+    assert xdsl_onnx.to_onnx(module).graph.input == MODEL.graph.input
+    part = xdsl_onnx.to_onnx(xdsl_onnx.load(MODEL, outputs=["y"]))
+    assert [port.name for port in part.graph.input] == ["x", "s"]
