@@ -57,7 +57,7 @@ def _with_rewrites(own: OpTraits) -> OpTraits:
 class OnnxOp(Op):
     """An operator of any domain. An absent operand or result has type `none`."""
 
-    traits = traits(Pure())
+    traits = OpTraits(lambda: (Pure(),))
     domain: ClassVar[str] = ""
     op_type: ClassVar[str]
     """The operator's name in ONNX, which onnx-mlir's other spellings of it inherit."""
