@@ -45,6 +45,7 @@ mutate: .venv/installed
 	$(BIN)/python scripts/score_checker.py
 
 iree: .venv/installed-test
+	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q test/unit/targets/test_forbidden_inputs.py -k iree
 	$(BIN)/python scripts/sweep_iree.py $(ARGS)
 	$(BIN)/python scripts/generate_operator_docs.py
 

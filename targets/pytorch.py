@@ -61,7 +61,7 @@ class _OnPyTorch(Executable):
 
     def run(self, arguments: list[Any]) -> list[Any]:
         try:
-            outputs = self._call(self._module, arguments)
+            outputs = self._call(self._module.forward, arguments)  # A call would print its failure.
         except Unsupported as error:
             raise Error(f"an input {error}") from None
         except _FAILURES:

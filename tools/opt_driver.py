@@ -151,6 +151,10 @@ class Driver:
             with self._timed(pass_.name), blaming_its_author(pass_):
                 self._apply(pass_, module)
             self._dump("After", pass_, module)
+        if self.args.emit == "mlir" and any(not getattr(each, "plain", True) for each in passes):
+            from ..targets.iree.limits import warn_of_float64
+
+            warn_of_float64(module)
         return module
 
     def _read(self, part: _Part) -> ModuleOp:

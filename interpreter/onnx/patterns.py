@@ -61,6 +61,8 @@ def reverse_sequence(op: ops.ReverseSequence, x: Array, lengths: Array) -> Array
 @kernel(ops.OneHot)
 def one_hot(op: ops.OneHot, indices: Array, depth: Array, values: Array) -> Array:
     count, axis = int(depth.item()), axis_in(op.axis, indices.ndim + 1)
+    if count < 0:
+        raise Invalid(f"has a depth of {count}")
     reserve((max(indices.size, 1), count), 8)
     places = np.expand_dims(indices.astype(np.int64), axis)
     if op.version >= 11:

@@ -10,8 +10,18 @@ import numpy as np
 from onnx import AttributeProto, helper
 from onnx.reference import ReferenceEvaluator
 
+from ...dialects.diagnostics import Invalid
 from ...dialects.onnx import OnnxOp
 from ...dialects.specs import is_absent
+
+
+def _check_positions(op: OnnxOp, operands: tuple[Any, ...]) -> None:
+    """NumPy would count a negative one from the end."""
+    place = {"RotaryEmbedding": 3, "TensorScatter": 2}.get(op.op_type, len(operands))
+    is_given = place < len(operands) and operands[place] is not None
+    is_circular = op.op_type == "TensorScatter" and op.attribute("mode") == "circular"
+    if is_given and not is_circular and (operands[place] < 0).any():
+        raise Invalid("has a negative position")
 
 
 def reference_function(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
@@ -28,6 +38,7 @@ def reference_function(op: OnnxOp) -> Callable[..., tuple[Any, ...]]:
     evaluator: Any = cache(lambda: ReferenceEvaluator(graph, opsets={"": op.opset}))
 
     def evaluate(*operands: Any) -> tuple[Any, ...]:
+        _check_positions(op, operands)
         # As read-only views, since other ops may still need them.
         feeds = {name: np.broadcast_to(x, x.shape) for name, x in zip(inputs, operands) if name}
         results = [np.asarray(result) for result in evaluator().run(None, feeds)]

@@ -143,6 +143,8 @@ def resize(op: ops.Resize, x: Array, *operands: Array | None) -> Array:
     dims = axes_in(op.axes or range(x.ndim), x.ndim)
     sizes = [x.shape[dim] for dim in dims]
     if wanted is not None:
+        if wanted.min() < 0:
+            raise Invalid(f"has a negative size in {ints(wanted)}")
         axes = _by_sizes(sizes, ints(wanted), op.keep_aspect_ratio_policy)
     elif scales is not None:
         axes = _by_scales(sizes, scales)

@@ -60,7 +60,8 @@ def cosine_window(op: OnnxOp, size: Array) -> Array:
         terms = (25 / 46, -21 / 46) if op.version < 29 else (op.alpha, -op.beta)
     else:
         terms = (0.5, -0.5) if isinstance(op, ops.HannWindow) else (0.42, -0.5, 0.08)
-    count = size.item()
+    if (count := size.item()) < 0:
+        raise Invalid(f"has a size of {count}")
     reserve([count], 8)
     angles: Array = (
         2 * np.pi * positions(count) / (count if op.attribute("periodic") else count - 1)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 from ...dialects import dtypes
@@ -97,10 +99,26 @@ def show(shape: Shape) -> str:
     return "[" + ",".join(str(size) if isinstance(size, int) else "?" for size in shape) + "]"
 
 
+Agreement = tuple[Size, Size, str]
+_AGREEMENTS = ContextVar[list[Agreement] | None]("agreements", default=None)
+
+
+@contextmanager
+def noting_agreements() -> Generator[list[Agreement]]:
+    """Collect the pairs of sizes that type rules take to be equal, and what they are."""
+    token = _AGREEMENTS.set(pairs := list[Agreement]())
+    try:
+        yield pairs
+    finally:
+        _AGREEMENTS.reset(token)
+
+
 def agreed(first: Size | None, second: Size | None, what: str) -> Size | None:
     """Of two sizes that must be equal, the one that says more."""
     if isinstance(first, int) and isinstance(second, int) and first != second:
         raise Invalid(f"needs {what} to agree, but they are {first} and {second}")
+    if first is not None and second is not None and (noted := _AGREEMENTS.get()) is not None:
+        noted.append((first, second, what))
     return second if first is None or isinstance(second, int) else first
 
 

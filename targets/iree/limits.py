@@ -8,10 +8,13 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ...dialects.diagnostics import Diagnostic, Error
+from ...dialects import dtypes
+from ...dialects.diagnostics import Diagnostic, Error, warn
 from ...dialects.functions import Port, inputs_of, outputs_of
 from ...dialects.iree import Global
 from ...dialects.specs import TensorSpec, spec_of
+
+KEEP_FLOAT64 = "--iree-input-demote-f64-to-f32=false"
 
 
 def check_weights(module: ModuleOp) -> None:
@@ -62,3 +65,18 @@ def check_named_sizes(ports: Sequence[Port], arrays: Sequence[Any]) -> None:
                     f"size {name!r} is {other_size} on {other_place} but {size} on {place},"
                     " and IREE needs sizes of one name to be equal"
                 )
+
+
+def has_float64(module: ModuleOp) -> bool:
+    """IREE narrows it unless told not to. Its scalars alone compile better when narrowed."""
+    for op in module.walk():
+        arguments = op.function_type.inputs.data if isinstance(op, FuncOp) else ()
+        for spec in map(spec_of, (*arguments, *op.result_types)):
+            if isinstance(spec, TensorSpec) and spec.dtype in (dtypes.F64, dtypes.C128):
+                return True
+    return False
+
+
+def warn_of_float64(module: ModuleOp) -> None:
+    if has_float64(module):
+        warn(Diagnostic(f"this text has float64 tensors, so iree-compile needs {KEEP_FLOAT64}"))

@@ -11,8 +11,8 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from subprocess import PIPE, CompletedProcess, Popen
@@ -27,7 +27,6 @@ HOST_FLAGS = (
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
 )
-KEEP_FLOAT64 = "--iree-input-demote-f64-to-f32=false"
 _SYSTEM_LINKER = "--iree-llvmcpu-link-embedded=false"
 """IREE's own has no maths library, which most functions of float64 need."""
 _LONGEST_MESSAGE = 300
@@ -96,9 +95,7 @@ class Runtime:
         with self._lock:
             try:
                 answer = self._exchange((function, inputs))
-            except (
-                BaseException
-            ):  # Also Ctrl-C, after which the answer must not reach a later call.
+            except BaseException:  # Also Ctrl-C, whose answer must not reach a later call.
                 _end_child(self._children)
                 raise
         if isinstance(answer, str):
@@ -107,7 +104,7 @@ class Runtime:
 
     def _exchange(self, *requests: object) -> list[RawTensor] | str:
         if (child := self._children.get(os.getpid())) is None:
-            command = [sys.executable, "-P", worker.__file__]
+            command = [sys.executable, "-P", worker.__file__, str(os.getpid())]
             child = self._children[os.getpid()] = Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE
             )
@@ -140,8 +137,29 @@ def _end_child(children: dict[int, Popen[bytes]]) -> None:
 
 
 def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProcess[bytes]:
-    timeout = min(seconds, _LONGEST_WAIT)
-    return subprocess.run(command, input=given, capture_output=True, timeout=timeout)
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child, _ended_with_us(child):
+        said = child.communicate(given, min(seconds, _LONGEST_WAIT))
+    return CompletedProcess(command, child.returncode, *said)
+
+
+@contextmanager
+def _ended_with_us(child: Popen[bytes]) -> Generator[None]:
+    """By an exception, or by a SIGTERM that the program does not handle itself."""
+
+    def end(number: int, _: object) -> None:
+        child.kill()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_caught := is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, end)
+    try:
+        yield
+    finally:
+        child.kill()
+        if is_caught:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _compiler_message(done: CompletedProcess[bytes]) -> Diagnostic:

@@ -14,8 +14,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ...dialects import dtypes
-from ...dialects.attributes import string
-from ...dialects.diagnostics import Error
+from ...dialects.attributes import string, to_python
+from ...dialects.diagnostics import Error, node_name
 from ...dialects.functions import Port, entry_function
 from ...dialects.specs import TensorSpec, spec_of
 from ...interpreter.holding import Holder
@@ -25,10 +25,11 @@ from ..description import Description
 from ..protocol import Executable, Options, Target
 from ..saving import write_files
 from . import limits
-from .processes import KEEP_FLOAT64, NotCompiled, Runtime, compile_text, require_iree
+from .processes import NotCompiled, Runtime, compile_text, require_iree
 from .worker import RawTensor
 
 _DESCRIPTION = "xdsl_onnx.json"
+_MESSAGES = {"cf.assert": "msg", "torch.runtime.assert": "message"}
 _HAL_KINDS = {"int": "SINT", "uint": "UINT", "float": "FLOAT", "complex": "COMPLEX"}
 _HAL_TYPES = {
     dtypes.BOOL: "BOOL_8",
@@ -61,10 +62,10 @@ def compile_functions(
     functions = {op.sym_name.data: op for op in defined if op is entry or _is_public(op)}
     _check_signatures(list(functions.values()))
     limits.check_weights(holder)
-    keeps_float64 = [KEEP_FLOAT64] if _has_float64(holder) else []
+    keeps_float64 = [limits.KEEP_FLOAT64] if limits.has_float64(holder) else []
     try:
         flags = [*keeps_float64, *flags, *options.iree_flags]
-        binary = compile_text(_text_with_public(holder, entry), flags, options.seconds)
+        binary = compile_text(_text_of(holder), flags, options.seconds)
     except NotCompiled as error:
         notes = limits.likely_causes(holder)
         raise NotCompiled(*(each._replace(notes=notes) for each in error.diagnostics)) from None
@@ -123,27 +124,20 @@ def _is_public(function: FuncOp) -> bool:
     return function.sym_visibility is None or function.sym_visibility.data == "public"
 
 
-def _text_with_public(module: ModuleOp, entry: FuncOp) -> str:
-    """With locations, so that IREE's errors name ONNX's nodes."""
-    if not _is_public(entry):
-        module = module.clone()
-        entry_function(module).sym_visibility = None
+def _text_of(module: ModuleOp) -> str:
+    """With a public entry, and with ONNX's nodes named where IREE's errors show them."""
+    module = module.clone()
+    entry_function(module).sym_visibility = None
+    for op in module.walk():
+        if (key := _MESSAGES.get(op.name)) and (node := node_name(op)) is not None:
+            held = op.properties if key in op.properties else op.attributes
+            held[key] = string(f"node {node!r}: {to_python(held[key])}")
     return to_text(module, debuginfo=True)
 
 
 def _check_signatures(functions: Sequence[FuncOp]) -> None:
     if faults := [fault for each in functions for fault in limits.signature_faults(each)]:
         raise NotCompiled(*faults)
-
-
-def _has_float64(module: ModuleOp) -> bool:
-    """IREE narrows it unless told not to. Its scalars alone compile better when narrowed."""
-    for op in module.walk():
-        arguments = op.function_type.inputs.data if isinstance(op, FuncOp) else ()
-        for spec in map(spec_of, (*arguments, *op.result_types)):
-            if isinstance(spec, TensorSpec) and spec.dtype in (dtypes.F64, dtypes.C128):
-                return True
-    return False
 
 
 def _raw(array: Array) -> RawTensor:

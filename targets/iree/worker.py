@@ -6,9 +6,12 @@ Tensors travel as bytes, since IREE's own NumPy bridge lacks some element types.
 
 from __future__ import annotations
 
+import os
 import pickle
 import signal
 import sys
+import threading
+import time
 from importlib import import_module
 from typing import Any
 
@@ -43,7 +46,15 @@ def _bytes_of(view: Any) -> bytes:
     return view.map().asarray([view.byte_length], np.dtype(np.uint8)).tobytes()
 
 
+def _end_with(parent: int) -> None:
+    """A call may be endless, and a parent that is killed cannot end this process."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
 def main() -> None:
+    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides.
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     binary, threads = pickle.load(requests)

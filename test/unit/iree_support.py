@@ -6,14 +6,14 @@ from xdsl_onnx.targets.iree.target import compile_together
 from xdsl_onnx.targets.protocol import Options
 
 
-def assert_right_on_iree(cases, lower=xdsl_onnx.lower, **tolerances):
+def assert_right_on_iree(cases, lower=xdsl_onnx.lower, flags=(), **tolerances):
     """`cases` maps a name to `(model, inputs, more inputs, ...)`, as `node_model` gives.
 
     IREE must give what the interpreter gives for the model itself.
     """
     modules = {name: xdsl_onnx.load(model) for name, (model, *_) in cases.items()}
     lowered = {name: lower(module) for name, module in modules.items()}
-    program = compile_together(lowered, Options(), flags=["--mlir-disable-threading"])
+    program = compile_together(lowered, Options(), flags=["--mlir-disable-threading", *flags])
     calls = [(name, inputs) for name, (_, *samples) in cases.items() for inputs in samples]
     faults = []
     for name, inputs in calls:

@@ -34,6 +34,8 @@ from .structured import Linalg
 from .types import INDEX_TYPE
 from .values import Tensor
 
+_MOST_NEW_AXES = 8
+
 
 class UnknownLength(Unsupported):
     def __init__(self) -> None:
@@ -79,6 +81,11 @@ class _Form:
             is_single = isinstance(value, Real) and value.operands[0].dtype is not F64
             return _Form(float, F32 if is_single else F64)
         return _Form(object, constant=value)
+
+    @property
+    def rank(self) -> int:
+        """The highest among its tensors."""
+        return max([len(self.shape), *(item.rank for item in self.items)])
 
     def join(self, other: _Form) -> _Form:
         if self.kind is float and other.kind is float:
@@ -215,6 +222,7 @@ def loop(
     form = _Form.of(carried)
     if key is not None and key in b.varying:
         form = form.loosened(b.varying[key])
+    most_axes = form.rank + _MOST_NEW_AXES
     while True:
         initial = form.packed(b, carried)
         block = Block(arg_types=[INDEX_TYPE, *(x.type for x in initial)])
@@ -225,9 +233,11 @@ def loop(
                 yielded = form.packed(b, values)
                 break
         block.drop_all_references()
+        if widened.rank > most_axes:
+            raise Unsupported("has a value whose rank grows with each trip, which linalg lacks")
         form = widened
     b.varying[key], types = form, [x.type for x in initial]
-    if go_on is True and b.can_count_trips(block):
+    if go_on is True and b.can_count_trips(block, yielded):
         block.add_op(b.create("scf.yield", yielded))
         bounds = [b.index(size) for size in (0, select(start, trips, 0), 1)]
         results = b.emit("scf.for", [*bounds, *initial], types, blocks=[block])

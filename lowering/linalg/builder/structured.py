@@ -11,7 +11,7 @@ from ....dialects.attributes import integer
 from ....dialects.constants import Elements
 from ....dialects.dtypes import I32, I64, DType
 from ....dialects.upstream import NOT_IN_STOCK_XDSL, dense
-from ...sizes import MAX_SIZE, Flag, Real, Size, Symbol, equal, high, same
+from ...sizes import MAX_SIZE, Flag, Real, Size, Symbol, bounded, equal, high, less, same
 from .broadcasting import can_stretch, joint_shape
 from .elements import Element, Number
 from .emitter import Emitter, segments, static_list
@@ -71,6 +71,10 @@ class Linalg(Emitter):
         self.require(x.rank == len(shape), message)
         for own, size in zip(x.shape, shape):
             self.require(equal(own, size), message)
+
+    def as_length(self, size: Size) -> Size:
+        self.require(less(-1, size), "a size must not be negative")
+        return bounded(size, 0)
 
     def require_all(self, holds: Callable[[E], E], x: Tensor, message: str) -> None:
         """Assert something of every element."""
@@ -302,7 +306,7 @@ class Linalg(Emitter):
         """The operand that takes `x` into a loop, or out of a branch or a loop's body."""
         return x.typed(declared)
 
-    def can_count_trips(self, body: Block) -> bool:
+    def can_count_trips(self, body: Block, yielded: Sequence[SSAValue]) -> bool:
         """Whether `body` may stand in an `scf.for`."""
         return True
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ....dialects.diagnostics import Invalid
-from ...sizes import Real, Size, bounded, maximum
+from ...sizes import Real, Size, as_int, bounded, less, maximum
 from ..builder import Element, Linalg, Number, Tensor, where
 from .registry import lowers
 
@@ -60,6 +60,10 @@ def pad(
         raise Invalid(f"has the unknown mode {mode!r}")
     every = [(0, 0)] * (x.rank - len(widths)) + widths
     shape = [size + begin + end for size, (begin, end) in zip(x.shape, every)]
+
+    for size, (begin, end) in zip(x.shape, every):
+        least = as_int(less(0, maximum(begin, end)))
+        b.require(less(least - 1, size), "an empty axis has nothing to copy")
 
     def element(i: list[Element]) -> Element:
         return x[[_source(mode, at, size, *pair) for at, size, pair in zip(i, x.shape, every)]]

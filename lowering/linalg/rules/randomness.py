@@ -11,7 +11,7 @@ from xdsl.dialects.func import CallOp
 
 from ....dialects.dtypes import BF16, F16, F32, F64, I32, I64, U64, DType
 from ....dialects.functions import NEXT_SEED
-from ...sizes import Size, bounded, less
+from ...sizes import Size, less
 from ..builder import Element, Linalg, Tensor
 from ..builder.loops import search
 from ..builder.types import computed, scalar_type
@@ -61,7 +61,7 @@ def _normal(bits: Element, dtype: DType) -> Element:
 def _drawn(
     distribution: Distribution, b: Linalg, shape: Sequence[Size], dtype: DType | None, *_: object
 ) -> Tensor:
-    key, shape = _mixed(next_seed(b)), [bounded(size, 0) for size in shape]
+    key, shape = _mixed(next_seed(b)), [*map(b.as_length, shape)]
 
     def number(i: list[Element]) -> Element:
         counter = flat_position(b, i, shape).to(U64) + 1

@@ -14,7 +14,7 @@ from ..builder.types import computed
 from ..builder.values import Position, replaced
 from .arithmetic import floor_divide
 from .registry import lowers, replaceable
-from .slices import OUTSIDE, Subscript, flat_position, position_in, span
+from .slices import OUTSIDE, TOO_MANY, Subscript, flat_position, position_in, span
 
 Update = Reduction | None
 """How an update meets the old value. With None it replaces it."""
@@ -119,7 +119,7 @@ def scatter(
     index, source = index.reshape(index.shape or [1]), source.reshape(source.shape or [1])
     for other, size in enumerate(index.shape):
         most = source.shape[other] if other == axis else minimum(source.shape[other], shape[other])
-        b.require(less(size - 1, most), "the indices must not be larger than the other operands")
+        b.require(less(size - 1, most), TOO_MANY)
         source = source.slice(other, 0, size)
     _require_inside(b, index, 0, shape[axis])
     at = b.map(lambda n: flat_position(b, replaced(b.positions(index.rank), axis, n), shape), index)

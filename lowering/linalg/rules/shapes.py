@@ -114,7 +114,7 @@ def broadcast_to(b: Linalg, x: Tensor, shape: Sequence[Size]) -> Tensor:
 def repeat(b: Linalg, x: Tensor, repeats: Sequence[Size]) -> Tensor:
     """Each axis gets one before it, along which the tensor is broadcast."""
     own = [1] * (len(repeats) - x.rank) + list(x.shape)
-    counts = [sizes.bounded(count, 0) for count in repeats]
+    counts = [*map(b.as_length, repeats)]
     pairs = [(count, size) if count != 1 else (size,) for count, size in zip(counts, own)]
     spaced = x.reshape([n for pair in pairs for n in (1, pair[-1])[-len(pair) :]])
     return b.broadcast(spaced, [n for pair in pairs for n in pair]).reshape([*map(product, pairs)])
@@ -169,7 +169,7 @@ lowers("triu")(partial(_triangle, False))
 def full(
     b: Linalg, shape: Sequence[Size], value: Number, dtype: DType | None, *_: object
 ) -> Tensor:
-    return b.full([sizes.bounded(size, 0) for size in shape], value, dtype or promoted(value))
+    return b.full([*map(b.as_length, shape)], value, dtype or promoted(value))
 
 
 @lowers("full_like")

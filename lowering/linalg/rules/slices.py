@@ -15,6 +15,7 @@ from .registry import lowers, replaceable
 from .shapes import without_axes
 
 OUTSIDE = "an index is outside its axis"
+TOO_MANY = "the indices must not be larger than the data"
 
 
 def flat_position(b: Linalg, at: Sequence[Position], shape: Sequence[Size]) -> Element:
@@ -83,6 +84,8 @@ def embedding(b: Linalg, weight: Tensor, indices: Tensor, *_: object) -> Tensor:
 @lowers("gather")
 def gather(b: Linalg, x: Tensor, dim: int, index: Tensor, sparse_grad: bool) -> Tensor:
     axis, source = x.axis(dim), x.reshape(x.shape or [1])
+    for other, (size, most) in enumerate(zip(index.shape, x.shape)):
+        b.require(other == axis or less(size - 1, most), TOO_MANY)
     return b.map(lambda at: source[replaced(b.positions(index.rank), axis, at)], index)
 
 

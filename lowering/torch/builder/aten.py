@@ -251,6 +251,7 @@ class Aten(Emitter, AtenMethods):
             shape = [agreed(new, old, "two sizes") for new, old in zip(shape, x.sizes)]
             if x.sizes == tuple(shape) or x.literal or x.items is not None:
                 return x
+            self.decomposed("assumed_shape", x, shape)
         ssa = self.cast(self.operand(x), torch_type(static_spec(x.dtype, shape)))
         return Tensor(self, x.dtype, shape, ssa)
 

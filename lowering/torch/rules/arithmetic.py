@@ -10,6 +10,7 @@ from ....dialects.dtypes import BF16, F16, F32, F64, I64, U64
 from ....dialects.onnx import OnnxOp, ops
 from ..builder import Aten, Tensor
 from . import unsigned
+from .checks import divisor
 from .elements import binary, common_float, number_in, precise, result_dtype
 from .registry import lowers
 from .widening import Compute
@@ -64,6 +65,7 @@ def mul(aten: Aten, op: ops.Mul, a: Tensor, b: Tensor) -> Tensor:
 def div(aten: Aten, op: ops.Div, a: Tensor, b: Tensor) -> Tensor:
     if not a.dtype.is_integer:
         return binary("div", a, b)
+    b = divisor(b)
     if result_dtype(op) is U64:
         return unsigned.quotient(a, b)
     if (number := number_in(b, a)) is not None:
@@ -75,6 +77,7 @@ def div(aten: Aten, op: ops.Div, a: Tensor, b: Tensor) -> Tensor:
 def mod(aten: Aten, op: ops.Mod, a: Tensor, b: Tensor) -> Tensor:
     if op.fmod not in (0, 1):
         raise Invalid(f"has fmod {op.fmod}, which is neither 0 nor 1")
+    b = divisor(b)
     if result_dtype(op) is U64:
         return a - unsigned.quotient(a, b) * b
     if op.fmod:

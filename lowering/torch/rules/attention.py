@@ -11,6 +11,7 @@ from ....dialects.dtypes import BOOL
 from ....dialects.onnx import ops
 from ...sizes import Size, equal, less, maximum, negation
 from ..builder import Aten, Tensor, aten_of
+from .checks import inside_axis
 from .elements import common_float, precise
 from .registry import lowers, wants
 from .widening import Compute
@@ -136,7 +137,8 @@ def rotary_embedding(
 
     def by_position(cache: Tensor) -> Tensor:
         if ids is not None:
-            cache = aten.embedding(aten.ranked(cache, 2), aten.ranked(ids, 2))
+            rows = inside_axis(aten.ranked(ids, 2), cache.size(0))
+            cache = aten.embedding(aten.ranked(cache, 2), rows)
         aten.require(equal(cache.size(-1), half), "a cache must have one column for each pair")
         cache = aten.unsqueeze(aten.with_shape(cache, [None, None, half]), 2 if is_packed else 1)
         # Only a cache may be broadcast, and not the slices of the heads.

@@ -15,6 +15,7 @@ from ....dialects.onnx import ops
 from ...sizes import Condition, Size, bounded, maximum, minimum
 from ..builder import Aten, Tensor, aten_of
 from ..builder.control import loop, repeat
+from .checks import checked_positions
 from .registry import lowers
 from .scatters import true_positions
 from .widening import Compute
@@ -106,7 +107,8 @@ def _pooled(
 ) -> Tensor:
     """The mean or the maximum of each bin's samples, and 0 for a bin that has none."""
     aten, pixels = aten_of(x), x.permute([0, 2, 3, 1])
-    images, neutral = aten.along(images.to(I64), 0, 5), 0.0 if how == "avg" else -math.inf
+    images = aten.along(checked_positions(images.to(I64), x.size(0)), 0, 5)
+    neutral = 0.0 if how == "avg" else -math.inf
 
     def crossed(row: Tensor, column: Tensor) -> list[Tensor]:
         """To broadcast as [region, row tap, column tap, row, column]."""

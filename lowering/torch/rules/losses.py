@@ -7,6 +7,7 @@ from ....dialects.dtypes import I64
 from ....dialects.onnx import ops
 from ...sizes import equal
 from ..builder import Aten, Tensor, aten_of
+from .checks import inside_axis
 from .registry import lowers
 from .widening import Compute
 
@@ -25,7 +26,7 @@ def negative_log_likelihood(
             aten.require(equal(*sizes), "there must be one target for each sample")
     target = target.to(I64)
     counts = None if op.ignore_index is None else target.ne(op.ignore_index)
-    target = aten.choose(counts, target, 0) if counts else target
+    target = inside_axis(aten.choose(counts, target, 0) if counts else target, scores.size(1))
     loss = -aten.squeeze(aten.gather(scores, 1, aten.unsqueeze(target, 1)), 1)
     shares = weight and aten.index(aten.with_shape(weight, [scores.size(1)]), [target])
     loss = loss * shares if shares else loss

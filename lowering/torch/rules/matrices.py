@@ -7,6 +7,7 @@ from ....dialects.dtypes import F64, I64
 from ....dialects.onnx import ops
 from ...sizes import Symbol, maximum
 from ..builder import Aten, Tensor
+from .checks import inside_axis
 from .elements import precise, result_dtype
 from .registry import lowers
 from .widening import Compute
@@ -56,7 +57,7 @@ def grouped_matmul(
 ) -> Tensor:
     """Multiplies by every group and picks results: picking weights would copy them per token."""
     x, w = aten.ranked(x, 2), aten.ranked(w, 3)
-    groups = aten.with_shape(groups, [x.size(0), None]).to(I64)
+    groups = inside_axis(aten.with_shape(groups, [x.size(0), None]).to(I64), w.size(0))
     every = aten.transpose(x @ (aten.transpose(w, 1, 2) if op.trans_b else w), 0, 1)
     every = every + aten.with_shape(bias, every.shape[1:]) if bias else every
     picks = aten.broadcast_to(aten.unsqueeze(groups, 2), [*groups.shape, every.size(2)])

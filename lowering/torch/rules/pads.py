@@ -21,6 +21,7 @@ from ...sizes import (
     select,
 )
 from ..builder import Aten, Scalar, Tensor, aten_of
+from .checks import as_length, require_axes
 from .registry import lowers
 from .shapes import axis_marks, wrapped_axis
 from .widening import Compute
@@ -36,6 +37,8 @@ def padded_from_inside(x: Tensor, axis: int, before: Size, after: Size, mode: st
     if (before, after) == (0, 0):
         return x
     aten, size = aten_of(x), x.size(axis)
+    least = as_int(less(0, before + after))
+    aten.require(less(least - 1, size), "an empty axis has nothing to copy")
     positions = aten.arange(-before, size + after, 1)
     if mode == "replicate":
         return aten.index_select(x, axis, aten.clamp(positions, 0, size - 1))
@@ -135,6 +138,7 @@ def pad(
     if axes is None and x.sizes is None:
         x = aten.ranked(x, len(pads.ints()) // 2)
     named = list(range(x.rank)) if axes is None else axes.ints()
+    require_axes(aten, named, x.rank)
     if not isinstance(pads.numel, int):
         pads = aten.with_shape(pads, [2 * len(named)])
     widths = _widths(x.rank, pads.ints(), named)
@@ -156,7 +160,7 @@ def center_crop_pad(aten: Aten, op: ops.CenterCropPad, x: Tensor, shape: Tensor)
     widths: list[tuple[Size, Size]] = [(0, 0)] * x.rank
     wanted = list(x.shape)
     for axis, size in zip(axes, aten.with_shape(shape, [len(axes)]).ints()):
-        change = size - x.size(axis)
+        change = as_length(aten, size) - x.size(axis)
         before = select(less(change, 0), -(-change // 2), change // 2)
         widths[axis], wanted[axis] = (before, change - before), size
     return aten.with_shape(pad_with(aten, x, widths), wanted)

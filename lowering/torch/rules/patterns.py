@@ -5,8 +5,9 @@ from __future__ import annotations
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import I64
 from ....dialects.onnx import ops
-from ...sizes import MAX_SIZE, Size, bounded, equal, high, maximum, minimum
+from ...sizes import MAX_SIZE, Size, equal, high, maximum, minimum
 from ..builder import Aten, Tensor
+from .checks import as_length, inside_axis, require_within
 from .elements import from_front, result_dtype
 from .registry import lowers
 from .widening import WIDER, Compute
@@ -18,7 +19,7 @@ def one_hot(aten: Aten, op: ops.OneHot, indices: Tensor, depth: Tensor, values: 
         raise Invalid(f"has a depth of {count}")
     places = aten.unsqueeze(from_front(indices, count), op.axis)
     rank = -op.axis if op.axis < 0 else places.rank
-    is_hot = places.eq(aten.along(aten.iota(bounded(count, 0)), op.axis, rank))
+    is_hot = places.eq(aten.along(aten.iota(as_length(aten, count)), op.axis, rank))
     off, on = (aten.select(aten.with_shape(values, [2]), 0, i) for i in range(2))
     return aten.where(is_hot, on, off)
 
@@ -48,7 +49,9 @@ def reverse_sequence(aten: Aten, op: ops.ReverseSequence, x: Tensor, lengths: Te
         raise Invalid("needs one of axes 0 and 1 for time, and the other for the batch")
     time = aten.along(aten.iota(x.size(op.time_axis)), op.time_axis, x.rank)
     ends = aten.along(aten.with_shape(lengths, [x.size(op.batch_axis)]), op.batch_axis, x.rank)
+    require_within(lengths, 0, x.size(op.time_axis) + 1, "a length must fit the time axis")
     sources = aten.where(time < ends, ends.to(I64) - 1 - time, time)
+    sources = inside_axis(sources, x.size(op.time_axis))
     return aten.gather(x, op.time_axis, aten.broadcast_to(sources, x.shape))
 
 

@@ -10,6 +10,7 @@ from ....dialects.onnx import OnnxOp, ops
 from ...sizes import Size, low
 from ..builder import Aten, Tensor, aten_of
 from ..builder.control import repeat
+from .checks import require_within
 from .registry import lowers, wants
 from .widening import Compute
 
@@ -201,6 +202,8 @@ def run_layer(
     w, r = shaped(w, width, x.size(2)), shaped(r, width, hidden)
     bias, peepholes = bias and shaped(bias, width * 2), peepholes and shaped(peepholes, hidden * 3)
     initial = [state and shaped(state, batch, hidden) for state in initial]
+    if lengths:
+        require_within(lengths, 0, x.size(0) + 1, "a length must fit the time axis")
     lengths = lengths and aten.unsqueeze(aten.with_shape(lengths, [batch]), 1)
     activations = list(_activations(op, kind.activations * directions))
     runs: list[list[Tensor]] = []

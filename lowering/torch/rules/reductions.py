@@ -9,7 +9,7 @@ from functools import partial
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, I64, U64
 from ....dialects.onnx import OnnxOp, ops
-from ...sizes import Condition, Size, Symbol, as_int, equal, low, maximum, product, select
+from ...sizes import Condition, Size, Symbol, as_int, equal, less, low, maximum, product, select
 from ..builder import Aten, Tensor, aten_of
 from . import unsigned
 from .elements import precise, result_dtype
@@ -181,6 +181,7 @@ def arg_extreme(aten: Aten, op: ops.ArgMax | ops.ArgMin, x: Tensor) -> Tensor:
     length = x.size(axis)
     if length == 0:
         raise Invalid(f"has no element to pick on axis {axis} of {x}")
+    aten.require(less(0, length), "there must be an element to pick")
     if not op.select_last_index:
         return find(x, axis, bool(op.keepdims))
     return aten.rsub_scalar(find(aten.flip(x, [axis]), axis, bool(op.keepdims)), length - 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import F32, F64, I64
 from ...sizes import Size, as_int, bounded, less, maximum, select
 from ..builder import Aten, Tensor
+from .checks import as_length
 
 _COMMON_FACTORS = range(1, 33)
 
@@ -54,6 +56,7 @@ def _scaled(aten: Aten, size: Size, scale: Tensor) -> Stretch:
         new, old = known.as_integer_ratio()
         if max(new, old) <= 256:
             return Stretch(size, size * new // old, *ratio, old == 1 or size % old == 0)
+    aten.require(((scale > 0) & (scale < math.inf)).as_condition(), "a scale must be positive")
     # The product is rounded to float32, so that 10 times 0.7 is 7, as in ONNX's shape inference.
     resized = (aten.scalar(size, F32) * scale).to(I64).as_size()
     return Stretch(size, bounded(resized, 0), *ratio, False)
@@ -61,7 +64,7 @@ def _scaled(aten: Aten, size: Size, scale: Tensor) -> Stretch:
 
 def by_sizes(aten: Aten, sizes: Sequence[Size], wanted: Tensor, policy: str) -> list[Stretch]:
     given = aten.with_shape(wanted, [len(sizes)]).ints()
-    ratios = [(bounded(new, 0), old) for new, old in zip(given, sizes)]
+    ratios = [(as_length(aten, new), old) for new, old in zip(given, sizes)]
     if policy == "stretch":
         return [
             Stretch(old, new, aten.scalar(new, F64), aten.scalar(old, F64), True)

@@ -9,6 +9,7 @@ from ....dialects.dtypes import BOOL, I64, U64
 from ....dialects.onnx import ops
 from ...sizes import UnknownRank, product
 from ..builder import Aten, Tensor, aten_of
+from .checks import checked_positions, inside_axis, positions, signed_indices
 from .elements import from_front
 from .registry import lowers
 from .widening import WIDER, Compute, flip_sign_bit
@@ -32,7 +33,7 @@ def _same_rank(aten: Aten, *tensors: Tensor) -> list[Tensor]:
 @lowers(ops.GatherElements, compute=Compute.MODULAR)
 def gather_elements(aten: Aten, op: ops.GatherElements, x: Tensor, indices: Tensor) -> Tensor:
     x, indices = _same_rank(aten, x, indices)
-    return aten.gather(x, x.axis(op.axis), from_front(indices, x.size(op.axis)))
+    return aten.gather(x, x.axis(op.axis), positions(indices, x.size(op.axis)))
 
 
 def _coordinates(aten: Aten, indices: Tensor) -> list[Tensor]:
@@ -49,6 +50,7 @@ def gather_nd(aten: Aten, op: ops.GatherND, x: Tensor, indices: Tensor) -> Tenso
         raise Invalid(f"cannot have {batches} batch axes in {x} and {indices}")
     if not (coordinates := _coordinates(aten, indices)):
         x, coordinates = aten.unsqueeze(x, batches), [aten.zeros(indices.shape[:-1], I64)]
+    coordinates = [signed_indices(at, x.size(i)) for i, at in enumerate(coordinates, batches)]
     rows = [aten.along(aten.iota(indices.size(i)), i, indices.rank - 1) for i in range(batches)]
     return aten.index(x, [*rows, *coordinates])
 
@@ -95,7 +97,7 @@ def scatter_elements(
     aten: Aten, op: ops.ScatterElements, x: Tensor, indices: Tensor, updates: Tensor
 ) -> Tensor:
     x, indices, updates = _same_rank(aten, x, indices, updates)
-    axis, at = x.axis(op.axis), from_front(indices, x.size(op.axis))
+    axis, at = x.axis(op.axis), positions(indices, x.size(op.axis))
     return _widely(
         op.reduction, x, updates, lambda x, u: _scatter(aten, x, axis, at, u, op.reduction)
     )
@@ -108,8 +110,10 @@ def scatter_nd(
     if None not in (x.sizes, indices.sizes, updates.sizes):
         depth = x.rank + indices.rank - 1 - updates.rank
         indices = aten.with_shape(indices, [*[None] * (indices.rank - 1), depth])
-    # PyTorch's index_put takes negative indices, but torch-mlir compiles it to a stray write.
-    coordinates = [from_front(at, x.size(i)) for i, at in enumerate(_coordinates(aten, indices))]
+    coordinates = [
+        checked_positions(from_front(at, x.size(i)), x.size(i))
+        for i, at in enumerate(_coordinates(aten, indices))
+    ]
 
     def scatter(x: Tensor, updates: Tensor) -> Tensor:
         if coordinates and op.reduction == "none":
@@ -145,7 +149,7 @@ def tensor_scatter(
         return aten.slice_scatter(cache, update, axis, 0, update.size(axis))
     steps = aten.along(aten.iota(update.size(axis)), axis, cache.rank)
     at = aten.along(starts, 0, cache.rank) + steps
-    at = at % cache.size(axis) if op.mode == "circular" else at
+    at = at % cache.size(axis) if op.mode == "circular" else inside_axis(at, cache.size(axis))
     return aten.scatter(cache, axis, aten.broadcast_to(at, update.shape), update)
 
 

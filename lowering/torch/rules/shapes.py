@@ -24,6 +24,7 @@ from ...sizes import (
 )
 from ...type_rules.registry import broadcast
 from ..builder import Aten, Tensor, Value
+from .checks import as_length, require_axes
 from .registry import lowers
 from .widening import Compute
 
@@ -131,7 +132,7 @@ def squeeze(aten: Aten, op: ops.Squeeze, x: Tensor, axes: Tensor | None) -> Tens
         for axis in _from_the_middle_out(axes):
             x = aten.squeeze(x, axis)
         return x
-    named = axes.ints()
+    require_axes(aten, named := axes.ints(), x.rank)
     for axis in named:
         if isinstance(axis, int) and isinstance(length := x.size(axis), int) and length != 1:
             raise Invalid(f"cannot squeeze axis {axis} of {x}")
@@ -159,6 +160,7 @@ def unsqueeze(aten: Aten, op: ops.Unsqueeze, x: Tensor, axes: Tensor) -> Tensor:
     named = axes.ints()
     if len(named) == 1 and isinstance(named[0], int):
         return aten.unsqueeze(x, named[0])
+    require_axes(aten, named, x.rank + len(named))
     marks = axis_marks(named, x.rank + len(named))
     return x.reshape(
         [
@@ -185,7 +187,7 @@ def expand(aten: Aten, op: ops.Expand, x: Tensor, shape: Tensor) -> Tensor:
         ones = aten.full(wanted, 1, dtype=BOOL)
         return aten.where(ones, x, x)
     # Unlike torch's, ONNX's broadcast goes both ways: a 1 in the shape keeps the input's size.
-    want = [1] * (x.rank - len(wanted)) + [bounded(size, 0) for size in wanted]
+    want = [1] * (x.rank - len(wanted)) + [as_length(aten, size) for size in wanted]
     return aten.broadcast_to(x, broadcast(want, x.shape))
 
 

@@ -11,6 +11,7 @@ from ...sizes import Size, bounded, equal, high, less, maximum, negation, produc
 from ..builder import Aten, Tensor, aten_of
 from ..builder.control import either
 from .casts import converted
+from .checks import as_length, require_axes
 from .elements import result_dtype
 from .packing import fitted
 from .registry import lowers
@@ -85,14 +86,17 @@ def _checked_length(x: Tensor, length: Size) -> Size:
         raise Invalid(f"needs a signal whose last axis has size 1 or 2, not {x}")
     if high(length) < 1:
         raise Invalid(f"cannot transform {length} points")
+    aten_of(x).require(less(0, length), "a transform needs at least one point")
     return bounded(length, 0)
 
 
 @lowers(ops.DFT, compute=Compute.FLOAT32)
 def dft(aten: Aten, op: ops.DFT, x: Tensor, given: Tensor | None, axis: Tensor | None) -> Tensor:
-    dim, time = wrapped_axis(axis.as_size() if axis else -2, x.rank), x.rank - 2
+    named = axis.as_size() if axis else -2
+    dim, time = wrapped_axis(named, x.rank), x.rank - 2
     if dim == x.rank - 1:
         raise Invalid("cannot transform its last axis, which holds real and imaginary parts")
+    require_axes(aten, [named], x.rank)
     aten.require(less(dim, x.rank - 1), "the last axis cannot be transformed")
 
     possible = [n for n in range(time + 1) if equal(dim, n) is not False]
@@ -146,6 +150,7 @@ def stft(
     length, step = _checked_length(x, length), hop.as_size()
     if high(step) < 1:
         raise Invalid(f"has a frame_step of {step}")
+    aten.require(less(0, step), "the frame_step must be positive")
     count = maximum((x.size(1) - length) // bounded(step, 1) + 1, 0)
     places = aten.unsqueeze(aten.iota(count) * step, 1) + aten.iota(length)
     frames = aten.index_select(x, 1, aten.flatten(places))
@@ -160,7 +165,7 @@ def cosine_window(aten: Aten, op: OnnxOp, size: Tensor) -> Tensor:
     if high(length := size.as_size()) < 0:
         raise Invalid(f"has a size of {length}")
     period = length if op.attribute("periodic") else length - 1
-    angles = aten.iota(bounded(length, 0), F64) * math.tau / period
+    angles = aten.iota(as_length(aten, length), F64) * math.tau / period
     if isinstance(op, ops.BlackmanWindow):
         y = 0.42 - aten.cos(angles) * 0.5 + aten.cos(angles * 2) * 0.08
     else:
@@ -171,7 +176,7 @@ def cosine_window(aten: Aten, op: OnnxOp, size: Tensor) -> Tensor:
 
 @lowers(ops.MelWeightMatrix, compute=Compute.STORED)
 def mel_weight_matrix(aten: Aten, op: ops.MelWeightMatrix, *operands: Tensor) -> Tensor:
-    bands, length, rate = (bounded(x.as_size(), 0) for x in operands[:3])
+    bands, length, rate = (as_length(aten, x.as_size()) for x in operands[:3])
     # The mel scale is log(1 + f / 700), times a constant that cancels.
     lowest, highest = (aten.log1p(x.reshape([]).to(F64) / 700) for x in operands[3:])
     mels = aten.iota(bands + 2, F64) * ((highest - lowest) / (bands + 2)) + lowest

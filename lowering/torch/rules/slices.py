@@ -20,9 +20,11 @@ from ...sizes import (
     low,
     maximum,
     minimum,
+    negation,
     select,
 )
 from ..builder import Aten, Tensor
+from .checks import as_length, inside_axis, require_axes
 from .elements import from_front
 from .registry import lowers
 from .shapes import shape_list, wrapped_axis
@@ -47,6 +49,9 @@ def pieces(aten: Aten, x: Tensor, axis: int, lengths: Sequence[Size]) -> list[Te
     ends = list(accumulate([bounded(length, 0) for length in lengths], initial=0))
     if any(high(length) < 0 for length in lengths) or equal(ends[-1], x.size(axis)) is False:
         raise Invalid(f"cannot split {x.size(axis)} elements into {list(lengths)}")
+    for length in lengths:
+        as_length(aten, length)
+    aten.require(equal(ends[-1], x.size(axis)), "the lengths must add up to the size of the axis")
     parts = [aten.slice(x, axis, start, end) for start, end in pairwise(ends)]
     if x.sizes is None:
         return parts
@@ -92,12 +97,13 @@ def _slice_axis(aten: Aten, x: Tensor, axis: Size, start: Size, end: Size, step:
     if step == 0:
         raise Invalid("has a step of zero")
     if isinstance(step, Symbol) and step.low < 1:
+        aten.require(negation(equal(step, 0)), "a step must not be zero")
         # One gather serves both directions.
         size, is_back = x.size(axis), less(step, 0)
         last = select(is_back, size - 1, size)
         first = select(equal(size, 0), last, _clamped(start, size, 0, last))
         stop = select(is_back, _clamped(end, size, -1, last), _clamped(end, size, 0, last))
-        stride = maximum(minimum(maximum(step, -step), MAX_SIZE), 1)
+        stride = maximum(minimum(maximum(step, -maximum(step, -MAX_SIZE)), MAX_SIZE), 1)
         count = ceil_div(maximum(select(is_back, first - stop, stop - first), 0), stride)
         indices = aten.iota(count) * select(is_back, -stride, stride) + first
         return aten.index_select(x.to(WIDER.get(x.dtype, x.dtype)), axis, indices).to(x.dtype)
@@ -132,6 +138,8 @@ def slice_(
     strides = listed(steps) if steps else [1] * len(firsts)
     if len({len(firsts), len(listed(ends)), len(named), len(strides)}) > 1:
         raise Invalid("needs as many starts, ends, axes and steps as each other")
+    if x.sizes is not None:
+        require_axes(aten, named, x.rank)
     for axis, start, end, step in zip(named, firsts, listed(ends), strides):
         if isinstance(axis, int) or x.sizes is None:
             x = _slice_axis(aten, x, axis, start, end, step)
@@ -156,6 +164,7 @@ def gather(aten: Aten, op: ops.Gather, x: Tensor, indices: Tensor) -> Tensor:
     indices = indices.to(I64)
     if not is_known or min(map(low, indices.ints()), default=0) < 0:
         indices = from_front(indices, size)
+    indices = inside_axis(indices, size)
     if indices.sizes is not None and indices.rank == 1:
         return aten.index_select(x, axis, indices)
     if axis == 0 and x.rank == 2 and x.dtype.is_float:
@@ -181,11 +190,15 @@ def range_(aten: Aten, op: ops.Range, start: Tensor, limit: Tensor, delta: Tenso
     if dtype.is_float:
         start, limit, delta = (x.reshape([]) for x in (start, limit, delta))
         # In float64, as both of ONNX's runtimes count.
-        count = aten.ceil((limit.to(F64) - start.to(F64)) / delta.to(F64)).to(I64).as_size()
+        steps = (limit.to(F64) - start.to(F64)) / delta.to(F64)
+        is_countable = (steps <= MAX_SIZE) & delta.ne(0)
+        aten.require(is_countable.as_condition(), "the delta must lead to the limit")
+        count = aten.ceil(aten.relu(steps)).to(I64).as_size()
         return aten.iota(maximum(count, 0)).to(dtype) * delta + start
     first, end, step = start.as_size(), limit.as_size(), delta.as_size()
     if step == 0:
         raise Invalid("has a delta of zero")
+    aten.require(negation(equal(step, 0)), "the delta must not be zero")
     if low(step) > 0:  # Torch refuses an end that lies before the start.
         return aten.arange(first, maximum(end, first), step, dtype=dtype)
     count = maximum(-((first - end) // step), 0)

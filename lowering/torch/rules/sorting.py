@@ -8,6 +8,7 @@ from ....dialects.onnx import ops
 from ...sizes import Size, bounded, high, less, maximum, negation, product
 from ..builder import Aten, Tensor, aten_of
 from ..builder.control import repeat
+from .checks import as_length
 from .registry import lowers, wants
 from .scatters import true_positions
 from .widening import Compute
@@ -37,6 +38,7 @@ def top_k(aten: Aten, op: ops.TopK, x: Tensor, k: Tensor) -> list[Tensor]:
     axis, last, count = x.axis(op.axis), x.axis(-1), k.as_size()
     if high(count) < 0:
         raise Invalid(f"cannot take {count} elements")
+    as_length(aten, count)
     aten.require(negation(less(x.size(axis), count)), "k must not exceed the size of the axis")
     if count == 1 and op.largest:
         return list(aten.max(x, axis, True))

@@ -9,6 +9,7 @@ from ....dialects.onnx import ops
 from ...sizes import Size, bounded, high, product
 from ..builder import Aten, Tensor
 from ..windows import Axis, forward_axes
+from .checks import as_length, inside_axis
 from .pads import cropped
 from .registry import lowers
 from .widening import Compute
@@ -33,7 +34,7 @@ def window_positions(aten: Aten, axes: Sequence[Axis]) -> list[Tensor]:
 def col2im(aten: Aten, op: ops.Col2Im, columns: Tensor, image: Tensor, block: Tensor) -> Tensor:
     rank = image.numel if isinstance(image.numel, int) else block.numel
     sizes, kernel = (
-        [bounded(n, 0) for n in aten.with_shape(t, [rank]).ints()] for t in (image, block)
+        [as_length(aten, n) for n in aten.with_shape(t, [rank]).ints()] for t in (image, block)
     )
     if any(high(n) < 1 for n in kernel):
         raise Invalid(f"has a block_shape of {kernel}")
@@ -63,8 +64,7 @@ def max_unpool(
             *x.shape[:2],
             *((a.size - 1) * a.stride + a.kernel - a.before - a.after for a in axes),
         ]
-    shape = [bounded(size, 0) for size in shape]
-    y = aten.scatter(
-        aten.zeros([product(shape)], x.dtype), 0, aten.flatten(indices), aten.flatten(x)
-    )
+    shape = [as_length(aten, size) for size in shape]
+    places = inside_axis(aten.flatten(aten.with_shape(indices, x.shape)), product(shape))
+    y = aten.scatter(aten.zeros([product(shape)], x.dtype), 0, places, aten.flatten(x))
     return y.reshape(shape)

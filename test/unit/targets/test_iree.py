@@ -1,9 +1,13 @@
 """The IREE back end: element types, refusals, and failures as messages."""
 
+import contextlib
 import gc
 import os
 import signal
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,7 +68,9 @@ def test_a_failed_assertion_is_a_message():
         first = Constant <value_float = 0.0> ()
         y = Scan <num_scan_inputs = 2, body = b (s, p, q) => (r) { r = Identity(s) }> (first, x, z)
     }"""
-    with pytest.raises(RunFailed, match="failed in IREE: the scan inputs must be equally"):
+    with pytest.raises(
+        RunFailed, match="failed in IREE: node 'y': the scan inputs must be"
+    ):
         compiled(lowered(graph))([iota(2), iota(3)])
 
 
@@ -125,12 +131,36 @@ def test_one_process_serves_all_calls_and_is_replaced_after_a_crash(tmp_path):
     assert child.returncode is not None
 
 
-def test_an_endless_loop_runs_out_of_time():
-    graph = """g (bool go, float x) => (float y) { y = Loop("", go, x) <body =
+ENDLESS = """g (bool go, float x) => (float y) { y = Loop("", go, x) <body =
       b (int64 i, bool c, float v) => (bool d, float w) { w = Abs(v)  d = GreaterOrEqual(w, v) }>
     }"""
-    model = compiled(lowered(graph))
+
+
+def test_an_endless_loop_runs_out_of_time():
+    model = compiled(lowered(ENDLESS))
     assert model([False, 2.0])[0] == 2
     model._runtime._seconds = 0.2
     with pytest.raises(Crashed, match="did not finish in 0.2 s"):
         model([True, 2.0])
+
+
+def test_the_worker_ends_with_a_parent_that_is_terminated_during_a_call():
+    script = """import os, signal, sys, threading, xdsl_onnx, xdsl_onnx.text
+model = xdsl_onnx.compile(xdsl_onnx.text.parse_module(sys.stdin.read()), "iree")
+model([False, 2.0])
+print(model._runtime._children[os.getpid()].pid, flush=True)
+threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGTERM]).start()
+model([True, 2.0])"""
+    text = xdsl_onnx.to_text(xdsl_onnx.load(parse_model(ENDLESS)))
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=text, text=True, stdout=subprocess.PIPE
+    )
+    assert done.returncode == -signal.SIGTERM
+    status = Path(f"/proc/{int(done.stdout)}/status")
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for _ in range(600):
+            if "zombie" in status.read_text():
+                return
+            time.sleep(0.05)
+        os.kill(int(done.stdout), signal.SIGKILL)
+        pytest.fail("the worker was left running")

@@ -246,9 +246,12 @@ def test_sizes_stay_equal_through_shape_arithmetic():
     assert "index_select" not in lowered_text(graph("float[B,S] x", "y", body))
 
 
-def test_a_model_that_breaks_its_own_signature_still_runs():
-    model = graph("float[N] a, float[N] b", "y", "y = Add(a, b)")
-    assert run_both(model, [iota(1), iota(3)])[0].tolist() == [2, 3, 4]
+def test_a_model_that_breaks_its_own_signature_runs_only_as_plain_text():
+    module = xdsl_onnx.load(graph("float[N] a, float[N] b", "y", "y = Add(a, b)"))
+    plain = xdsl_onnx.lower(module, plain=True)
+    assert xdsl_onnx.run(plain, [iota(1), iota(3)])[0].tolist() == [2, 3, 4]
+    with pytest.raises(xdsl_onnx.Error, match="must agree"):
+        xdsl_onnx.run(xdsl_onnx.lower(module), [iota(1), iota(3)])
 
 
 def test_sizes_that_do_not_broadcast_stay_an_error():
@@ -265,3 +268,13 @@ def test_sizes_stay_equal_through_floats():
     model = graph("float[N] x", "y", body)
     assert "index_select" not in lowered_text(model)
     assert run_both(model, [iota(5)])[0].tolist() == [1, 3, 5]
+
+
+@pytest.mark.parametrize("cpu", ["host", "generic"])
+def test_floats_reach_the_top_of_each_unsigned_type(cpu):
+    model = parse_model("""g (float[N] x) => (a, b, c, d)
+      <float word = {256}, float long = {16777216}, float huge = {72057594037927936}> {
+      a = Cast<to=2>(x)  p = Mul(x, word)  b = Cast<to=4>(p)
+      q = Mul(x, long)  c = Cast<to=12>(q)  r = Mul(x, huge)  d = Cast<to=13>(r) }""")
+    cases = {"casts": (model, [np.arange(256, dtype=np.float32)])}
+    assert_right_on_iree(cases, flags=[f"--iree-llvmcpu-target-cpu={cpu}"])

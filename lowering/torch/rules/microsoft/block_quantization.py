@@ -8,6 +8,7 @@ from .....dialects.onnx import ops as standard
 from .....dialects.onnx.microsoft import ops
 from ....sizes import ceil_div
 from ...builder import Aten, Tensor, aten_of
+from ..checks import inside_axis
 from ..elements import operand_dtype, result_dtype
 from ..packing import fitted
 from ..quantization import dequantized_blocks
@@ -52,7 +53,7 @@ def matmul_n_bits(
     def per_code(parameter: Tensor) -> Tensor:
         if groups is None:
             return parameter.reshape([op.n, blocks, 1])
-        picks = fitted(unfolded(groups).to(I64), blocks * op.block_size)
+        picks = inside_axis(fitted(unfolded(groups).to(I64), blocks * op.block_size), blocks)
         return aten.index_select(parameter.reshape([op.n, blocks]), 1, picks).reshape(codes.shape)
 
     stored = packed.reshape([op.n, blocks, op.block_size * op.bits // 8])

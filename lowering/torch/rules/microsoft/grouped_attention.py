@@ -10,6 +10,7 @@ from .....dialects.onnx.microsoft import ops
 from ....sizes import Size, bounded, equal, maximum
 from ...builder import Aten, Tensor, aten_of
 from ..attention import repeat_heads
+from ..checks import inside_axis
 from ..registry import lowers
 from ..widening import Compute
 from .attention import by_head, can_fuse, fused, joined_heads, scores_of
@@ -51,7 +52,7 @@ def _present(past: Tensor | None, new: Tensor, cached: Tensor, keys: Size) -> Te
     rows = aten.cat([*parts, aten.zeros([batch, heads, 1, width], new.dtype)], 2)
     own = aten.iota(keys)
     source = aten.where(own < cached, own, aten.clamp(own - cached, None, time) + room)
-    index = aten.unsqueeze(aten.unsqueeze(source, 1), 3)
+    index = aten.unsqueeze(aten.unsqueeze(inside_axis(source, rows.size(2)), 1), 3)
     return aten.gather(rows, 2, aten.broadcast_to(index, [batch, heads, keys, width]))
 
 

@@ -10,6 +10,7 @@ from .....dialects.onnx import ops as onnx
 from .....dialects.onnx.microsoft import ops
 from ....sizes import equal, less, negation
 from ...builder import Aten, Tensor, aten_of
+from ..checks import inside_axis
 from ..elements import precise, result_dtype
 from ..registry import lower_as, lower_several, lowers, wants
 from ..widening import Compute
@@ -80,7 +81,8 @@ def embed_normalization(
     batch, time = ids.shape
 
     def rows(table: Tensor, index: Tensor) -> Tensor:
-        return precise(aten.embedding(aten.with_shape(table, [None, gamma.numel]), index.to(I64)))
+        index = inside_axis(index.to(I64), table.size(0))
+        return precise(aten.embedding(aten.with_shape(table, [None, gamma.numel]), index))
 
     if place_ids is None:
         aten.require(negation(less(places.size(0), time)), "every position must have an embedding")

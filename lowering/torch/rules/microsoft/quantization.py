@@ -11,6 +11,7 @@ from ....sizes import product
 from ...builder import Aten, Tensor
 from ...windows import forward_axes, uses_ceil_mode
 from .. import quantization
+from ..checks import inside_axis
 from ..elements import result_dtype
 from ..integer_products import less_zero
 from ..pads import pad_with
@@ -175,7 +176,9 @@ def embed_normalization(
 ) -> list[Tensor]:
     tables, mask, scales, zeros = list(rest[:5]), rest[5], rest[6:11], rest[11:]
     # The vocabulary is large, so only the rows in use are dequantized.
-    tables[0] = tables[0] and aten.index_select(tables[0], 0, ids.to(I64).reshape([ids.numel]))
+    if words := tables[0]:
+        rows = inside_axis(ids.to(I64).reshape([ids.numel]), words.size(0))
+        tables[0] = aten.index_select(words, 0, rows)
     ids = aten.iota(ids.numel, I32).reshape(ids.shape)
     reals = [x and scale and _real(x, scale, zero) for x, scale, zero in zip(tables, scales, zeros)]
     operands, epsilon = [ids, segments, *reals, mask], op.attribute("epsilon")

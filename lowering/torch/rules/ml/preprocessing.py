@@ -8,6 +8,7 @@ from .....dialects.diagnostics import Invalid
 from .....dialects.dtypes import F32, F64, I64, DType
 from .....dialects.onnx.ml import ops
 from ...builder import Aten, Tensor, aten_of
+from ..checks import inside_axis
 from ..packing import fitted
 from ..registry import lowers
 from .scores import rows_of
@@ -67,7 +68,8 @@ def binarizer(aten: Aten, op: ops.Binarizer, x: Tensor) -> Tensor:
 @lowers(ops.ArrayFeatureExtractor)
 def extractor(aten: Aten, op: ops.ArrayFeatureExtractor, x: Tensor, indices: Tensor) -> Tensor:
     x = rows_of(x) if x.rank == 1 else x
-    return aten.index_select(x, x.rank - 1, indices.to(I64).reshape([indices.numel]))
+    places = inside_axis(indices.to(I64).reshape([indices.numel]), x.size(-1))
+    return aten.index_select(x, x.rank - 1, places)
 
 
 @lowers(ops.FeatureVectorizer)

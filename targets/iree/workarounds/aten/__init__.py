@@ -9,7 +9,8 @@ from pkgutil import iter_modules
 from .registry import DECOMPOSITIONS
 
 # Of several for one op the first applies, so these go before the arithmetic ones.
-for _name in ("widening", "quotients", *(module.name for module in iter_modules(__path__))):
+_FIRST = ("assertions", "widening", "quotients")
+for _name in (*_FIRST, *(module.name for module in iter_modules(__path__))):
     import_module(f".{_name}", __name__)
 
 __all__ = ["DECOMPOSITIONS"]

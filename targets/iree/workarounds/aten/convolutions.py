@@ -1,4 +1,4 @@
-"""Transposed convolutions."""
+"""Transposed and grouped convolutions."""
 
 from __future__ import annotations
 
@@ -43,3 +43,16 @@ def depthwise(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any)
     (doubled,) = aten.emit("broadcast_to", [w, shape], [w.dtype], [shape])
     y = aten.slice(aten.convolution(x, doubled, None, *rest), 1, 0, None, 2)
     return y if bias is None else y + aten.along(bias, 1, y.rank)
+
+
+@decomposes("convolution")
+def grouped_row(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any) -> Tensor | None:
+    """With one axis of run-time size, a grouped one does not compile. So it is given a second."""
+    strides, padding, dilations, transposed, _, groups = rest
+    if transposed or groups == 1 or None in (x.sizes, w.sizes) or x.rank != 3:
+        return None
+    if isinstance(x.size(2), int) or (w.size(0), w.size(1)) == (groups, 1):
+        return None
+    settings = [1, *strides], [0, *padding], [1, *dilations], False, [0, 0], groups
+    image, filters = aten.unsqueeze(x, 2), aten.unsqueeze(w, 2)
+    return aten.squeeze(aten.convolution(image, filters, bias, *settings), 2)

@@ -20,6 +20,7 @@ from .....dialects.dtypes import (
     I64,
     U8,
     U16,
+    U32,
     U64,
     DType,
 )
@@ -75,6 +76,17 @@ def to(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
         return None
     whole = x.to(I32) if x.dtype.is_float else x
     return aten.call("view.dtype", whole.to(_SIGNED_TWIN[dtype]), dtype)
+
+
+@decomposes("to.dtype")
+def to_unsigned(aten: Aten, x: Tensor, dtype: DType, *_: object) -> Tensor | None:
+    """A float is converted as to the signed type, at whose limit vector code saturates."""
+    if not x.dtype.is_float or dtype not in (U8, U32, U64):
+        return None
+    if dtype is not U64:
+        return x.to(I32 if dtype is U8 else I64).to(dtype)
+    wide = x if x.dtype is F64 else x.to(F32)
+    return aten.where(wide >= 2.0**63, wide - 2.0**64, wide).to(I64).to(U64)
 
 
 @decomposes("to.dtype")

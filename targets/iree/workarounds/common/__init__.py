@@ -8,6 +8,7 @@ from .broadcasts import EXPLICIT_BROADCASTS
 from .double_pads import SEPARATING
 from .rounding import power_as_integer, to_float8
 from .single_taps import SUBSAMPLING
+from .values import divisor, inside_axis
 
 
 def _windowed(key: str) -> Decomposition:
@@ -19,6 +20,8 @@ COMMON_DECOMPOSITIONS: dict[str, Decomposition] = {
     **WITHOUT_FFT,
     **SEPARATING,
     **{key: _windowed(key) for key in SUBSAMPLING},
+    "divisor": divisor,
+    "inside_axis": inside_axis,
     "power_as_integer": power_as_integer,
     "to_float8": to_float8,
 }

@@ -14,13 +14,18 @@ from .....lowering.type_rules.registry import broadcast
 
 
 def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
-    """`x` with the sizes of `shape` where its own may turn out to be 1, but for the last axes."""
+    """`x` with the sizes of `shape` where its own may turn out to be 1, but for the last axes.
+
+    Any other size is asserted to be the one of `shape`.
+    """
     aten = aten_of(x)
     for axis, wanted in zip(reversed(range(x.rank - skipped)), reversed(shape)):
         size = x.size(axis)
         if isinstance(size, Symbol) and may_stretch(size, wanted):
             aten.require(equal((size - 1) * (size - wanted), 0), "sizes that broadcast must agree")
             x = aten.index_select(x, axis, aten.clamp(aten.iota(wanted), None, size - 1))
+        elif size != 1:
+            aten.require(equal(size, wanted), "sizes that broadcast must agree")
     return x
 
 

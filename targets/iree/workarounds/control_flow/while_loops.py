@@ -6,7 +6,9 @@ condition. It makes any other a while loop, which ignores the trip count and has
 
 from __future__ import annotations
 
-from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
+from collections.abc import Sequence
+
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 
 from .....dialects.dtypes import BOOL, I64, DType
 from .....dialects.specs import TensorSpec, spec_of, torch_type
@@ -15,6 +17,8 @@ from .....dialects.torch_types import BOOL as FLAG
 from .....dialects.torch_types import INT
 from .....lowering.sizes import INT64_MAX
 from .....transforms.editing import constant_of, insert_before
+
+_CASTS = ("torch.tensor_static_info_cast", "tensor.cast")
 
 
 def aten_before(anchor: Operation, key: str, type_: Attribute, *operands: object) -> SSAValue:
@@ -35,7 +39,8 @@ def adapt_loop(loop: structural.Loop) -> None:
     assert end is not None
     go_on, is_bounded = end.operands[0], constant_of(trips) != INT64_MAX
     is_for_loop = constant_of(start) is True and constant_of(go_on) is True
-    if (is_for_loop and not _has_dynamic_region(loop)) or _counts_itself(loop, end):
+    loses_sizes = _has_dynamic_region(loop) or hands_on_dynamic_tensor(block, end.operands[1:])
+    if (is_for_loop and not loses_sizes) or _counts_itself(loop, end):
         return
     if is_bounded or not _is_read_from_tensor(start):
         limit = aten_before(
@@ -69,6 +74,18 @@ def _has_dynamic_region(loop: structural.Loop) -> bool:
     """Inside a for loop, IREE loses the run-time sizes of what a branch or another loop gives."""
     nested = (op for op in loop.regions[0].walk() if op.regions)
     return any(has_dynamic_size(type_) for op in nested for type_ in op.result_types)
+
+
+def hands_on_dynamic_tensor(body: Block, yielded: Sequence[SSAValue]) -> bool:
+    """A for loop also loses the sizes of one that it yields in a new place without computing it."""
+    for own, value in zip(body.args[1:], yielded):
+        source = value
+        while isinstance(source, OpResult) and source.op.name in _CASTS:
+            source = source.op.operands[0]
+        is_computed = isinstance(source, OpResult) and source.op.parent is body
+        if has_dynamic_size(value.type) and not is_computed and source is not own:
+            return True
+    return False
 
 
 def _is_read_from_tensor(flag: SSAValue) -> bool:

@@ -12,6 +12,7 @@ from .....lowering.linalg.builder import Linalg, Tensor
 from .....lowering.linalg.builder.emitter import segments, static_list
 from .....lowering.linalg.builder.values import replaced
 from .....lowering.sizes import Size, same
+from ..control_flow.while_loops import hands_on_dynamic_tensor
 from .algorithms import ALGORITHMS
 from .elements import DECOMPOSITIONS
 from .isolation import isolated
@@ -38,8 +39,9 @@ class LinalgForIree(Linalg):
     def across_regions(self, x: Tensor, declared: Sequence[Size | None]) -> SSAValue:
         return isolated(self, x, declared, self._isolations)
 
-    def can_count_trips(self, body: Block) -> bool:
-        return not any(map(_joins_dynamic_tensors, body.walk()))
+    def can_count_trips(self, body: Block, yielded: Sequence[SSAValue]) -> bool:
+        joins = any(map(_joins_dynamic_tensors, body.walk()))
+        return not joins and not hands_on_dynamic_tensor(body, yielded)
 
     def slice(self, x: Tensor, axis: int, start: Size, length: Size, step: Size = 1) -> Tensor:
         sizes = (start, *replaced(x.shape, axis, length))
