@@ -31,6 +31,8 @@ def _in_two_steps(aten: Aten, x: Tensor) -> Tensor | None:
 WITHOUT_FFT: dict[str, Decomposition] = {"long_spectrum": _in_two_steps}
 STABLE_SORTS: dict[str, Callable[[Aten], Any]] = {"sorts_are_stable": lambda _: True}
 """The linalg rules of `sort` and `topk` keep equal elements in their order."""
+IN_PLACE: dict[str, Callable[[Aten], Any]] = {"updates_in_place": lambda _: True}
+"""A compiler of plain linalg writes into a tensor that a loop carries without copying it."""
 
 
 def broadcast_target(x: Tensor, shape: Sequence[Size]) -> list[Size]:

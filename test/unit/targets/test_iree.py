@@ -68,9 +68,7 @@ def test_a_failed_assertion_is_a_message():
         first = Constant <value_float = 0.0> ()
         y = Scan <num_scan_inputs = 2, body = b (s, p, q) => (r) { r = Identity(s) }> (first, x, z)
     }"""
-    with pytest.raises(
-        RunFailed, match="failed in IREE: node 'y': the scan inputs must be"
-    ):
+    with pytest.raises(RunFailed, match="failed in IREE: node 'y': the scan inputs must be"):
         compiled(lowered(graph))([iota(2), iota(3)])
 
 

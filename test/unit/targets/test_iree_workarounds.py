@@ -278,3 +278,16 @@ def test_floats_reach_the_top_of_each_unsigned_type(cpu):
       q = Mul(x, long)  c = Cast<to=12>(q)  r = Mul(x, huge)  d = Cast<to=13>(r) }""")
     cases = {"casts": (model, [np.arange(256, dtype=np.float32)])}
     assert_right_on_iree(cases, flags=[f"--iree-llvmcpu-target-cpu={cpu}"])
+
+
+@pytest.mark.parametrize("stage", ["torch", "linalg"])
+def test_swapped_values_and_grouped_filters_of_open_size_compile(stage):
+    swap = parse_model("""g (int64 n, float[N] x, float[M] y) => (a, b) {
+      a, b = Loop(n, "", x, y) <body = b (int64 i, bool c, u, v) => (bool c, v, u) {}> }""")
+    grouped = parse_model("""g (float[1,4,L] x, float[6,2,3] w, float[6] b) => (y) {
+      y = Conv<group = 2>(x, w, b) }""")
+    cases = {
+        "swap": (swap, *([np.array(n), iota(3), iota(5)] for n in (2, 3))),
+        "grouped": (grouped, [iota(1, 4, 40), iota(6, 2, 3), iota(6)]),
+    }
+    assert_right_on_iree(cases, lower=lambda module: xdsl_onnx.lower(module, to=stage))

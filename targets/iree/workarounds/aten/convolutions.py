@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 
 from .....dialects.torch import structural
 from .....dialects.torch.aten import AtenOp
+from .....lowering.sizes import is_static
 from .....lowering.torch.builder import Aten, Tensor
 from .registry import decomposes
 
@@ -46,13 +47,12 @@ def depthwise(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any)
 
 
 @decomposes("convolution")
-def grouped_row(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any) -> Tensor | None:
-    """With one axis of run-time size, a grouped one does not compile. So it is given a second."""
-    strides, padding, dilations, transposed, _, groups = rest
-    if transposed or groups == 1 or None in (x.sizes, w.sizes) or x.rank != 3:
+def grouped(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any) -> Tensor | None:
+    """On a run-time length, one that starts from its bias does not compile. So that comes last."""
+    *_, transposed, _, groups = rest
+    if bias is None or transposed or groups == 1 or None in (x.sizes, w.sizes):
         return None
-    if isinstance(x.size(2), int) or (w.size(0), w.size(1)) == (groups, 1):
+    if is_static(x.shape[2:]) or (w.size(0), w.size(1)) == (groups, 1):
         return None
-    settings = [1, *strides], [0, *padding], [1, *dilations], False, [0, 0], groups
-    image, filters = aten.unsqueeze(x, 2), aten.unsqueeze(w, 2)
-    return aten.squeeze(aten.convolution(image, filters, bias, *settings), 2)
+    y = aten.convolution(x, w, None, *rest)
+    return y + aten.along(bias, 1, y.rank)

@@ -6,6 +6,7 @@ from aten_cases import floats, ints
 
 import xdsl_onnx
 from support import assert_same, node_model, parse_model
+from xdsl_onnx.interpreter.machine import trace
 from xdsl_onnx.text import parse_module
 
 
@@ -78,3 +79,14 @@ def test_multinomial_draws_each_class_by_its_chance():
     (y,) = xdsl_onnx.run(plain(node_model("Multinomial", [logits], sample_size=9000)[0]), [logits])
     shares = np.array([np.bincount(row, minlength=3) for row in y]) / 9000
     np.testing.assert_allclose(shares, chances, rtol=0.1)
+
+
+@pytest.mark.parametrize("trips", [0, 1, 2, 3, 4, 100])
+def test_scan_outputs_of_a_loop_that_may_end_early_are_seldom_copied(trips):
+    model = parse_model("""g (bool go, int64 last, float[N] x) => (rows) {
+      rows = Loop("", go) <body = b (int64 i, bool c) => (bool d, row) {
+        d = Less(i, last)  f = Cast<to = 1>(i)  row = Add(x, f) }> }""")
+    inputs = [np.array(trips > 0), np.array(trips - 1), floats(3)]
+    assert_same(xdsl_onnx.run(plain(model), inputs), xdsl_onnx.run(xdsl_onnx.load(model), inputs))
+    joins = [step for step in trace(plain(model), inputs) if step.op.name == "tensor.concat"]
+    assert len(joins) == trips.bit_length()

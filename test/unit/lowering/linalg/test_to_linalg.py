@@ -234,3 +234,16 @@ def test_the_interpreter_runs_an_assertion_only_for_the_elements_that_reach_it()
     assert_same(xdsl_onnx.run(parse_module(text), [np.array([3, 10])]), [np.array([3, 0])])
     with pytest.raises(xdsl_onnx.Error, match="too large"):
         xdsl_onnx.run(parse_module(text), [np.array([3, 11])])
+
+
+def test_a_rank_that_grows_with_each_trip_is_refused():
+    model = parse_model("""g (int64 n, float[3] x) => (y) <int64[1] front = {0}> {
+      y = Loop(n, "", x) <body = b (int64 i, bool c, v) => (bool c, w) { w = Unsqueeze(v, front) }>
+    }""")
+    with pytest.raises(xdsl_onnx.Error, match="node 'y'.*rank grows"):
+        xdsl_onnx.lower(xdsl_onnx.load(model), to="linalg", plain=True)
+
+
+def test_a_step_of_the_least_integer_takes_one_element():
+    operands = [floats(5), *(np.array([n]) for n in (-1, -9, 0, -(2**63)))]
+    assert_lowered_rightly(*node_model("Slice", operands))
