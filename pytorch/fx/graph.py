@@ -156,6 +156,8 @@ class _Scope:
             return operands
         if isinstance(op, structural.ListConstruct):
             return [operands]
+        if _is_only_asserted(op):
+            return operands
         if isinstance(op, CallOp):
             return self._inline(op, operands)
         node = _from(op, self._call(op, operands))
@@ -178,7 +180,9 @@ class _Scope:
         if isinstance(op, structural.ToList):
             return self.graph.call_method("tolist", (operands[0],))
         if isinstance(op, structural.RuntimeAssert):
-            return self.graph.call_function(fx_runtime.check, (operands[0], op.message))
+            is_tensor = _is_only_asserted(op.operands[0].owner)
+            check = torch.ops.aten._assert_async.msg if is_tensor else fx_runtime.check  # pyright: ignore
+            return self.graph.call_function(check, (operands[0], op.message))
         if isinstance(op, structural.If | structural.Loop):
             return self._call_regions(op, operands)
         if op.name.startswith("util."):
@@ -226,6 +230,13 @@ class _Scope:
 def _from(op: Operation, node: Node) -> Node:
     node.meta[ORIGIN] = Diagnostic.at(op, "").message
     return node
+
+
+def _is_only_asserted(op: Operation | Block) -> bool:
+    """Such a truth stays a tensor, since a Python boolean could be neither traced nor exported."""
+    if not isinstance(op, AtenOp) or op.key != "Bool.Tensor":
+        return False
+    return all(isinstance(use.operation, structural.RuntimeAssert) for use in op.results[0].uses)
 
 
 def _callee(op: CallOp) -> FuncOp:

@@ -124,7 +124,7 @@ def test_a_loop_may_read_a_sequence_that_starts_empty():
         more = SequenceInsert(so_far, item)
       }>
     }""")
-    assert "runtime.assert" not in lowered_text(model)
+    assert "aten.select.int" in lowered_text(model)  # The branch that reads it is kept.
     assert [item.tolist() for item in run_both(model, [3, iota(1)])[0]] == [[1], [2], [3]]
 
 
