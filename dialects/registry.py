@@ -16,6 +16,7 @@ DIALECTS: dict[str, Callable[[], Dialect]] = {
     name: partial(_load, module, name) for name, module in _MODULES.items()
 }
 EXTENDED: dict[str, Callable[[], Dialect]] = {
-    name: partial(_load, "upstream", name) for name in ("arith", "linalg", "tensor")
+    name: partial(_load, "upstream", name)
+    for name in ("arith", "linalg", "tensor", "memref", "vector")
 }
 """xDSL's own, with more of upstream's ops. Only our tools have them: no plugin may replace one."""

@@ -1,4 +1,4 @@
-"""xDSL's own dialects for the linalg stage, with the upstream MLIR ops that xDSL lacks."""
+"""xDSL's own dialects for linalg and later stages, with the upstream MLIR ops that xDSL lacks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-from xdsl.dialects import arith, cf, linalg, math, scf, tensor
+from xdsl.dialects import arith, cf, func, linalg, math, memref, scf, tensor, vector
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
@@ -24,6 +24,7 @@ from .constants import Elements, TensorAttr
 from .diagnostics import Unsupported
 from .dtypes import BOOL
 from .specs import TensorSpec, onnx_type
+from .vectors import ARITH_OPS, FromElementsOp, PrefetchOp
 from .xdsl_internals import new_dense
 
 
@@ -146,11 +147,13 @@ def _extended(dialect: Dialect, *added: type[Operation]) -> Dialect:
     return Dialect(dialect.name, [*ops.values()], list(dialect.attributes))
 
 
-ARITH = _extended(arith.Arith, RemfOp)
+ARITH = _extended(arith.Arith, RemfOp, *ARITH_OPS)
 LINALG = _extended(linalg.Linalg, PoolingNchwMax, *_NAMED)
 TENSOR = _extended(tensor.Tensor, BitcastOp)
+MEMREF = _extended(memref.MemRef, PrefetchOp)
+VECTOR = _extended(vector.Vector, FromElementsOp)
 OPS: dict[str, type[Operation]] = {
     op.name: op
-    for dialect in (ARITH, LINALG, TENSOR, math.Math, scf.Scf, cf.Cf)
+    for dialect in (ARITH, LINALG, TENSOR, MEMREF, VECTOR, math.Math, scf.Scf, cf.Cf, func.Func)
     for op in dialect.operations
 }

@@ -172,6 +172,19 @@ class OnnxToLinalg(ConvertTorchToLinalg):
 
 
 @dataclass(frozen=True)
+class OnnxToLoops(LoweringPass):
+    """The whole way to scalar loops: plain onnx-to-linalg, linalg-fuse, linalg-bufferize and
+    linalg-to-loops."""
+
+    name = "onnx-to-loops"
+
+    def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
+        from ..lowering.loops.passes import to_loops
+
+        return to_loops(lower_to_linalg(module, plain=True))
+
+
+@dataclass(frozen=True)
 class AdaptControlFlow(ModulePass):
     """Rewrite the branches and loops that torch-mlir or IREE would get wrong."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..protocol import Executable, Options, Target
 from . import codegen
 from .machine import Machine
+from .pipeline import translate
 from .runtime.session import Session
 from .shipment import Shipment
 from .translated import Translated
@@ -23,7 +23,7 @@ class Native(Target):
 
     def compile(self, module: ModuleOp, options: Options) -> Executable:
         machine = Machine.host()
-        translated = import_module(".pipeline", __package__).translate(module, machine)
+        translated = translate(module, machine)
         return Compiled(translated, machine, options)
 
 

@@ -1,0 +1,1 @@
+"""From tensors to buffers, and from the kernels that fill them to loops."""

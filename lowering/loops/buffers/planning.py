@@ -1,0 +1,85 @@
+"""Where each tensor of a block lives, and until when."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..program.expressions import Expr
+from ..program.indices import ZERO
+from ..program.steps import (
+    Assemble,
+    Body,
+    Compute,
+    Let,
+    Opaque,
+    Step,
+    Update,
+    operands_of,
+    results_of,
+    tensors_used,
+)
+
+
+def _variables_made(step: Step) -> list[Expr]:
+    return [x for result in results_of(step) for x in result.free if x.op == "variable"]
+
+
+def _with_early_assertions(body: Body) -> list[Step]:
+    """A size is then known to be valid as soon as it can be computed."""
+    origins = {x: -1 for argument in body.arguments for x in argument.free}
+    following = defaultdict[int, list[Step]](list)
+    for position, step in enumerate(body.steps):
+        if isinstance(step, Let) and all(x.op != "tensor" for x in step.value.free):
+            position = max((origins.get(x, -1) for x in step.value.free), default=-1)
+        following[position].append(step)
+        if isinstance(step, Let | Opaque):
+            for variable in _variables_made(step):
+                origins.setdefault(variable, position)
+    return [step for position in sorted(following) for step in following[position]]
+
+
+class Plan:
+    """A part of a concatenation or a pad is computed in its place in the whole, if it can be."""
+
+    def __init__(self, body: Body) -> None:
+        self.steps = _with_early_assertions(body)
+        self._wholes: dict[Expr, tuple[Expr, Sequence[Expr]]] = {}
+        self._place_parts()
+        self.last_uses: dict[Expr, int] = {}
+        """For each tensor that has a buffer of its own."""
+        for position, step in enumerate(self.steps):
+            for x in (*tensors_used(step), *results_of(step)):
+                self.last_uses[self.home(x)[0]] = position
+
+    def home(self, tensor: Expr) -> tuple[Expr, Sequence[Expr]]:
+        """The tensor whose buffer holds it, and its offsets there."""
+        if tensor not in self._wholes:
+            return tensor, [ZERO] * len(tensor.args)
+        whole, offsets = self._wholes[tensor]
+        root, outer = self.home(whole)
+        return root, [a + b for a, b in zip(outer, offsets)]
+
+    def _place_parts(self) -> None:
+        known_at: dict[Expr, int] = {}
+        starts: dict[Expr, int] = {}
+        """When a tensor's first element is written."""
+        dense = set[Expr]()
+        for position, step in enumerate(self.steps):
+            if isinstance(step, Let | Opaque):
+                known_at |= {x: position for x in _variables_made(step) if x not in known_at}
+            if isinstance(step, Opaque | Update):
+                regions = step.regions if isinstance(step, Opaque) else ()
+                dense.update(
+                    operands_of(step), *(tensors_used(s) for r in regions for s in r.steps)
+                )
+        for position, step in enumerate(self.steps):
+            if isinstance(step, Compute | Assemble):
+                starts[step.result] = position
+            if isinstance(step, Assemble):
+                sized_at = max(known_at.get(x, -1) for x in step.result.free)
+                for part, offsets in zip(step.parts, step.offsets):
+                    is_free = part not in dense and part not in self._wholes
+                    if is_free and starts.get(part, -1) > sized_at:
+                        self._wholes[part] = step.result, offsets
+                        starts[step.result] = min(starts[step.result], starts[part])

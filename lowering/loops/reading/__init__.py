@@ -1,0 +1,1 @@
+"""From xDSL's ops to expressions and steps."""

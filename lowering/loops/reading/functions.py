@@ -1,0 +1,226 @@
+"""A function as steps. What MLIR leaves undefined is asserted, unless ranges prove it."""
+
+from __future__ import annotations
+
+import operator
+from collections import ChainMap
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from xdsl.dialects.builtin import TensorType, UnrankedTensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+
+from ....dialects.attributes import to_python
+from ....dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
+from ....dialects.dtypes import BOOL, F64, I64
+from ...linalg.builder.types import INDEX
+from ...sizes import MAX_SIZE
+from ..program import indices
+from ..program.expressions import (
+    DIVISIONS,
+    Expr,
+    constant,
+    load,
+    parts,
+    rewriting,
+    substituted,
+    tensor,
+    variable,
+)
+from ..program.indices import ZERO, around, is_inside, terms
+from ..program.steps import Body, Compute, Let, Opaque, Step, Unranked, unranked
+from ..program.values import Failure, checked
+from .constants import Constants
+from .scalars import BodyReader, element_dtype, is_scalar_op, scalar_op
+from .tensors import TENSOR_OPS
+
+IN_BOUNDS = "xdsl_onnx.in_bounds"
+"""On a linalg op that one of these passes wrote: it has all the assertions that it needs."""
+_OUTSIDE = "an index is outside its axis"
+
+
+def read_function(function: FuncOp) -> Body:
+    if len(function.body.blocks) != 1:
+        raise Error(Diagnostic.at(function, "must have one block to be compiled"))
+    return _FunctionReader().body(function.body.block)
+
+
+def _unknown(type_: Attribute) -> Expr:
+    if isinstance(type_, UnrankedTensorType):
+        return unranked(element_dtype(type_))
+    if not isinstance(type_, TensorType):
+        return variable(element_dtype(type_))
+    sizes = [variable(INDEX, 0, MAX_SIZE) if n < 0 else constant(n) for n in type_.get_shape()]
+    return tensor(element_dtype(type_), sizes)  # pyright: ignore[reportUnknownArgumentType]
+
+
+class _FunctionReader(BodyReader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._steps: list[Step] = []
+        self._facts = ChainMap[Expr, Expr]()
+        """Conditions that have been asserted, and for an index that is a size, that size."""
+        self._constants = Constants()
+        self._is_trusted = False
+        self.plain = rewriting(lambda x: x.args[0] if x.op == "size" else None)
+
+    def body(self, block: Block) -> Body:
+        outer = self._steps, self._facts
+        body = Body([_unknown(argument.type) for argument in block.args])
+        self._steps, self._facts = body.steps, self._facts.new_child()
+        self.values.update(zip(block.args, body.arguments))
+        self._equate_arguments(block)
+        for op in block.ops:
+            try:
+                self.values.update(zip(op.results, self._read(op)))
+            except (Invalid, Unsupported) as error:
+                raise Error(Diagnostic.at(op, str(error))) from None
+        self._steps, self._facts = outer
+        return body
+
+    def _equate_arguments(self, block: Block) -> None:
+        """Sizes of arguments that the block asserts to be equal are tested first, and are one."""
+        shapes = {x: list(self.values[x].args) for x in block.args}
+        for op in block.ops:
+            test = op.operands[0].owner if op.name == "cf.assert" else None
+            if isinstance(test, Operation) and test.name == "arith.cmpi":
+                sides = [_size_of_argument(x, shapes) for x in test.operands]
+                if sides[0] and sides[1] and to_python(test.properties["predicate"]) == 0:
+                    kept, other = sorted(
+                        filter(None, sides), key=lambda x: (x.known is None, x.age)
+                    )
+                    self.require_equal(op, kept, other, to_python(op.properties["msg"]))
+                    for shape in shapes.values() if other.known is None else ():
+                        shape[:] = [kept if size is other else size for size in shape]
+        for argument, shape in shapes.items():
+            if tuple(shape) != self.values[argument].args:
+                self.add(step := Compute.copy(self.values[argument], shape, argument.location))
+                self.values[argument] = step.result
+
+    def _read(self, op: Operation) -> Sequence[Expr]:
+        self._is_trusted = IN_BOUNDS in op.attributes
+        if (folded := self._constants.folded(op, self.values)) is not None:
+            return [folded]
+        args = [*map(self.value, op.operands)]
+        if is_scalar_op(op):
+            value = self.scalar(op)
+            return [self.now(op, value) if op.name in DIVISIONS else value]
+        if op.name == "cf.assert":
+            self.require(op, args[0], to_python(op.properties["msg"]))
+            return []
+        if any(isinstance(x.attr, Unranked) for x in args) and not op.name.startswith(
+            ("scf.", "func.")
+        ):
+            raise Unsupported("cannot be compiled: it takes a tensor without a rank")
+        if op.name == "tensor.dim" and args[1].known is not None:
+            return [self.plain(args[0].args[args[1].known])]
+        if op.name == "tensor.extract":
+            return [self.now(op, self.extracted(op, args[0], args[1:]))]
+        if op.name in TENSOR_OPS and not isinstance(op.results[0].type, UnrankedTensorType):
+            return [TENSOR_OPS[op.name](self, op, *args)]
+        if isinstance(op, LinalgStructuredOperation):
+            return [self._output(op, at, value) for at, value in self.structured(op)]
+        return self._opaque(op, args)
+
+    def _output(self, op: Operation, at: list[Expr], value: Expr) -> Expr:
+        result = tensor(value.dtype, [indices.ONE if x is ZERO else x.args[0] for x in at])
+        self.add(Compute(result, at, value, op.location))
+        return result
+
+    def _opaque(self, op: Operation, args: list[Expr]) -> list[Expr]:
+        if any(len(region.blocks) > 1 for region in op.regions):
+            raise Unsupported("cannot be compiled: it has several blocks")
+        regions = [self.body(r.block) if r.first_block else Body([]) for r in op.regions]
+        results = [_unknown(result.type) for result in op.results]
+        if op.name == "scf.if" and results:  # A size that both branches give is still that size.
+            ends: list[Any] = [region.steps[-1] for region in regions]
+            for i, (first, second) in enumerate(zip(*(end.operands for end in ends))):
+                shape = zip(first.args, second.args, results[i].args)
+                if first.op == "tensor" and first.args:
+                    results[i] = tensor(first.dtype, [a if a is b else c for a, b, c in shape])
+        self.add(Opaque(op, args, results, regions))
+        return results
+
+    def add(self, step: Step) -> None:
+        self._steps.append(step)
+
+    def now(self, op: Operation, value: Expr) -> Expr:
+        """A scalar whose loads and checks happen at this point."""
+        if not any(x.op in ("load", "check") for x in parts(value)):
+            return value
+        self.add(step := Let(variable(value.dtype, value.low, value.high), value, op.location))
+        assert step.result
+        return step.result
+
+    def require(self, op: Operation, condition: Expr, message: str) -> None:
+        if not condition.known and condition not in self._facts:
+            self._facts[condition] = condition
+            value = checked(constant(1, BOOL), condition, Failure(message, op.location))
+            self.add(Let(None, value, op.location))
+
+    def require_equal(self, op: Operation, first: Expr, second: Expr, message: str) -> None:
+        if first is not second:
+            first, second = sorted(map(self.plain, (first, second)))
+            self.require(op, first.compare("eq", second), message)
+
+    def size(self, op: Operation, index: Expr) -> Expr:
+        """`index` as a size. Every size is a product of unknowns that are not negative."""
+        if (plain := self.plain(index)) in self._facts:
+            return self._facts[plain]
+        (factors, coefficient), *others = terms(index).items() or [((), 0)]
+        is_product = not others and coefficient >= 0 and all(x.low >= 0 for x in factors)
+        message = "a size is negative or too large"
+        if is_product and (len(factors) > 1 or (factors and index.high > 2**60)):
+            reals = [x.cast("index_cast", I64).cast("sitofp", F64) for x in factors]
+            whole = reduce(operator.mul, reals) * coefficient  # As integers it could wrap round.
+            self.require(op, whole.compare("ole", MAX_SIZE), message)
+        elif not is_product and (index.low < 0 or index.high > 2**60):
+            self.require(op, plain.compare("ule", MAX_SIZE), message)
+        self._facts[plain] = result = index if is_product else indices.size(plain)
+        return result
+
+    def inside(self, op: Operation, index: Expr, size: Expr) -> Expr:
+        if self._is_trusted or is_inside(index, size):
+            return index
+        return checked(index, index.compare("ult", size), Failure(_OUTSIDE, op.location))
+
+    def extracted(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
+        return load(source, [self.inside(op, *each) for each in zip(indices, source.args)])
+
+    def mapped(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
+        at = list(indices)
+        for axis, (index, size) in enumerate(() if self._is_trusted else zip(at, source.args)):
+            loops = [x for x in index.free if x.op == "loop"]
+            if index.op == "loop":
+                self.require_equal(op, index.args[0], size, "the sizes of operands must agree")
+            elif index.low >= 0 and all((around(index, x)[0].known or 0) > 0 for x in loops):
+                last = self.plain(substituted(index, {x: x.args[0] - 1 for x in loops}))
+                fits = last.compare("slt", self.plain(size))
+                for each in sorted(loops):
+                    fits |= each.args[0].compare("eq", 0)
+                self.require(op, fits, "a window must fit its input")
+            else:
+                at[axis] = self.inside(op, index, size)
+        return load(source, at)
+
+    def scalar(self, op: Operation) -> Expr:
+        args = [*map(self.value, op.operands)]
+        if op.name in DIVISIONS and not self._is_trusted and args[1].low <= 0 <= args[1].high:
+            failure = Failure("an integer is divided by zero", op.location)
+            args[1] = checked(args[1], args[1].compare("ne", 0), failure)
+        return scalar_op(op, args)
+
+
+def _size_of_argument(value: SSAValue, shapes: dict[BlockArgument, list[Expr]]) -> Expr | None:
+    owner = value.owner
+    if not isinstance(owner, Operation):
+        return None
+    if owner.name == "arith.constant" and element_dtype(value.type) is INDEX:
+        return scalar_op(owner, ())
+    if owner.name == "tensor.dim" and isinstance(source := owner.operands[0], BlockArgument):
+        axis = _size_of_argument(owner.operands[1], {})
+        return shapes[source][axis.known] if axis and source in shapes else None
+    return None

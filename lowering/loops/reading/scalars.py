@@ -1,0 +1,184 @@
+"""Scalar ops, and the bodies of linalg ops, as expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS, CMPI_COMPARISON_OPERATIONS
+from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineConstantExpr, AffineDimExpr, AffineExpr
+
+from ....dialects.attributes import to_python
+from ....dialects.diagnostics import Unsupported
+from ....dialects.dtypes import DType
+from ....dialects.specs import dtype_of
+from ...linalg.builder.types import INDEX, signless
+from ..program.expressions import Expr, constant, load, loop, make, substitution
+from ..program.indices import ONE, ZERO, ceil_div
+from ..program.values import COMBINERS, Failure, branch, carrying, checked, fold, reduction
+
+_AFFINE = {"Add": "addi", "Mul": "muli", "FloorDiv": "floordivsi", "CeilDiv": "ceildivsi"}
+
+
+def element_dtype(type_: Attribute) -> DType:
+    """Of a scalar, or of the elements of a tensor, buffer or vector."""
+    element: Attribute = getattr(type_, "element_type", type_)
+    if isinstance(element, IndexType):
+        return INDEX
+    if (dtype := dtype_of(element)) is None:
+        raise Unsupported(f"has type {type_}, which cannot be compiled")
+    return signless(dtype)
+
+
+def is_scalar_op(op: Operation) -> bool:
+    return op.name.startswith(("arith.", "math.")) and not any(
+        hasattr(x.type, "element_type") for x in op.results
+    )
+
+
+def scalar_op(op: Operation, args: Sequence[Expr]) -> Expr:
+    """What an op of `arith` or `math` computes from `args`."""
+    if len(op.results) != 1:
+        raise Unsupported("cannot be compiled")
+    dtype, attr = element_dtype(op.results[0].type), None
+    if op.name == "arith.constant":
+        return constant(to_python(op.properties["value"]), dtype)
+    if op.name.startswith("arith.cmp"):
+        known = CMPF_COMPARISON_OPERATIONS if op.name[-1] == "f" else CMPI_COMPARISON_OPERATIONS
+        attr = known[to_python(op.properties["predicate"])]
+    return make(op.name, dtype, *args, attr=attr)
+
+
+def _affine(expression: AffineExpr, loops: Sequence[Expr]) -> Expr:
+    if isinstance(expression, AffineDimExpr):
+        return loops[expression.position]
+    if isinstance(expression, AffineConstantExpr):
+        return constant(expression.value)
+    if not isinstance(expression, AffineBinaryOpExpr):
+        raise Unsupported(f"has {expression} in an indexing map")
+    first, second = _affine(expression.lhs, loops), _affine(expression.rhs, loops)
+    if expression.kind.name == "Mod":
+        return first - first.apply("arith.floordivsi", second) * second
+    return first.apply(f"arith.{_AFFINE[expression.kind.name]}", second)
+
+
+def _folded(
+    over: Expr, carried: Sequence[Expr], initial: Sequence[Expr], following: Sequence[Expr]
+) -> list[Expr]:
+    """A loop, as a reduction if it is one."""
+    if over.op != "loop":
+        return [*map(substitution(dict(zip(carried, initial))), following)]
+    if len(carried) == 1:
+        total, step = carried[0], following[0]
+        if step.op == "reduce" and step.args[0] is total and total not in step.args[1].free:
+            inner = step.args[2:]
+            if all(over not in x.free and total not in x.free for x in inner):
+                return [reduction(step.attr, initial[0], step.args[1], [over, *inner])]
+        if step.op in COMBINERS and total in step.args:
+            term = step.args[step.args[0] is total]
+            if total not in term.free:
+                return [reduction(step.op, initial[0], term, [over])]
+    return fold(over, carried, initial, following)
+
+
+class BodyReader:
+    """A subclass says what the values from outside are, and how accesses are checked."""
+
+    def __init__(self) -> None:
+        self.values: dict[SSAValue, Expr] = {}
+        self._loops: Sequence[Expr] = ()
+
+    def value(self, ssa: SSAValue) -> Expr:
+        return self.values[ssa]
+
+    def extracted(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
+        return load(source, indices)
+
+    def mapped(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
+        """An operand's element, by its indexing map."""
+        return load(source, indices)
+
+    def scalar(self, op: Operation) -> Expr:
+        return scalar_op(op, [*map(self.value, op.operands)])
+
+    def structured(self, op: LinalgStructuredOperation) -> list[tuple[list[Expr], Expr]]:
+        """For each output, the loops along its axes and its element there."""
+        operands = [*map(self.value, op.operands)]
+        maps = [each.data.results for each in op.get_indexing_maps()]
+        extents: dict[int, Expr] = {}
+        for operand, results in zip(operands, maps):
+            for result, size in zip(results, operand.args):
+                if isinstance(result, AffineDimExpr) and (
+                    result.position not in extents or size.known is not None
+                ):
+                    extents[result.position] = size
+        self._loops = loops = [loop(extents[n]) for n in range(len(extents))]
+        places = [[_affine(result, loops) for result in results] for results in maps]
+        elements = [
+            self.mapped(op, x, at) if x.op == "tensor" else x for x, at in zip(operands, places)
+        ]
+        inputs = len(op.inputs)
+        written = {x for x in places[-1] if x is not ZERO}
+        for output, at in zip(operands[inputs:], places[inputs:]):
+            axes = [x for x, size in zip(at, output.args) if x is not ZERO or size is not ONE]
+            if any(x.op != "loop" for x in axes) or sorted(axes) != sorted(written):
+                raise Unsupported("cannot be compiled: each result must be written whole")
+        reduced = [x for x in loops if x is not ZERO and x not in written]
+        initial = elements[inputs:]
+        levels = [initial, *(carrying(initial) for _ in reduced)]
+        values = self.block(op.body.block, [*elements[:inputs], *levels[-1]])
+        for depth in reversed(range(len(reduced))):
+            values = _folded(reduced[depth], levels[depth + 1], levels[depth], values)
+        return [*zip(places[inputs:], values)]
+
+    def block(self, block: Block, arguments: Sequence[Expr]) -> list[Expr]:
+        """What a block of scalar ops yields."""
+        self.values.update(zip(block.args, arguments))
+        *ops, end = block.ops
+        unchecked: dict[SSAValue, Expr] = {}
+        conditions: list[tuple[Expr, Failure]] = []
+        for op in ops:
+            if op.name != "cf.assert":
+                self.values.update(zip(op.results, self._results(op)))
+                continue
+            failure = Failure(to_python(op.properties["msg"]), op.location)
+            test, condition = op.operands[0].owner, self.value(op.operands[0])
+            if isinstance(test, Operation) and test.name == "arith.cmpi":
+                # What uses the tested value must wait for the test.
+                value = self.value(tested := test.operands[0])
+                unchecked.setdefault(tested, value)
+                self.values[tested] = checked(value, condition, failure)
+                if any(use.operation is not test for use in tested.uses):
+                    continue
+            conditions.append((condition, failure))
+        results = [*map(self.value, end.operands)]
+        for condition, failure in conditions:
+            results = [checked(x, condition, failure) for x in results]
+        self.values.update(unchecked)
+        return results
+
+    def _results(self, op: Operation) -> list[Expr]:
+        if is_scalar_op(op):
+            return [self.scalar(op)]
+        args: list[Any] = [*map(self.value, op.operands)]
+        if op.name == "linalg.index":
+            return [self._loops[to_python(op.properties["dim"])]]
+        if op.name in ("tensor.extract", "memref.load"):
+            return [self.extracted(op, args[0], args[1:])]
+        if op.name in ("tensor.dim", "memref.dim") and args[1].known is not None:
+            return [args[0].args[args[1].known]]
+        if op.name == "scf.if" and op.results:
+            sides = (self.block(region.block, ()) for region in op.regions)
+            return [branch(args[0], then, otherwise) for then, otherwise in zip(*sides)]
+        if op.name == "scf.for" and args[0].dtype is INDEX and args[2].low > 0:
+            start, end, step, *initial = args
+            trips = end - start
+            is_size = start is ZERO and step is ONE
+            over = loop(trips if is_size else ceil_div(trips.max(0), step))
+            carried = carrying(initial)
+            following = self.block(op.regions[0].block, [start + over * step, *carried])
+            return _folded(over, carried, initial, following)
+        raise Unsupported(f"cannot be compiled: it has {op.name} in its body")

@@ -1,0 +1,1 @@
+"""From expressions and steps to xDSL's ops."""

@@ -1,0 +1,1 @@
+"""Ops that have no instruction, as ops that have."""

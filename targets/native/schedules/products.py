@@ -1,0 +1,111 @@
+"""Finding the matrix product in a loop nest, and the shape of its register tile."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations
+
+from ....lowering.loops.program.expressions import Expr, parts
+from ....lowering.loops.program.indices import ONE, ZERO, product, stride_along
+from ....lowering.loops.program.values import factors_of
+from ..machine import Machine
+from .building import Packing
+from .costs import usual
+from .nests import Nest, extent, is_weights
+from .vectors import can_vectorize, lanes_for
+
+_MOST_ROWS = 8
+"""Each takes a register for its address."""
+_FEWEST_COLUMNS = _FEWEST_STAGED_ROWS = 4
+_LATENCY, _PER_CYCLE = 4, 2
+"""Of multiply-adds. As many loads can start in a cycle."""
+
+
+@dataclass(frozen=True)
+class Product:
+    """A sum of `left * right`, where `right` is the same for all `rows`.
+
+    In a convolution the rows are pixels, `right` is the weights and `column` runs over filters.
+    In a depthwise one `left` depends on the column too.
+    """
+
+    node: Expr
+    left: Expr
+    right: Expr
+    column: Expr
+    rows: tuple[Expr, ...]
+    lanes: int
+
+    @property
+    def depth(self) -> tuple[Expr, ...]:
+        return self.node.args[2:]
+
+    @property
+    def is_packed(self) -> bool:
+        indices = _indices_along(self.right, self.column)
+        return is_weights(self.right) and all(map(Packing.is_possible, indices))
+
+    @property
+    def is_gathered(self) -> bool:
+        """Whether a vector of `right` must be put together from single elements."""
+        strides = (stride_along(x, self.column) for x in _indices_along(self.right, self.column))
+        return not self.is_packed and any(x is not ONE for x in strides)
+
+    @property
+    def row_count(self) -> Expr:
+        return product(map(extent, self.rows))
+
+    def tile_shape(self, machine: Machine) -> tuple[int, int]:
+        """The rows and vectors that do the most useful work in a cycle."""
+        needed = -(-usual(extent(self.column)) // self.lanes)
+        height = self.row_count.known
+
+        def cycles(shape: tuple[int, int]) -> float:
+            rows, vectors = shape
+            loads = vectors + rows * (vectors if self.column in self.left.free else 1)
+            step = max(rows * vectors / _PER_CYCLE, loads / _PER_CYCLE, _LATENCY) + 0.1 * loads
+            tiles = -(-height // rows) if height else 1 / rows
+            wastes_lines = vectors * self.lanes < 16 and vectors < needed
+            return step * tiles * -(-needed // vectors) * (1.1 if wastes_lines else 1)
+
+        shapes = [
+            (min(_MOST_ROWS, (machine.registers - 1 - n) // n, height or _MOST_ROWS), n)
+            for n in range(1, 7 if extent(self.column).known else 3)
+        ]
+        return min(shapes, key=cycles)
+
+
+def _indices_along(factor: Expr, column: Expr) -> list[Expr]:
+    return [x.args[1] for x in parts(factor) if x.op == "load" and column in x.free]
+
+
+def find_product(nest: Nest, machine: Machine) -> Product | None:
+    found: list[Product] = []
+    for node in nest.unconditional_reductions():
+        if any(x.op == "loop" for each in node.args[2:] for x in extent(each).free):
+            continue
+        for left, right in permutations(factors_of(node), 2):
+            rows = tuple(x for x in nest.loops if x not in right.free)
+            for column in (x for x in nest.loops if x in right.free):
+                lanes = min(lanes_for(node, machine), usual(extent(column)))
+                found.append(Product(node, left, right, column, rows, lanes))
+
+    def merit(x: Product) -> tuple[bool, bool, int, bool, bool]:
+        is_plain = x.column not in x.left.free
+        return (
+            x.is_packed,
+            not x.is_gathered,
+            x.lanes,
+            is_plain,
+            stride_along(nest.index, x.column) is ONE,
+        )
+
+    return max((x for x in found if _is_worth_a_tile(x, nest)), key=merit, default=None)
+
+
+def _is_worth_a_tile(x: Product, nest: Nest) -> bool:
+    if x.lanes < _FEWEST_COLUMNS or not can_vectorize(nest.value, x.column):
+        return False
+    if any(stride_along(i, x.column) not in (ZERO, ONE) for i in _indices_along(x.left, x.column)):
+        return False
+    return x.is_packed or usual(x.row_count) >= (_FEWEST_STAGED_ROWS if x.is_gathered else 2)

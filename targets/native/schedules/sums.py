@@ -1,0 +1,64 @@
+"""Reductions as loops that carry several totals side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import product as combinations
+
+from ....lowering.loops.program.expressions import Expr, broadcast, loop, substitution
+from ....lowering.loops.program.indices import ZERO, ceil_div, product
+from ....lowering.loops.program.values import accumulated, neutral
+from ..machine import Machine
+from .nests import extent
+
+_LONGEST_RUN = 512
+"""A longer sum is taken in parts, or its last terms would be lost in rounding."""
+
+
+def step_of(combiner: str, machine: Machine) -> Callable[[Expr, Expr], Expr]:
+    """What adds a term to a total. Only here is a product fused with a sum."""
+
+    def step(total: Expr, term: Expr) -> Expr:
+        if machine.has_fma and (combiner, term.op) == ("arith.addf", "arith.mulf"):
+            return term.args[0].apply("math.fma", term.args[1], total)
+        return total.apply(combiner, term)
+
+    return step
+
+
+def nothing_yet(combiner: str, term: Expr) -> Expr:
+    return broadcast(neutral(combiner, term.dtype), term.lanes)
+
+
+def totals(
+    combiner: str, terms: Sequence[Expr], loops: Sequence[Expr], machine: Machine
+) -> list[Expr]:
+    initial, step = [nothing_yet(combiner, x) for x in terms], step_of(combiner, machine)
+    loops = [x for x in loops if x is not ZERO]
+    if combiner != "arith.addf" or product(map(extent, loops)).high <= _LONGEST_RUN:
+        return accumulated(step, initial, terms, loops)
+    *outer, last = loops
+    if (size := extent(last)).high > _LONGEST_RUN:
+        outer.append(block := loop(ceil_div(size, _LONGEST_RUN)))
+        offset = loop((size - block * _LONGEST_RUN).min(_LONGEST_RUN))
+        terms, last = [*map(substitution({last: block * _LONGEST_RUN + offset}), terms)], offset
+    return accumulated(step, initial, accumulated(step, initial, terms, [last]), outer)
+
+
+def unrolled(loops: Sequence[Expr], most: int) -> tuple[list[Expr], list[dict[Expr, Expr]]]:
+    """Fewer trips of the innermost loops, and the places that each new trip covers."""
+    loops, choices = list(loops), dict[Expr, list[Expr]]()
+    while loops and (size := extent(last := loops[-1]).known):
+        count = max(n for n in range(1, most + 1) if size % n == 0)
+        if count == 1:
+            break
+        loops[-1] = fewer = loop(size // count)
+        choices[last] = [fewer * count + n for n in range(count)]
+        if fewer is not ZERO:
+            break
+        loops.pop()
+        most //= count
+    order = list(choices)[::-1]
+    return loops, [
+        dict(zip(order, each)) for each in combinations(*map(choices.__getitem__, order))
+    ]

@@ -1,0 +1,1 @@
+"""From loops on buffers to the text of LLVM IR."""
