@@ -29,5 +29,6 @@ PASSES = {
     "onnx-to-float16": _lazy(".transforms.float16.converting", "ToFloat16"),
     "onnx-resolve-auto-pad": _lazy(".transforms.resolve_auto_pad", "ResolveAutoPad"),
     "torch-adapt-control-flow": _lazy(".targets.pipelines", "AdaptControlFlow"),
+    "torch-drop-assertions": _lazy(".transforms.drop_assertions", "DropAssertions"),
     "torch-simplify-pads": _lazy(".transforms.simplify_pads", "SimplifyPads"),
 }

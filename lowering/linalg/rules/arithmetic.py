@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from functools import partial
+from typing import cast
 
 from ....dialects.diagnostics import Invalid
-from ..builder import Element, where
+from ..builder import INDEX, Element, Linalg, where
 from ..builder.loops import fold
-from .registry import elementwise
+from .registry import elementwise, replaceable
 
 _MOST_FACTORS = 63
 """A known whole power up to this is a product."""
 
 elementwise("mul.Tensor mul.Scalar")(operator.mul)
-elementwise("fmod.Tensor")(operator.mod)
 elementwise("neg")(Element.__neg__)
 elementwise("abs")(Element.__abs__)
 elementwise("maximum")(Element.max)
@@ -63,6 +64,32 @@ def clamp(x: Element, least: Element | None, most: Element | None) -> Element:
     return x if most is None else x.min(most)
 
 
+@replaceable
+def float_remainder(b: Linalg, x: Element, y: Element) -> Element:
+    """Binary long division, in which every step is exact. Stock xDSL lacks `arith.remf`."""
+    dividend, divisor = abs(x), abs(y)
+    is_defined = (dividend < math.inf) & (divisor > 0)
+    gap = dividend.op("math.log2") - divisor.op("math.log2")
+    trips = where(is_defined & (dividend >= divisor), gap + 2, 0).to(INDEX)
+
+    def doubled(_: Element, values: list[Element]) -> list[Element]:
+        return [where(values[0] * 2 <= dividend, values[0] * 2, values[0])]
+
+    def subtracted(_: Element, values: list[Element]) -> list[Element]:
+        rest, multiple = values
+        fits = (multiple >= divisor) & (multiple <= rest)
+        return [where(fits, rest - multiple, rest), multiple / 2]
+
+    (largest,) = fold(b, 0, trips, [divisor], doubled)
+    rest = fold(b, 0, trips, [dividend, largest], subtracted)[0]
+    return where(is_defined, rest.op("math.copysign", x), math.nan)
+
+
+@elementwise("fmod.Tensor")
+def fmod(x: Element, y: Element) -> Element:
+    return float_remainder(cast(Linalg, x.b), x, y) if x.dtype.is_float else x % y
+
+
 def _has_wrong_sign(rest: Element, divisor: Element) -> Element:
     """Whether a truncated quotient, which left `rest`, is above the floored one."""
     return rest.ne(0) & ((rest < 0) ^ (divisor < 0))
@@ -70,14 +97,14 @@ def _has_wrong_sign(rest: Element, divisor: Element) -> Element:
 
 @elementwise("remainder.Tensor remainder.Scalar")
 def remainder(x: Element, y: Element) -> Element:
-    rest = x % y
+    rest = fmod(x, y)
     return rest if x.dtype.kind == "uint" else where(_has_wrong_sign(rest, y), rest + y, rest)
 
 
 def floor_divide(x: Element, y: Element) -> Element:
     if x.dtype.kind == "uint":
         return x // y
-    rest = x % y
+    rest = fmod(x, y)
     excess = _has_wrong_sign(rest, y).to(x.dtype)
     if not x.dtype.is_float:
         return x // y - excess

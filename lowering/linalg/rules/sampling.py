@@ -10,6 +10,7 @@ from ....dialects.diagnostics import Invalid
 from ...sizes import Size, maximum
 from ..builder import INDEX, Element, Linalg, Tensor, where
 from ..builder.types import computed
+from .arithmetic import fmod
 from .registry import lowers
 
 _LINEAR, _NEAREST, _CUBIC = range(3)
@@ -20,9 +21,8 @@ def _folded(position: Element, size: Size, padding: int, align_corners: bool) ->
     """Where a position beyond the edge reads from."""
     if padding == _REFLECTION:
         start, span = (0, size - 1) if align_corners else (-0.5, size)
-        position = (
-            position.like(span) + start - abs(abs(position - start) % maximum(2 * span, 1) - span)
-        )
+        phase = fmod(abs(position - start), position.like(maximum(2 * span, 1)))
+        position = position.like(span) + start - abs(phase - span)
     return position if padding == _ZEROS else where(position > 0, position, 0).min(size - 1)
 
 

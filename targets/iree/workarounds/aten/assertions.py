@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from .....dialects.diagnostics import Invalid
 from .....lowering.sizes import IntList, Size, Symbol, as_int, both, equal, less, maximum, product
 from .....lowering.torch.builder import Aten, Tensor
 from .....lowering.torch.rules.checks import OUTSIDE, as_length
@@ -30,9 +31,15 @@ def agreeing(key: str, aten: Aten, *operands: Any) -> None:
 
 @decomposes_each("convolution avg_pool1d avg_pool2d avg_pool3d max_pool1d max_pool2d max_pool3d")
 @decomposes_each("max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices")
-def fitting_windows(key: str, aten: Aten, *operands: Any) -> None:
-    if _have_ranks(*operands):
-        for count in TYPE_RULES[key].shape(*operands)[2:]:
+def fitting_windows(key: str, aten: Aten, x: Tensor, *rest: Any) -> None:
+    """Where the padding lets a window fit a single element, it fits any input."""
+    if not _have_ranks(x, *rest):
+        return
+    ones = [size if isinstance(size, int) else 1 for size in x.shape[2:]]
+    try:
+        TYPE_RULES[key].shape(Tensor(aten, x.dtype, [*x.shape[:2], *ones]), *rest)
+    except Invalid:
+        for count in TYPE_RULES[key].shape(x, *rest)[2:]:
             aten.require(count is None or less(0, count), "a window must fit its padded input")
 
 

@@ -94,11 +94,13 @@ def spectrum(b: Linalg, x: Tensor) -> Tensor:
     return b.accumulate(inputs, b.full(x.shape, 0, x.dtype), (0, 1, 2), add)
 
 
+def float_remainder(b: Linalg, x: Element, y: Element) -> Element:
+    return x % y
+
+
 def next_seed(b: Linalg) -> NoReturn:
     raise Unsupported("draws random numbers, which IREE has no state for: try plain=true")
 
 
-ALGORITHMS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in (scan, places_of_ones, top_places, updated_rows, spectrum, next_seed)
-}
+_REPLACING = (scan, places_of_ones, top_places, updated_rows, spectrum, float_remainder, next_seed)
+ALGORITHMS: dict[str, Callable[..., Any]] = {function.__name__: function for function in _REPLACING}

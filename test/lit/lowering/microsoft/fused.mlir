@@ -41,6 +41,7 @@ func.func @matrices(%x: tensor<?x4xf32> {onnx.dim_params = "0:N"}, %w: tensor<4x
 
 // CHECK-LABEL: @convolutions
 // CHECK: torch.aten.convolution
+// CHECK: torch.runtime.assert
 // CHECK-NEXT: torch.aten.add.Tensor
 // CHECK-NEXT: torch.aten.relu
 // CHECK: torch.aten.permute {{.*}} -> !torch.vtensor<[?,1,3,2],f32>

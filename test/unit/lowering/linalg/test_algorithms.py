@@ -1,5 +1,9 @@
 """The ops that plain linalg computes with loops, and its random numbers."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from aten_cases import floats, ints
@@ -90,3 +94,30 @@ def test_scan_outputs_of_a_loop_that_may_end_early_are_seldom_copied(trips):
     assert_same(xdsl_onnx.run(plain(model), inputs), xdsl_onnx.run(xdsl_onnx.load(model), inputs))
     joins = [step for step in trace(plain(model), inputs) if step.op.name == "tensor.concat"]
     assert len(joins) == trips.bit_length()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_float_remainder_is_exact(dtype):
+    info = np.finfo(dtype)
+    tiny = float(info.smallest_subnormal)
+    sizes = [0, tiny, 3 * tiny, info.tiny, 0.1, 1, 3, 4, 1e10 + 1, info.max, np.inf, np.nan]
+    y = np.array([*sizes, *np.negative(sizes)], dtype)
+    x = y[:, None]
+    (rest,) = xdsl_onnx.run(plain(node_model("Mod", [x, y], fmod=1)[0]), [x, y])
+    with np.errstate(invalid="ignore"):
+        expected = np.fmod(x, y)
+    np.testing.assert_array_equal(rest, expected)
+    assert (np.signbit(rest) == np.signbit(x))[rest == 0].all()
+
+
+def test_stock_xdsl_reads_plain_text_and_generalizes_it_rightly():
+    model = parse_model("""g (float[N,2,6,6] x, float[2,1,3,3] w, float[4,1,2,2] v, float[2,2,3] u)
+      => (a, b, c, d, e, f, g) <int64[3] rows = {0, 2, 36}> {
+      a = MaxPool<kernel_shape = [2, 2]>(x)  b = AveragePool<kernel_shape = [2, 3]>(x)
+      c = Conv<group = 2>(x, w)  d = Conv<group = 2, strides = [2, 1]>(x, v)
+      flat = Reshape(x, rows)  e = Conv(flat, u)  f = MatMul(x, x)  g = Mod<fmod = 1>(a, a) }""")
+    stock = [Path(sys.executable).with_name("xdsl-opt"), "-p", "linalg-generalize-named-ops"]
+    text = subprocess.check_output(stock, input=xdsl_onnx.to_text(plain(model)), text=True)
+    inputs = [floats(2, 2, 6, 6), floats(2, 1, 3, 3), floats(4, 1, 2, 2), floats(2, 2, 3)]
+    expected = xdsl_onnx.run(xdsl_onnx.load(model), inputs)
+    assert_same(xdsl_onnx.run(parse_module(text), inputs), expected)
