@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from ....lowering.loops.program.expressions import Expr, loop, parts, rebuilt
+from ....lowering.loops.program.expressions import Expr, is_leaf, loop, parts, rebuilt
 from ....lowering.loops.program.indices import ZERO, around, quotient, stride_along, unknowns
 from ....lowering.loops.program.values import reduction, tensors_in
 
@@ -70,8 +70,7 @@ class Nest:
                     initial, term = map(apply, node.args[:2])
                     done[node] = reduction(node.attr, initial, term, renewed(node.args[2:]))
                 else:
-                    is_same = node.free.isdisjoint(values)
-                    done[node] = node if is_same else rebuilt(node, [*map(apply, node.args)])
+                    done[node] = node if is_leaf(node) else rebuilt(node, [*map(apply, node.args)])
             return done[node]
 
         return Nest(self.target, apply(self.index), tuple(renewed(self.loops)), apply(self.value))
