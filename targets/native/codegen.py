@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -32,8 +32,11 @@ def jit(
     return Session(load(translated, machine), threads, seed)
 
 
-def load(translated: Translated, machine: Machine) -> Code:
-    """Compiles a model into this process. It reads the weights where they are."""
+def load(translated: Translated, machine: Machine, functions: Mapping[str, int] = {}) -> Code:
+    """Compiles a model into this process. It reads the weights where they are.
+
+    `functions` are the addresses of C functions that no library has.
+    """
     description = describe(translated, "model")
     interface = f"@{WEIGHTS} = external constant i8\n{interface_ir(description, machine)}"
     ir = _model_ir(translated, machine, interface)
@@ -45,7 +48,7 @@ def load(translated: Translated, machine: Machine) -> Code:
             return weights.ctypes.data
         return runtime(name) if name.startswith("rt.") else symbols.address_of(name)
 
-    imports = {name: imported(name) for name in _imports_of(image)}
+    imports = {name: functions.get(name) or imported(name) for name in _imports_of(image)}
     return Code(description, llvm.load(image, imports, exported_names("model")), weights)
 
 

@@ -19,10 +19,7 @@ from .memory import MEMORY_OPS, Buffer, fields, is_buffer, new_buffer, shape_of
 
 Translation = Value | Buffer
 _ACCESSES = ("memref.load", "memref.store", "memref.prefetch", "vector.load", "vector.store")
-_BUILT_IN = {
-    "xdsl_onnx.next_seed": "call i64 @rt.next_seed(ptr %call)",
-    "xdsl_onnx.cycles": "call i64 @nanoseconds()",
-}
+_BUILT_IN = {"xdsl_onnx.next_seed": "call i64 @rt.next_seed(ptr %call)"}
 
 
 @dataclass(frozen=True)
