@@ -22,7 +22,8 @@ test: .venv/installed-test
 	$(BIN)/lit -sv test/lit
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# Needs Debian's gcc, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, qemu-user and valgrind.
+# Needs Debian's gcc, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross,
+# binutils-riscv64-linux-gnu, qemu-user and valgrind.
 ship: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist worksteal test/toolchain
 

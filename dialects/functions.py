@@ -28,7 +28,8 @@ STRINGS = "onnx.strings"
 NEXT_SEED = "xdsl_onnx.next_seed"
 """A function that the runtime provides. Each call gives another `i64`, for one random op."""
 RESULTS_LIKE = "xdsl_onnx.results_like"
-"""On the call of an external function: for each result, the operand whose shape it has."""
+"""On the call of an external function: for each result, the operand whose shape it has.
+That operand is not passed."""
 TAKE_ANY_SHAPE = ("onnx.", "torch.", "func.return")
 """How the names of the ops begin that stay valid when an operand's type gains sizes."""
 _PLACEHOLDERS = ("", "?", "*", "-1", "None")

@@ -1,4 +1,4 @@
-"""Run a model on the interpreter, for each node's time, work and true shapes."""
+"""Run a model for each node's true shapes and work, and for its time."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from ..dialects import dtypes
 from ..interpreter import Step, trace
 from ..interpreter.values import Inputs, is_array
 from ..targets.protocol import Options
+from ..targets.registry import lower_for, target_named
 from .counts import ZERO
 from .layers import Layer
 from .multiply_adds import multiply_adds
+from .numbering import numbered_copy
 from .shapes import Shapes, TensorShape
 
 _TIMED_RUNS = 3
@@ -50,6 +52,24 @@ def interpreter_seconds(
         if time.perf_counter() > deadline:
             break
     return least
+
+
+def native_seconds(
+    module: ModuleOp, inputs: Inputs, layers: Sequence[Layer], options: Options
+) -> Mapping[Operation, float]:
+    """A kernel's time is shared among the nodes in it by their multiply-adds, or else evenly."""
+    target = target_named("native")
+    from ..targets.native.profiling import profile
+
+    linalg = lower_for(target, numbered_copy(module, [layer.op for layer in layers]))
+    seconds: dict[Operation, float] = defaultdict(float)
+    for kernel in profile(linalg, inputs, options.threads, options.seed):
+        fused = [layers[int(name)] for name in dict.fromkeys(kernel.nodes) if name.isdecimal()]
+        weights = [(layer.macs or ZERO).nominal for layer in fused]
+        for layer, weight in zip(fused, weights):
+            share = weight / sum(weights) if any(weights) else 1 / len(fused)
+            seconds[layer.op] += share * kernel.seconds
+    return seconds
 
 
 def _timed(steps: Iterator[Step]) -> Mapping[Operation, float]:

@@ -24,3 +24,8 @@ def numbers_of(op: Operation) -> list[int]:
     """The nodes that `op` came from, which are several if they were fused."""
     names = (x.desc.data for x in nested_locations(op.location) if isinstance(x, NameLoc))
     return [int(name) for name in dict.fromkeys(names) if name.isdecimal()]
+
+
+def without_number(message: str) -> str:
+    """A message about such a copy, without the number, which means nothing to a reader."""
+    return message.partition("' ")[2] if message.startswith("node '") else message

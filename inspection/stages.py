@@ -12,19 +12,22 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from ..dialects.diagnostics import Error, handling_warnings
+from ..lowering.loops.passes import to_loops
 from ..targets.pipelines import lower_to_linalg, lower_to_torch
+from ..targets.registry import target_named
 from ..text.op_lines import Lines, text_with_lines
 from ..transforms.infer_shapes import infer_shapes
-from .numbering import numbered_copy, numbers_of
+from .numbering import numbered_copy, numbers_of, without_number
 
 _MOST_ELEMENTS = 8
+_SHARED = ("memref.global", "memref.get_global")
 
 
 class Stage(NamedTuple):
     title: str
     make: Callable[[ModuleOp], ModuleOp]
     source: str | None = None
-    """The title of the stage that `make` is given, and may change. None is the model."""
+    """The title of the stage that `make` is given. None is the model."""
 
 
 def _with_types(module: ModuleOp) -> ModuleOp:
@@ -32,10 +35,20 @@ def _with_types(module: ModuleOp) -> ModuleOp:
     return module
 
 
+def _native_code(linalg: ModuleOp) -> ModuleOp:
+    target_named("native")  # It says what to install.
+    from ..targets.native.machine import Machine
+    from ..targets.native.pipeline import scheduled
+
+    return scheduled(linalg, Machine.host())
+
+
 STAGES = [
     Stage("onnx", _with_types),
     Stage("torch", partial(lower_to_torch, plain=True, partial=True)),
     Stage("linalg", partial(lower_to_linalg, plain=True)),
+    Stage("loops", to_loops, source="linalg"),
+    Stage("native", _native_code, source="linalg"),
 ]
 
 
@@ -59,15 +72,11 @@ def stage_texts(module: ModuleOp, nodes: Sequence[Operation]) -> Iterator[StageT
             with handling_warnings(lambda _: None):
                 made[title] = make(model if source is None else made[source])
         except Error as error:
-            failure = _without_number(error.diagnostics[0].message)
+            failure = without_number(error.diagnostics[0].message)
             if title != STAGES[0].title:
                 yield StageText(title, "", {}, {}, failure)
                 continue
         yield _text_of(title, made.get(title, model))
-
-
-def _without_number(message: str) -> str:
-    return message.partition("' ")[2] if message.startswith("node '") else message
 
 
 def _text_of(title: str, module: ModuleOp) -> StageText:
@@ -75,11 +84,9 @@ def _text_of(title: str, module: ModuleOp) -> StageText:
     functions = {op.sym_name.data: op for op in module.walk() if isinstance(op, FuncOp)}
     own, context = defaultdict[int, set[Lines]](set), defaultdict[int, set[Lines]](set)
     for op, span in lines.items():
-        if isinstance(op, FuncOp) or not (numbers := numbers_of(op)):
+        if isinstance(op, FuncOp) or op.name in _SHARED or not (numbers := numbers_of(op)):
             continue
-        spans = [span]
-        if isinstance(op, CallOp) and (callee := functions.get(op.callee.string_value())):
-            spans.append(lines[callee])
+        spans = [span, *(lines[callee] for callee in _callees(op, functions))]
         constants = [lines[x] for x in _constants_used_by(op) if x in lines]
         for number in numbers:
             own[number].update(spans)
@@ -87,10 +94,22 @@ def _text_of(title: str, module: ModuleOp) -> StageText:
     return StageText(title, text, _merged(own), _merged(context))
 
 
+def _callees(op: Operation, functions: Mapping[str, FuncOp]) -> list[FuncOp]:
+    """Equal kernels are one function, which has the location of only its first caller."""
+    found: list[FuncOp] = []
+    pending = [op] if isinstance(op, CallOp) else []
+    while pending:
+        if (callee := functions.get(pending.pop().callee.string_value())) and callee not in found:
+            found.append(callee)
+            pending += (inner for inner in callee.walk() if isinstance(inner, CallOp))
+    return found
+
+
 def _constants_used_by(op: Operation) -> Iterator[Operation]:
     """They are shared, so they belong to no node."""
     for value in op.operands:
-        if isinstance(owner := value.owner, Operation) and not numbers_of(owner):
+        owner = value.owner
+        if isinstance(owner, Operation) and (owner.name in _SHARED or not numbers_of(owner)):
             yield owner
 
 

@@ -23,8 +23,14 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
         "--to", choices=("torch", "linalg"), help="how far a model is lowered before it is run"
     )
     parser.add_argument("--device", help="PyTorch's device, such as cuda (default: cpu)")
-    parser.add_argument("--threads", type=_count, metavar="N", help="how many the backend may use")
+    add_threads_argument(parser)
     add_iree_arguments(parser)
+
+
+def add_threads_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads", type=_threads, metavar="N", help="how many the backend may use"
+    )
 
 
 def add_iree_arguments(parser: ArgumentParser) -> None:
@@ -54,8 +60,6 @@ def chosen_target(parser: ArgumentParser, args: Namespace) -> tuple[Target, Opti
         parser.error("--device needs --backend torch")
     if args.to and args.to not in target.stages:
         parser.error(f"--backend {args.backend} does not run {args.to}")
-    if args.threads == 0:
-        parser.error("--threads needs a number above zero")
     if args.iree_flag and not target.takes_iree_flags:
         parser.error("--iree-flag needs --backend iree")
     options = Options(
@@ -94,6 +98,12 @@ def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,19}", text):
         raise ArgumentTypeError(f"expected a whole number that is not negative, not {text!r}")
     return int(text)
+
+
+def _threads(text: str) -> int:
+    if not (count := _count(text)):
+        raise ArgumentTypeError("needs a number above zero")
+    return count
 
 
 def _byte_count(text: str) -> int:

@@ -4,7 +4,9 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const ROWS_AT_ONCE = 200;
-const MOST_LINES = 1000;
+const MOST_LINES = 3000;
+const MOST_WRAPPED_LINES = 8;
+const INNER_DEPTH = 2;
 const root = groupedByName(data.nodes);
 const columns = [
   { key: "parameters", title: "parameters", text: abbreviated },
@@ -106,10 +108,31 @@ function linesOf(stage, spans, className) {
   stage.lines ??= stage.text.split("\n");
   const all = spans.flatMap(([start, end]) => stage.lines.slice(start, end));
   const shown = all.slice(0, MOST_LINES);
-  const margin = Math.min(...shown.map((line) => line.search(/\S|$/)));
-  const lines = shown.map((line) => element("div", className, line.slice(margin)));
+  const depthOf = (line) => line.search(/\S|$/) / 2;
+  const margin = Math.min(...shown.map(depthOf));
+  const lines = shown.map((text) => {
+    const line = element("div", className, text.trimStart());
+    line.dataset.depth = depthOf(text) - margin;
+    line.style.marginLeft = `${line.dataset.depth}ch`;
+    return line;
+  });
   const hidden = all.length - shown.length;
   return hidden ? [...lines, element("div", "context", `and ${hidden} more lines`)] : lines;
+}
+
+// The longest run of the most deeply nested lines is where the time goes.
+function showInnerLoop(text) {
+  const lines = [...text.querySelectorAll(".own")];
+  const deepest = Math.max(...lines.map((line) => line.dataset.depth));
+  if (deepest < INNER_DEPTH) return;
+  let [longest, run] = [[], []];
+  for (const line of lines) {
+    if (Number(line.dataset.depth) === deepest) run.push(line);
+    else run = [];
+    if (run.length > longest.length) longest = run;
+  }
+  for (const line of longest) line.classList.add("inner");
+  text.scrollTop = longest[0].offsetTop - text.clientHeight / 4;
 }
 
 function stageView(node, stage, index) {
@@ -118,12 +141,18 @@ function stageView(node, stage, index) {
     text.append(element("div", "refused", `The model does not get this far: ${stage.failure}`));
   } else if (node.own[index].length) {
     text.append(...linesOf(stage, node.own[index], "own"));
+    text.classList.toggle("long", text.childElementCount > MOST_WRAPPED_LINES);
     text.append(...linesOf(stage, node.context[index], "context"));
   } else {
     text.append(element("div", "context", "No op of its own: it was folded, merged or dropped."));
   }
   const view = element("div", "stage");
-  view.append(element("h3", "", stage.title), text);
+  const heading = element("h3");
+  const button = heading.appendChild(element("button", "", stage.title));
+  button.title = "Widen or narrow this stage";
+  button.onclick = () => (stage.isWide = view.classList.toggle("wide"));
+  view.classList.toggle("wide", Boolean(stage.isWide));
+  view.append(heading, text);
   return view;
 }
 
@@ -139,6 +168,7 @@ function showNode(node) {
   byId("node-facts").textContent = facts.filter(Boolean).join(" · ");
   if (node.refusal) byId("node-facts").append(element("div", "refused", node.refusal));
   byId("stages").replaceChildren(...data.stages.map((stage, index) => stageView(node, stage, index)));
+  byId("stages").querySelectorAll("pre").forEach(showInnerLoop);
 }
 
 function start() {

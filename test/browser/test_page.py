@@ -90,8 +90,22 @@ def test_layers_are_grouped_and_a_click_shows_each_stage(show):
     assert len({box["y"] for box in boxes}) == 1
 
 
+def test_the_inner_loop_of_native_code_is_in_view(show):
+    page = show(chain(BLOCKS))
+    row(page, "block1").click()
+    row(page, "dense/MatMul").last.click()
+    for title in ("loops", "native"):
+        expect(stage(page, title).locator(".inner").first).to_be_in_viewport()
+    expect(stage(page, "loops")).to_contain_text("arith.mulf")
+    expect(stage(page, "native")).to_contain_text("vector<")
+    narrow = stage(page, "native").bounding_box()["width"]
+    page.get_by_role("button", name="native", exact=True).click()
+    assert stage(page, "native").bounding_box()["width"] > narrow
+
+
 def test_inputs_give_times(show):
     page = show(chain(BLOCKS), "--input", "iota")
+    expect(page.locator("#heading")).to_contain_text("time on native")
     page.select_option("#order", "seconds")
     expect(page.locator("#tree .row").first.locator(".bar").last).to_contain_text("ms")
 

@@ -6,9 +6,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.traits import SymbolTable
 
 from ....dialects.attributes import to_python
-
-RESULTS_LIKE = "xdsl_onnx.results_like"
-"""On such a call: for each result, the operand that has its shape. That one is not passed."""
+from ....dialects.functions import RESULTS_LIKE as RESULTS_LIKE
 
 
 def is_external(call: CallOp) -> bool:

@@ -110,10 +110,27 @@ def test_the_costlier_branch_counts_and_a_body_once_a_trip():
 
 def test_inputs_settle_what_depends_on_values(command):
     inputs = [word for value in ("iota", "true", "3") for word in ("--input", value)]
-    done = command("info", parse_model(CONTROL.replace("TRIPS", "n")), *inputs, "--json")
+    done = command(
+        "info", parse_model(CONTROL.replace("TRIPS", "n")), *inputs, "--json", "--backend=numpy"
+    )
     found = json.loads(done.out)
     assert (found["macs"], found["timed_on"]) == ((1 + 3) * 64, "numpy")
     assert [x["name"] for x in found["layers"] if x["seconds"] is None] == ["m", "q"]
+
+
+def test_a_fused_kernels_time_goes_to_the_node_with_the_work(command):
+    found = json.loads(command("info", network(), "--input", "iota:1x3x20x20", "--json").out)
+    seconds = {layer["name"]: layer["seconds"] for layer in found["layers"]}
+    assert found["timed_on"] == "native"
+    assert seconds["stem"] > 0
+    assert not seconds["t"]
+
+
+def test_a_model_that_has_no_native_code_is_timed_on_the_interpreter(command):
+    model = parse_model("g (float[2] x) => (y) { y = SequenceConstruct(x) }")
+    done = command("info", model, "--input", "iota")
+    assert (done.status, "the times are the interpreter's" in done.err) == (0, True)
+    assert command("info", model, "--input", "iota", "--backend", "native").status == 1
 
 
 def test_each_refused_operator_is_listed_with_its_targets(command):
@@ -165,6 +182,8 @@ def test_the_page_has_each_node_at_each_stage(command, tmp_path):
     assert "onnx.Conv" in texts["onnx"]
     assert "torch.aten.conv" in texts["torch"]
     assert "linalg.conv" in texts["linalg"]
+    assert "scf.for" in texts["loops"]
+    assert "vector<" in texts["native"]
     assert "relu" not in texts["onnx"].lower() + texts["torch"]
 
 
