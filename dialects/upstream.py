@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
     TensorType,
+    UnrealizedConversionCastOp,
 )
 from xdsl.dialects.linalg.abstract_ops import ConvOperation, NamedOperation, PoolingOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
@@ -156,4 +157,4 @@ OPS: dict[str, type[Operation]] = {
     op.name: op
     for dialect in (ARITH, LINALG, TENSOR, MEMREF, VECTOR, math.Math, scf.Scf, cf.Cf, func.Func)
     for op in dialect.operations
-}
+} | {UnrealizedConversionCastOp.name: UnrealizedConversionCastOp}

@@ -14,7 +14,7 @@ from . import foreign, torch_ops
 from .captures import captured_values
 from .onnx import registry
 
-_LINALG_STAGE = ("linalg.", "tensor.", "arith.", "math.", "scf.", "cf.")
+_LINALG_STAGE = ("linalg.", "tensor.", "arith.", "math.", "scf.", "cf.", "builtin.")
 
 
 class Task(NamedTuple):

@@ -133,6 +133,7 @@ def _pad(op: Operation, body: Body, x: Array, *operands: Any) -> Array:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "builtin.unrealized_conversion_cast": _bitcast,
     "tensor.bitcast": _bitcast,
     "tensor.cast": _same,
     "tensor.collapse_shape": _collapse,

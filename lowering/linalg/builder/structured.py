@@ -311,7 +311,8 @@ class Linalg(Emitter):
         return True
 
     def bitcast(self, ssa: SSAValue, type_: Attribute) -> SSAValue:
-        return self.value("tensor.bitcast", [ssa], type_)
+        """Between a signless tensor and an unsigned one. Stock xDSL lacks `tensor.bitcast`."""
+        return self.value("builtin.unrealized_conversion_cast", [ssa], type_)
 
     def permute(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         shape = [x.shape[axis] for axis in axes]

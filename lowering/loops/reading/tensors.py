@@ -213,6 +213,7 @@ def _insert(r: Reader, op: Operation, value: Expr, x: Expr, *at: Expr) -> Expr:
 
 
 TENSOR_OPS: dict[str, Callable[..., Expr]] = {
+    "builtin.unrealized_conversion_cast": _bitcast,
     "tensor.bitcast": _bitcast,
     "tensor.cast": _cast,
     "tensor.collapse_shape": _collapse,

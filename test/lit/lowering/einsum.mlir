@@ -2,7 +2,7 @@
 
 // A matrix product needs nothing else, once sizes of one name are seen to be equal.
 // CHECK-LABEL: @batched
-// CHECK: torch.runtime.assert
+// CHECK-COUNT-2: torch.runtime.assert
 // CHECK-NEXT: torch.aten.matmul %a, %b{{.*}} -> !torch.vtensor<[?,2,4],f32>
 // CHECK-NEXT: return
 func.func @batched(%a: tensor<?x2x3xf32> {onnx.dim_params = "0:n"}, %b: tensor<?x3x4xf32> {onnx.dim_params = "0:n"}) -> tensor<*xf32> {

@@ -54,7 +54,7 @@ class LinalgForIree(Linalg):
         old, new = spec_of(ssa.type), spec_of(type_)
         assert isinstance(old, TensorSpec) and isinstance(new, TensorSpec)
         if old.shape is None or set(old.shape) - {1}:
-            return super().bitcast(ssa, type_)
+            return self.value("tensor.bitcast", [ssa], type_)
         shape = (2, *old.shape[1:])
         before, after = (onnx_type(TensorSpec(spec.dtype, shape)) for spec in (old, new))
         first = {
@@ -64,5 +64,5 @@ class LinalgForIree(Linalg):
         }
         operands = [ssa, self.value("tensor.empty", [], before)]
         pair = self.value("tensor.insert_slice", operands, before, first | segments(1, 1, 0, 0, 0))
-        cast = super().bitcast(pair, after)
+        cast = self.value("tensor.bitcast", [pair], after)
         return self.value("tensor.extract_slice", [cast], type_, first | segments(1, 0, 0, 0))

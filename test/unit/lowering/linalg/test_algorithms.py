@@ -112,10 +112,11 @@ def test_a_float_remainder_is_exact(dtype):
 
 def test_stock_xdsl_reads_plain_text_and_generalizes_it_rightly():
     model = parse_model("""g (float[N,2,6,6] x, float[2,1,3,3] w, float[4,1,2,2] v, float[2,2,3] u)
-      => (a, b, c, d, e, f, g) <int64[3] rows = {0, 2, 36}> {
+      => (a, b, c, d, e, f, g, h) <int64[3] rows = {0, 2, 36}> {
       a = MaxPool<kernel_shape = [2, 2]>(x)  b = AveragePool<kernel_shape = [2, 3]>(x)
       c = Conv<group = 2>(x, w)  d = Conv<group = 2, strides = [2, 1]>(x, v)
-      flat = Reshape(x, rows)  e = Conv(flat, u)  f = MatMul(x, x)  g = Mod<fmod = 1>(a, a) }""")
+      flat = Reshape(x, rows)  e = Conv(flat, u)  f = MatMul(x, x)  g = Mod<fmod = 1>(a, a)
+      size = Abs(x)  h = Cast<to = 2>(size) }""")
     stock = [Path(sys.executable).with_name("xdsl-opt"), "-p", "linalg-generalize-named-ops"]
     text = subprocess.check_output(stock, input=xdsl_onnx.to_text(plain(model)), text=True)
     inputs = [floats(2, 2, 6, 6), floats(2, 1, 3, 3), floats(4, 1, 2, 2), floats(2, 2, 3)]
