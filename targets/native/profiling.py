@@ -1,4 +1,4 @@
-"""The time, operations and bytes of each kernel, from a build that reports each one's start and end."""
+"""The time, operations and bytes of each kernel, from a build that reports when each one runs."""
 
 from __future__ import annotations
 

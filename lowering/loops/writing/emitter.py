@@ -15,7 +15,7 @@ from ...linalg.builder.emitter import Emitter as Constants
 from ...linalg.builder.emitter import segments
 from ...linalg.builder.types import INDEX, INDEX_TYPE
 from ..program.expressions import DIVISIONS, Expr, constant, interned
-from ..program.indices import ONE, ZERO, around
+from ..program.indices import ONE, ZERO, around, of_polynomial, polynomial
 from ..program.values import accumulated, is_literal
 from .types import PREFETCH_FOR_READING, properties_of, value_type
 
@@ -29,6 +29,11 @@ class _Scope:
     guard: int
     """The depth of the innermost block that may not run. Nothing that can fail leaves it."""
     nodes: list[Expr] = field(default_factory=list[Expr])
+
+
+def _without(index: Expr, part: Expr) -> Expr:
+    """A polynomial, however long it is."""
+    return of_polynomial(polynomial(index) - polynomial(part))
 
 
 class Emitter:
@@ -202,7 +207,7 @@ class Emitter:
     def _outermost_operation(self, index: Expr) -> Expr:
         """Horner's rule on the innermost unknown. A constant goes last, to join an address."""
         if offset := index.attr[0].terms.get(()):
-            name, operands = "addi", (index - offset, constant(offset))
+            name, operands = "addi", (_without(index, constant(offset)), constant(offset))
         else:
             unknown = max(index.args, key=lambda x: (self._place(x)[1], x.age))
             factor, rest = around(index, unknown)
@@ -211,7 +216,7 @@ class Emitter:
             elif factor.known == -1:
                 name, operands = "subi", (rest, unknown)
             else:
-                name, operands = "addi", (rest, index - rest)
+                name, operands = "addi", (rest, _without(index, rest))
         return interned(f"arith.{name}", INDEX, 0, operands, None)
 
     def _check(self, node: Expr) -> SSAValue:
