@@ -6,7 +6,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -73,6 +72,7 @@ def _native(parser: ArgumentParser, args: Namespace) -> _Compiler:
         parser.error(f"{'--iree-flag' if args.iree_flag else '--to torch'} needs -o NAME.vmfb")
     target = target_named("native")
     from ..targets.native.machine import Machine
+    from ..targets.native.pipeline import translate
     from ..targets.native.shipment import Shipment
 
     machine = Machine.named(args.target, args.cpu)
@@ -83,9 +83,7 @@ def _native(parser: ArgumentParser, args: Namespace) -> _Compiler:
         shipment = Shipment(args.output, machine, weights, args.link)
         lowered = lower_for(target, module)
         with waiting("compiling"):
-            translated = import_module("xdsl_onnx.targets.native.pipeline").translate(
-                lowered, machine
-            )
+            translated = translate(lowered, machine)
         shipment.write(translated, _replacing)
 
     return compile_

@@ -30,7 +30,7 @@ def test_it_generates_onnxruntimes_tokens(tmp_path, monkeypatch, capsys):
     weights["head"] = random.integers(0, 256, (50, 1, 16), np.uint8)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, n) for n, x in weights.items())
     onnx.save(model, path := tmp_path / "model.onnx")
-    options = "--ids 3 1 4 --tokens 8 --backend native torch"
+    options = "--ids 5 9 2 --tokens 8 --backend native torch"
     monkeypatch.setattr(sys, "argv", [EXAMPLE.name, str(path), *options.split()])
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     printed = capsys.readouterr()
