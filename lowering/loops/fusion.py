@@ -30,7 +30,7 @@ from .program.steps import (
     operands_of,
     replace_operands,
 )
-from .program.values import is_literal, tensors_in
+from .program.values import is_literal, tensors_in, with_checks_of
 from .writing.types import fused
 
 _LARGEST_KERNEL, _CHEAP = 160, 2
@@ -190,7 +190,7 @@ class _Fusion:
         cost, has_loops = _cost(step.value), _has_loops(step.value)
         for use in dict.fromkeys(uses):
             placed = substitution(step.placed(use.load.args[1:]))
-            self._inlined[use.load] = placed(step.value)
+            self._inlined[use.load] = with_checks_of(placed(step.value), use.load.args[1:])
             self._note_loads(step, use, placed)
             use.kernel.size += max(cost, 1)
             use.kernel.has_loops |= has_loops

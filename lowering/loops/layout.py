@@ -70,7 +70,8 @@ class _Layouts:
         self._last_axes = dict.fromkeys(map(self._leader, fixed))
 
     def _leader(self, x: Expr) -> Expr:
-        while x in self._leaders:
+        while (above := self._leaders.get(x)) is not None:
+            self._leaders[x] = self._leaders.get(above, above)  # It halves the next search.
             x = self._leaders[x]
         return x
 

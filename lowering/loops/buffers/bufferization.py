@@ -21,6 +21,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....dialects.diagnostics import Diagnostic, Error
+from ....dialects.functions import RESULTS_LIKE
 from ...linalg.builder.emitter import segments
 from ..program.expressions import Expr, load, loop, rewriting, tensor
 from ..program.indices import ZERO
@@ -28,7 +29,7 @@ from ..program.steps import Assemble, Body, Compute, Let, Opaque, Unranked, Upda
 from ..writing.emitter import Emitter
 from ..writing.functions import FunctionWriter
 from ..writing.types import buffer_type
-from .external import RESULTS_LIKE, is_external, shape_operands
+from .external import is_external, shape_operands
 from .kernels import Kernel, KernelWriter
 from .planning import Plan
 from .symbols import Symbols
@@ -87,10 +88,11 @@ class _BlockWriter:
         self._at_home = rewriting(self._load_at_home)
 
     def write(self) -> None:
+        dead = [x for x in self._owned if x not in self._plan.last_uses]
         for position, step in enumerate(self._plan.steps):
-            self._position = position
-            for buffer in [x for x in self._owned if self._is_dead(x, self._position - 1)]:
+            for buffer in filter(self._owned.__contains__, dead):
                 self._free(buffer)
+            self._position, dead = position, self._plan.dying[position]
             self.b.location = step.location
             if isinstance(step, Let):
                 self._function.let(Let(step.result, self._at_home(step.value), step.location))
@@ -103,8 +105,9 @@ class _BlockWriter:
             else:
                 self._opaque(step)
 
-    def _is_dead(self, buffer: Expr, after: int) -> bool:
-        return self._plan.last_uses.get(buffer, -1) <= after
+    def _is_dead(self, buffer: Expr) -> bool:
+        """After the step at hand."""
+        return self._plan.last_uses.get(buffer, -1) <= self._position
 
     def _free(self, buffer: Expr) -> None:
         del self._owned[buffer]
@@ -143,7 +146,7 @@ class _BlockWriter:
 
     def _taken(self, x: Expr, may_move: bool = True) -> SSAValue:
         """A buffer with the elements of `x`, which the caller then owns."""
-        if not (may_move and x in self._owned and self._is_dead(x, self._position)):
+        if not (may_move and x in self._owned and self._is_dead(x)):
             if isinstance(x.attr, Unranked):
                 raise Error("a tensor without a rank cannot be copied in compiled code")
             self._copy(x, x := tensor(x.dtype, x.args), [ZERO] * len(x.args))
@@ -176,8 +179,8 @@ class _BlockWriter:
                 operands.append(self.b.value(x))
         function.inherited = []
         if op.name == "scf.if" and op.regions[1].first_block:
-            function.inherited = [x for x in self._owned if self._is_dead(x, self._position)]
-            self._owned = {x: None for x in self._owned if x not in function.inherited}
+            function.inherited = [x for x in self._owned if self._is_dead(x)]
+            self._owned = {x: None for x in self._owned if not self._is_dead(x)}
         for buffer in list(self._owned) if op.next_op is None else ():
             self._free(buffer)
         if op.name == "tensor.cast":

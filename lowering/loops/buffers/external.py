@@ -6,7 +6,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.traits import SymbolTable
 
 from ....dialects.attributes import to_python
-from ....dialects.functions import RESULTS_LIKE as RESULTS_LIKE
+from ....dialects.functions import RESULTS_LIKE
 
 
 def is_external(call: CallOp) -> bool:

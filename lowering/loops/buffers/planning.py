@@ -46,19 +46,22 @@ class Plan:
         self.steps = _with_early_assertions(body)
         self._wholes: dict[Expr, tuple[Expr, Sequence[Expr]]] = {}
         self._place_parts()
+        for part, (whole, offsets) in reversed(self._wholes.items()):  # A whole may be a part too.
+            root, outer = self.home(whole)
+            self._wholes[part] = root, [a + b for a, b in zip(outer, offsets)]
         self.last_uses: dict[Expr, int] = {}
         """For each tensor that has a buffer of its own."""
         for position, step in enumerate(self.steps):
             for x in (*tensors_used(step), *results_of(step)):
                 self.last_uses[self.home(x)[0]] = position
+        self.dying = defaultdict[int, list[Expr]](list)
+        """By the position of their last use."""
+        for buffer in sorted(self.last_uses):
+            self.dying[self.last_uses[buffer]].append(buffer)
 
     def home(self, tensor: Expr) -> tuple[Expr, Sequence[Expr]]:
         """The tensor whose buffer holds it, and its offsets there."""
-        if tensor not in self._wholes:
-            return tensor, [ZERO] * len(tensor.args)
-        whole, offsets = self._wholes[tensor]
-        root, outer = self.home(whole)
-        return root, [a + b for a, b in zip(outer, offsets)]
+        return self._wholes.get(tensor) or (tensor, [ZERO] * len(tensor.args))
 
     def _place_parts(self) -> None:
         known_at: dict[Expr, int] = {}

@@ -52,7 +52,10 @@ def _operator(of_integers: str, of_floats: str = "") -> Callable[[Expr, Expr | f
 class Expr(Unknown):
     """`//` and `%` are for values that are not negative. A scalar has no `lanes`."""
 
-    __slots__ = ("args", "attr", "dtype", "free", "known", "lanes", "op", "polynomial")
+    __slots__ = (
+        *("op", "dtype", "lanes", "args", "attr"),
+        *("can_fail", "depth", "free", "known", "polynomial"),
+    )
 
     def __init__(self, op: str, dtype: DType, lanes: int, args: tuple[Expr, ...], attr: Any):
         is_signed = dtype.kind == "int"
@@ -61,10 +64,16 @@ class Expr(Unknown):
         self.known: Any = None
         """The value of a constant."""
         self.polynomial: Polynomial | None = None
-        free = _NO_VARIABLES
+        free, depth, can_fail = _NO_VARIABLES, 0, op == "check"
         for arg in args:
             if not arg.free <= free:
                 free = free | arg.free if free else arg.free
+            if arg.depth >= depth:
+                depth = arg.depth + 1
+            can_fail |= arg.can_fail
+        self.depth: int = depth
+        self.can_fail: bool = can_fail
+        """Whether it holds a check."""
         self.free: frozenset[Expr] = free | {self} if op in VARIABLES else free
         if op in ("reduce", "fold"):
             self.free = free.difference(args[2:] if op == "reduce" else args[: attr + 1])

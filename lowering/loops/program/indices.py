@@ -15,6 +15,8 @@ from .expressions import BOUNDS, Expr, constant, interned, make, simplifies
 
 ZERO, ONE = constant(0), constant(1)
 _MOST_TERMS, _LONGEST_PROOF = 48, 12
+_LARGEST_STRIDE = 2**30
+"""A larger coefficient may be a hash's, whose products do wrap round."""
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "arith.addi": operator.add,
     "arith.subi": operator.sub,
@@ -103,12 +105,21 @@ def at_most(first: Expr, second: Expr) -> bool:
     """Whether ranges prove it, inside the loops that the two mention."""
     if first.high <= second.low or first.low > second.high:
         return first.high <= second.low
-    may_wrap = any(x.op == "polynomial" and x.low == INT64_MIN for x in (first, second))
+    may_wrap = _may_wrap(first) or _may_wrap(second)
     return not may_wrap and _is_natural(second - first, _LONGEST_PROOF)
 
 
+def is_less(first: Expr, second: Expr) -> bool:
+    return first.high < INT64_MAX and at_most(first + 1, second)
+
+
 def is_inside(index: Expr, size: Expr) -> bool:
-    return at_most(ZERO, index) and at_most(index + 1, size)
+    return at_most(ZERO, index) and is_less(index, size)
+
+
+def _may_wrap(index: Expr) -> bool:
+    """It, or a sum that holds it."""
+    return index.low == INT64_MIN if index.op == "polynomial" else abs(index.known or 0) > 2**62
 
 
 def _is_natural(index: Expr, steps: int) -> bool:
@@ -126,7 +137,9 @@ def _is_natural(index: Expr, steps: int) -> bool:
             return _is_natural(rest if grows else rest + factor * (args[-1] - 1), steps - 1)
         if op in ("arith.minsi", "arith.maxsi", "arith.select", "size"):
             needs = any if op == ("arith.maxsi" if grows else "arith.minsi") else all
-            return needs(_is_natural(rest + factor * x, steps - 2) for x in args[-2:])
+            return needs(
+                not _may_wrap(x) and _is_natural(rest + factor * x, steps - 2) for x in args[-2:]
+            )
     return False
 
 
@@ -160,7 +173,7 @@ def _divided(op: str, dtype: DType, attr: None, index: Expr, divisor: Expr) -> E
         whole += quotient(of_polynomial(Polynomial({monomial: coefficient})), divisor) or ZERO
     if (rest := index - whole * divisor).low < 0:
         return None
-    if at_most(rest + 1, divisor):
+    if is_less(rest, divisor):
         return whole if is_quotient else rest
     if whole is not ZERO:
         return whole + rest // divisor if is_quotient else rest % divisor
@@ -194,28 +207,29 @@ def _compared(op: str, dtype: DType, predicate: str, first: Expr, second: Expr) 
     if first.dtype is not INDEX or (predicate[0] == "u" and min(first.low, second.low) < 0):
         return None
     if predicate in ("eq", "ne"):
-        differ = first is not second and (at_most(first + 1, second) or at_most(second + 1, first))
+        differ = first is not second and (is_less(first, second) or is_less(second, first))
         return constant(differ == (predicate == "ne"), BOOL) if differ or first is second else None
     if predicate[1] == "g":
         first, second = second, first
     if predicate[2] == "t":
-        holds, fails = first.high < INT64_MAX and at_most(first + 1, second), at_most(second, first)
+        holds, fails = is_less(first, second), at_most(second, first)
     else:
-        holds, fails = (
-            at_most(first, second),
-            second.high < INT64_MAX and at_most(second + 1, first),
-        )
+        holds, fails = at_most(first, second), is_less(second, first)
     return constant(holds, BOOL) if holds or fails else None
 
 
 @simplifies("size")
 def _size(op: str, dtype: DType, attr: None, index: Expr) -> Expr | None:
-    return index if index.known is not None else None
+    """A negative constant is never reached, but must not get into a type."""
+    return None if index.known is None else constant(max(index.known, 0))
 
 
 def _polynomial_bounds(index: Expr) -> tuple[float, float]:
     low, high = index.attr[0].bounds()
-    if all(x.low >= -MAX_SIZE and x.high <= MAX_SIZE for x in index.args):
+    if low >= -(2**62) and high <= 2**62:
+        return low, high
+    is_of_sizes = all(x.low >= -MAX_SIZE and x.high <= MAX_SIZE for x in index.args)
+    if is_of_sizes and all(abs(n) <= _LARGEST_STRIDE for n in index.attr[0].terms.values()):
         return max(low, -(2**62)), min(high, 2**62)  # The sizes of tensors that exist do not wrap.
     return low, high
 

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import LocationAttr
 
 from ....dialects.dtypes import I32, I64, DType
 from ...linalg.builder.types import INDEX
-from .expressions import BOUNDS, Expr, constant, make, simplifies, tensor, variable
+from .expressions import BOUNDS, Expr, constant, make, parts, simplifies, tensor, variable
 from .indices import ZERO
 
 COMBINERS = tuple(
@@ -60,6 +60,19 @@ def factors_of(node: Expr) -> tuple[Expr, ...]:
 
 def checked(value: Expr, condition: Expr, failure: Failure) -> Expr:
     return make("check", value.dtype, value, condition, attr=failure, lanes=value.lanes)
+
+
+def with_checks_of(value: Expr, others: Sequence[Expr]) -> Expr:
+    """`value`, with the checks that `others` always make and it lacks."""
+    pending = [x for x in others if x.can_fail]
+    seen = set(parts(value)) if pending else set[Expr]()
+    while pending:
+        if (node := pending.pop()) not in seen and node.op not in ("if", "reduce", "fold"):
+            seen.add(node)
+            pending += (x for x in node.args if x.can_fail)
+            if node.op == "check":
+                value = checked(value, node.args[1], node.attr)
+    return value
 
 
 def branch(condition: Expr, then: Expr, otherwise: Expr) -> Expr:

@@ -39,6 +39,8 @@ from .tensors import TENSOR_OPS
 
 IN_BOUNDS = "xdsl_onnx.in_bounds"
 """On a linalg op that one of these passes wrote: it has all the assertions that it needs."""
+_DEEPEST_SCALAR = 64
+"""A longer chain of scalar ops is cut, since expressions are walked by recursion."""
 _OUTSIDE = "an index is outside its axis"
 
 
@@ -107,7 +109,9 @@ class _FunctionReader(BodyReader):
         args = [*map(self.value, op.operands)]
         if is_scalar_op(op):
             value = self.scalar(op)
-            return [self.now(op, value) if op.name in DIVISIONS else value]
+            if value.depth > _DEEPEST_SCALAR:
+                return [self._named(op, value)]
+            return [self.now(op, value) if value.can_fail else value]
         if op.name == "cf.assert":
             self.require(op, args[0], to_python(op.properties["msg"]))
             return []
@@ -151,9 +155,12 @@ class _FunctionReader(BodyReader):
         """A scalar whose loads and checks happen at this point."""
         if not any(x.op in ("load", "check") for x in parts(value)):
             return value
-        self.add(step := Let(variable(value.dtype, value.low, value.high), value, op.location))
-        assert step.result
-        return step.result
+        return self._named(op, value)
+
+    def _named(self, op: Operation, value: Expr) -> Expr:
+        result = variable(value.dtype, value.low, value.high)
+        self.add(Let(result, value, op.location))
+        return result
 
     def require(self, op: Operation, condition: Expr, message: str) -> None:
         if not condition.known and condition not in self._facts:
@@ -181,6 +188,9 @@ class _FunctionReader(BodyReader):
             self.require(op, plain.compare("ule", MAX_SIZE), message)
         self._facts[plain] = result = index if is_product else indices.size(plain)
         return result
+
+    def extent(self, trips: Expr) -> Expr:
+        return self._facts.get(trips) or super().extent(trips)
 
     def inside(self, op: Operation, index: Expr, size: Expr) -> Expr:
         if self._is_trusted or is_inside(index, size):

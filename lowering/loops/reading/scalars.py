@@ -18,7 +18,16 @@ from ....dialects.specs import dtype_of
 from ...linalg.builder.types import INDEX, signless
 from ..program.expressions import Expr, constant, load, loop, make, substitution
 from ..program.indices import ONE, ZERO, ceil_div
-from ..program.values import COMBINERS, Failure, branch, carrying, checked, fold, reduction
+from ..program.values import (
+    COMBINERS,
+    Failure,
+    branch,
+    carrying,
+    checked,
+    fold,
+    reduction,
+    with_checks_of,
+)
 
 _AFFINE = {"Add": "addi", "Mul": "muli", "FloorDiv": "floordivsi", "CeilDiv": "ceildivsi"}
 
@@ -101,6 +110,10 @@ class BodyReader:
         """An operand's element, by its indexing map."""
         return load(source, indices)
 
+    def extent(self, trips: Expr) -> Expr:
+        """Of a loop, which makes no trip if its end is before its start."""
+        return trips.max(0)
+
     def scalar(self, op: Operation) -> Expr:
         return scalar_op(op, [*map(self.value, op.operands)])
 
@@ -139,7 +152,7 @@ class BodyReader:
         self.values.update(zip(block.args, arguments))
         *ops, end = block.ops
         unchecked: dict[SSAValue, Expr] = {}
-        conditions: list[tuple[Expr, Failure]] = []
+        checks: list[Expr] = []
         for op in ops:
             if op.name != "cf.assert":
                 self.values.update(zip(op.results, self._results(op)))
@@ -151,12 +164,10 @@ class BodyReader:
                 value = self.value(tested := test.operands[0])
                 unchecked.setdefault(tested, value)
                 self.values[tested] = checked(value, condition, failure)
-                if any(use.operation is not test for use in tested.uses):
-                    continue
-            conditions.append((condition, failure))
-        results = [*map(self.value, end.operands)]
-        for condition, failure in conditions:
-            results = [checked(x, condition, failure) for x in results]
+                checks.append(self.values[tested])
+            else:
+                checks.append(checked(condition, condition, failure))
+        results = [with_checks_of(self.value(x), checks) for x in end.operands]
         self.values.update(unchecked)
         return results
 
@@ -175,9 +186,8 @@ class BodyReader:
             return [branch(args[0], then, otherwise) for then, otherwise in zip(*sides)]
         if op.name == "scf.for" and args[0].dtype is INDEX and args[2].low > 0:
             start, end, step, *initial = args
-            trips = end - start
-            is_size = start is ZERO and step is ONE
-            over = loop(trips if is_size else ceil_div(trips.max(0), step))
+            trips = self.extent(end - start)
+            over = loop(trips if step is ONE else ceil_div(trips, step))
             carried = carrying(initial)
             following = self.block(op.regions[0].block, [start + over * step, *carried])
             return _folded(over, carried, initial, following)

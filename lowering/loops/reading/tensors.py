@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, Protocol
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects.attributes import to_python
 from ....dialects.diagnostics import Unsupported
@@ -35,9 +35,13 @@ def mixed(op: Operation, name: str, dynamic: Iterator[Expr]) -> list[Expr]:
     return [next(dynamic) if n == DYNAMIC_INDEX else constant(n) for n in listed]
 
 
-def declared_shape(op: Operation) -> Sequence[int]:
-    type_: Any = op.results[0].type
+def _shape_of(value: SSAValue) -> Sequence[int]:
+    type_: Any = value.type
     return type_.get_shape()
+
+
+def declared_shape(op: Operation) -> Sequence[int]:
+    return _shape_of(op.results[0])
 
 
 def _computed(
@@ -198,7 +202,7 @@ def _insert_slice(r: Reader, op: Operation, source: Expr, x: Expr, *operands: Ex
     starts, sizes, steps = _slice(r, op, x, operands)
     if any(step is not ONE for step in steps):
         raise Unsupported("cannot be compiled: it has strides")
-    kept = _kept_axes(op, len(sizes), [n.known or -1 for n in source.args])
+    kept = _kept_axes(op, len(sizes), _shape_of(op.operands[0]))
     for axis, own in zip(kept, source.args):
         r.require_equal(op, own, sizes[axis], "a slice and its source must agree")
     part = _computed(r, op, sizes, lambda at: load(source, [at[axis] for axis in kept]))

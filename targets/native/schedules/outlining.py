@@ -135,7 +135,9 @@ class _Abstraction:
         return tuple(self._of(x) for x in loops if x is not ZERO)
 
     def _is_outer(self, node: Expr) -> bool:
-        return all(x.op == "variable" and x not in self._carried for x in node.free)
+        """Whether the caller can compute it. A check is made only if an element reaches it."""
+        is_fixed = all(x.op == "variable" and x not in self._carried for x in node.free)
+        return is_fixed and not node.can_fail
 
     def _flat(self, source: Expr, indices: Sequence[Expr]) -> tuple[Expr, Expr]:
         strides = strides_of([ONE, *map(self._of, source.args[1:])])

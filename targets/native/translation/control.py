@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....dialects.attributes import to_python
 from ....dialects.diagnostics import Diagnostic, Error, Unsupported
+from ....dialects.functions import NEXT_SEED
 from ....interpreter.captures import captured_values
 from ..schedules.outlining import KERNEL
 from .arithmetic import translate_arithmetic
@@ -19,7 +20,7 @@ from .memory import MEMORY_OPS, Buffer, fields, is_buffer, new_buffer, shape_of
 
 Translation = Value | Buffer
 _ACCESSES = ("memref.load", "memref.store", "memref.prefetch", "vector.load", "vector.store")
-_BUILT_IN = {"xdsl_onnx.next_seed": "call i64 @rt.next_seed(ptr %call)"}
+_BUILT_IN = {NEXT_SEED: "call i64 @rt.next_seed(ptr %call)"}
 
 
 @dataclass(frozen=True)

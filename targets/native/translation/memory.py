@@ -175,7 +175,8 @@ def _cast(f: Function, op: Operation, buffer: Buffer) -> Buffer:
         return replace(buffer, sizes=sizes_in_memory(f, buffer, source))
     if isinstance(source, UnrankedMemRefType):
         raise Unsupported("cannot be translated to LLVM: its operand has no rank")
-    return buffer
+    sizes = [own if size < 0 else index(size) for own, size in zip(buffer.sizes, shape_of(result))]
+    return replace(buffer, sizes=sizes)
 
 
 def _slice(op: Operation, dynamic: Iterable[Value]) -> list[list[Value]]:
