@@ -91,7 +91,7 @@ def multinomial(b: Linalg, weights: Tensor, count: Size, replacement: bool, *_: 
     totals = sums.slice(len(batch), classes - 1, 1)
     b.require_all(lambda v: v > 0, totals, "the chances must not all be 0")
     if not replacement:  # The first to ring, of clocks whose rates are the weights.
-        times = b.map(operator.truediv, _drawn(_exponential, b, weights.shape, F64), weights)
+        times = b.map(Element.__truediv__, _drawn(_exponential, b, weights.shape, F64), weights)
         return topk(b, times, count, -1, False)[1]
 
     def chosen(share: Element, total: Element) -> Element:

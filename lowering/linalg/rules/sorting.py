@@ -77,12 +77,15 @@ def top_places(b: Linalg, x: Tensor, axis: int, descending: bool, count: Size) -
             trips = where(precedes(new, heap[1]), levels, 0)
             return repeat(b, trips, [heap, b.element(1)], sift)[0]
 
+        def offer_place(at: Element, heap: Tensor) -> list[Tensor]:
+            return [offered(at.to(I64), heap)]
+
         def take_root(n: Element, heap: Tensor, order: Tensor) -> list[Tensor]:
             order = order.with_element([i, count - 1 - n, j], heap[1])
             return [offered(b.element(size, I64), heap), order]
 
         heap = b.generate([2 * count + 2], lambda n: where(n[0] <= count, n[0].like(-1), size))
-        (heap,) = repeat(b, size, [heap], lambda at, heap: [offered(at.to(I64), heap)])
+        (heap,) = repeat(b, size, [heap], offer_place)
         return repeat(b, count, [heap, order], take_root)[1:]
 
     def select_in_rows(i: Element, order: Tensor) -> list[Tensor]:

@@ -41,7 +41,7 @@ def test_a_fourier_transform_takes_logarithmically_many_trips(length):
     np.testing.assert_allclose(y[..., 0] + 1j * y[..., 1], expected, atol=1e-5 * length**0.5)
 
 
-@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (9, 1), (9, 3), (3, 0)])
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (9, 1), (9, 3), (3, 0), (4, 17)])
 def test_running_totals_and_nonzero(shape):
     model = parse_model("""g (int64[N,M] x) => (int64[N,M] y, int64[T] z, int64[2,K] places)
       <int64 zero = {0}, int64[1] flat = {-1}> {
