@@ -19,6 +19,8 @@ PASSES = {
     "onnx-to-loops": _lazy(".targets.pipelines", "OnnxToLoops"),
     "linalg-fuse": _lazy(".lowering.loops.passes", "Fuse"),
     "linalg-choose-layouts": _lazy(".lowering.loops.passes", "ChooseLayouts"),
+    "linalg-multiply-integers": _lazy(".lowering.loops.passes", "MultiplyIntegers"),
+    "linalg-winograd": _lazy(".lowering.loops.passes", "Winograd"),
     "linalg-bufferize": _lazy(".lowering.loops.passes", "Bufferize"),
     "linalg-to-loops": _lazy(".lowering.loops.passes", "LinalgToLoops"),
     "native-schedule": _lazy(".targets.native.pipeline", "Schedule"),

@@ -18,6 +18,7 @@ from ..lowering.torch import passes as to_torch
 from ..lowering.torch.decompositions import (
     BROADCASTING,
     IN_PLACE,
+    INTEGER_PRODUCTS,
     STABLE_SORTS,
     WITHOUT_FFT,
     noting_broadcasts,
@@ -95,6 +96,7 @@ def lower_to_linalg(
     kept = to_torch.conversion_target(module, legal_ops, partial=False, on_builtin_tensors=True)
     if plain:
         decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT | STABLE_SORTS | IN_PLACE
+        decompositions |= INTEGER_PRODUCTS
         lowered = to_torch.converted_module(module, first, decompositions, kept)
     else:
         lowered = to_torch.converted_module(

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from ..linalg.builder.types import INDEX
 from .program.expressions import Expr, is_leaf, parts, rewriting, substitution
-from .program.indices import ZERO, stride_along, unknowns
+from .program.indices import ZERO, stride_along, terms, unknowns
 from .program.steps import (
     Body,
     Compute,
@@ -232,6 +232,14 @@ def _is_plain_view(step: Compute) -> bool:
 
 
 def _can_be_tail(use: _Use) -> bool:
-    may_broadcast = any(x.op == "arith.minsi" for x in parts(*use.load.args[1:]))
-    is_plain = not use.is_nested and not use.kernel.has_loops and not may_broadcast
-    return is_plain and isinstance(use.kernel.step, Compute)
+    is_plain = (
+        not use.is_nested and not use.kernel.has_loops and isinstance(use.kernel.step, Compute)
+    )
+    return is_plain and all(map(_keeps_strides, parts(*use.load.args[1:])))
+
+
+def _keeps_strides(index: Expr) -> bool:
+    """A division is harmless if it only splits a loop in two."""
+    if index.op in ("arith.divui", "arith.remui"):
+        return () not in terms(index.args[0])
+    return index.op != "arith.minsi"

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from .program.expressions import Expr, load, parts, rewriting, tensor
-from .program.indices import ONE, ZERO
+from .program.indices import ONE, ZERO, stride_along
 from .program.steps import Assemble, Body, Compute, Let, Opaque, operands_of, results_of
 from .program.values import factors_of, is_constant_data, is_literal
 
@@ -42,12 +42,12 @@ def _filter_axis(loops: Sequence[Expr], value: Expr) -> int | None:
 def _contiguous_axis(loops: Sequence[Expr], value: Expr) -> int | None:
     """The one along which most of the largest operands are contiguous."""
     votes = Counter[int]()
-    for node in parts(value):
-        if node.op == "load" and not is_literal(node.args[0]):
-            indices = [x for x, size in zip(node.args[1:], node.args[0].args) if size is not ONE]
-            axes = [axis for axis, x in enumerate(loops) if indices and x in indices[-1].free]
-            if axes:
-                votes[axes[-1]] += 4 ** sum(x in node.free for x in loops)
+    for node in (x for x in parts(value) if x.op == "load"):
+        indices = [x for x, size in zip(node.args[1:], node.args[0].args) if size is not ONE]
+        for axis, loop in enumerate(loops if indices else ()):
+            is_alone = [x for x in indices[-1].free if x.op == "loop"] == [loop]
+            if is_alone or (loop is not ZERO and stride_along(indices[-1], loop) is ONE):
+                votes[axis] += 4 ** sum(x in node.free for x in loops)
     return max(votes, key=lambda axis: (votes[axis], axis), default=None)
 
 
@@ -68,6 +68,12 @@ class _Layouts:
             elif not isinstance(step, Compute):
                 fixed += [*operands_of(step), *results_of(step)]
         self._last_axes = dict.fromkeys(map(self._leader, fixed))
+        for step in (step for body in function.bodies() for step in body.steps):
+            if (
+                isinstance(step, Compute)
+                and (axis := _filter_axis(step.loops, step.value)) is not None
+            ):
+                self._last_axes.setdefault(self._leader(step.result), axis)
 
     def _leader(self, x: Expr) -> Expr:
         while (above := self._leaders.get(x)) is not None:
@@ -98,8 +104,7 @@ class _Layouts:
 
     def _compute(self, step: Compute) -> None:
         if (leader := self._leader(step.result)) not in self._last_axes:
-            axis = _filter_axis(step.loops, step.value)
-            axis = _contiguous_axis(step.loops, step.value) if axis is None else axis
+            axis = _contiguous_axis(step.loops, step.value)
             is_last = axis is None or all(x is ZERO for x in step.loops[axis + 1 :])
             self._last_axes[leader] = None if is_last and leader is step.result else axis
         if (axis := self._last_axes[leader]) is not None:

@@ -25,16 +25,18 @@ from .buffers.bufferization import BufferWriter
 from .buffers.kernels import KernelWriter, write_linalg, write_loops
 from .buffers.symbols import Symbols
 from .fusion import fuse
+from .integer_products import multiply_integers
 from .layout import choose_layouts
 from .program.steps import Body
 from .reading.buffers import KernelReader
 from .reading.functions import read_function
+from .winograd import use_winograd
 from .writing.emitter import Emitter
 from .writing.functions import like
 from .writing.tensors import TensorWriter
 
 Transform = Callable[[Body], None]
-OPTIMIZATIONS: tuple[Transform, ...] = (fuse, choose_layouts)
+OPTIMIZATIONS: tuple[Transform, ...] = (fuse, choose_layouts, multiply_integers, use_winograd)
 
 
 def has_tensors(root: Operation) -> bool:
@@ -151,6 +153,22 @@ class ChooseLayouts(_OnTensors):
 
     name = "linalg-choose-layouts"
     transform = choose_layouts
+
+
+@dataclass(frozen=True)
+class MultiplyIntegers(_OnTensors):
+    """Take products of quantized tensors on their integers. Run it after linalg-choose-layouts."""
+
+    name = "linalg-multiply-integers"
+    transform = multiply_integers
+
+
+@dataclass(frozen=True)
+class Winograd(_OnTensors):
+    """Take 3x3 convolutions with fewer multiplications. Run it after linalg-choose-layouts."""
+
+    name = "linalg-winograd"
+    transform = use_winograd
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ STABLE_SORTS: dict[str, Callable[[Aten], Any]] = {"sorts_are_stable": lambda _: 
 """The linalg rules of `sort` and `topk` keep equal elements in their order."""
 IN_PLACE: dict[str, Callable[[Aten], Any]] = {"updates_in_place": lambda _: True}
 """A compiler of plain linalg writes into a tensor that a loop carries without copying it."""
+INTEGER_PRODUCTS: dict[str, Callable[[Aten], Any]] = {"multiplies_integers": lambda _: True}
+"""It also takes a product of integers faster than one of floats."""
 
 
 def broadcast_target(x: Tensor, shape: Sequence[Size]) -> list[Size]:

@@ -32,6 +32,9 @@ def neutral(reduction: Reduction, dtype: DType) -> float:
 
 
 class Linalg(OpBuilder):
+    skips_zeros = True
+    """Whether a transposed convolution is taken phase by phase."""
+
     algorithms: Mapping[str, Callable[..., Any]] = {}
     """By name, what a target wants in place of a function that is `replaceable`."""
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ....dialects.dtypes import DType
 from ...sizes import Size, equal, same
 from ..builder import Element, Linalg, Tensor, where
 from ..builder.maps import Axes
 from ..builder.types import computed
 from .matrices import multiply_add
 from .normalization import per_channel
+from .phases import Upsampling, by_phases, cropped
 from .registry import lowers
 from .windows import Axis, per_axis, sliding, steps_of, window_axes
 
@@ -98,13 +100,21 @@ def convolution(
         strides, pads, dilations, output_pads = (
             per_axis(values, len(taps)) for values in (strides, pads, dilations, output_pads)
         )
+        known = [n for n in (*taps, *strides, *pads, *output_pads) if isinstance(n, int) and n >= 0]
+        if b.skips_zeros and len(known) == 4 * len(taps) and set(dilations) == {1} != set(strides):
+            axes = [Upsampling(*known[axis :: len(taps)]) for axis in range(len(taps))]
+            return cropped(
+                _with_bias(b, by_phases(b, x, weight, axes, groups), bias, dtype), x, axes
+            )
         begins = [(count - 1) * gap - pad for count, gap, pad in zip(taps, dilations, pads)]
         ends = [begin + extra for begin, extra in zip(begins, output_pads)]
         x, weight = _spread(b, x, strides, begins, ends), _turned(b, weight, groups)
         strides, pads = [1], [0]
-    result = _forward(
-        b, x, weight, window_axes(b, x.shape[2:], taps, strides, pads, dilations), groups
-    )
+    windows = window_axes(b, x.shape[2:], taps, strides, pads, dilations)
+    return _with_bias(b, _forward(b, x, weight, windows, groups), bias, dtype)
+
+
+def _with_bias(b: Linalg, result: Tensor, bias: Tensor | None, dtype: DType) -> Tensor:
     if (shifts := per_channel(b, result, bias)) is None:
         return b.convert(result, dtype)
     return b.map(lambda v, shift: (v + shift).to(dtype), result, shifts)

@@ -15,6 +15,7 @@ from ...linalg.builder.types import INDEX
 from .expressions import BOUNDS, Expr, constant, make, parts, simplifies, tensor, variable
 from .indices import ZERO
 
+_FEW = 8
 COMBINERS = tuple(
     f"arith.{name}"
     for name in "addf mulf maximumf minimumf addi muli maxsi minsi maxui minui andi ori".split()  # noqa: SIM905
@@ -79,6 +80,14 @@ def branch(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     return make("if", then.dtype, condition, then, otherwise)
 
 
+def switch(place: Expr, cases: Sequence[Expr], first: int = 0) -> Expr:
+    """The case at `place`, which counts from `first`."""
+    if not (half := len(cases) // 2):
+        return cases[0]
+    sides = switch(place, cases[:half], first), switch(place, cases[half:], first + half)
+    return place.compare("slt", first + half).select(*sides)
+
+
 def reduction(combiner: str, initial: Expr, term: Expr, loops: Sequence[Expr]) -> Expr:
     loops = [x for x in loops if x.op == "loop"]
     if any(x.args[0] is ZERO for x in loops):
@@ -128,12 +137,36 @@ def neutral(combiner: str, dtype: DType) -> Expr:
 
 @simplifies("load")
 def _known_element(op: str, dtype: DType, attr: None, source: Expr, *at: Expr) -> Expr | None:
-    if not is_literal(source) or any(x.known is None for x in at):
+    if not is_literal(source):
         return None
     array = source.attr.array
+    if any(x.known is None for x in at):
+        return _progression(array.ravel().tolist(), at, dtype) if array.size <= _FEW else None
     if not all(0 <= x.known < size for x, size in zip(at, array.shape)):
         return None
     return constant(array[tuple(x.known for x in at)].item(), dtype)
+
+
+def _progression(values: list[Any], at: Sequence[Expr], dtype: DType) -> Expr | None:
+    """Such as the shifts that unpack a byte. Once its loop is unrolled, each is a constant."""
+    varying = [x for x in at if x is not ZERO]
+    if dtype.kind != "int" or len(varying) != 1 or len(values) < 2:
+        return None
+    first, step = values[0], values[1] - values[0]
+    if max(map(abs, values)) > 64 or values != [first + step * n for n in range(len(values))]:
+        return None
+    number = (varying[0] * step + first).cast("index_cast", I64)
+    return number if dtype is I64 else number.cast("trunci", dtype)
+
+
+@simplifies("arith.uitofp arith.extui")
+def _widened_first(op: str, dtype: DType, attr: None, value: Expr) -> Expr | None:
+    """Fields of a byte are taken in 32 bits, since few machines shift vectors of bytes."""
+    if value.dtype.bits != 8 or value.op not in ("arith.andi", "arith.shrui") or dtype.bits < 32:
+        return None
+    first, second = (x.cast("extui", I32 if dtype.is_float else dtype) for x in value.args)
+    field = first.apply(value.op, second)
+    return field.cast("sitofp", dtype) if dtype.is_float else field
 
 
 @simplifies("arith.select if")

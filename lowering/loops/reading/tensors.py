@@ -15,6 +15,7 @@ from ...linalg.builder.types import INDEX
 from ..program.expressions import Expr, constant, load, loop, tensor
 from ..program.indices import ONE, ZERO, digits, flattened, product, strides_of
 from ..program.steps import Assemble, Compute, Step, Update
+from ..program.values import switch
 from .scalars import element_dtype
 
 
@@ -70,15 +71,9 @@ def _empty(r: Reader, op: Operation, *sizes: Expr) -> Expr:
 
 
 def _from_elements(r: Reader, op: Operation, *values: Expr) -> Expr:
-    def chosen(index: Expr, start: int, end: int) -> Expr:
-        if (middle := (start + end) // 2) == start:
-            return values[start]
-        sides = chosen(index, start, middle), chosen(index, middle, end)
-        return index.compare("slt", middle).select(*sides)
-
     shape = [*map(constant, declared_shape(op))]
     strides = strides_of(shape)
-    return _computed(r, op, shape, lambda at: chosen(flattened(at, strides), 0, len(values)))
+    return _computed(r, op, shape, lambda at: switch(flattened(at, strides), values))
 
 
 def _cast(r: Reader, op: Operation, x: Expr) -> Expr:

@@ -89,6 +89,8 @@ def integer_matmul(
 
     if a.dtype.is_float or b.dtype.is_float:
         return whole(F32)
+    if aten_of(a).decomposed("multiplies_integers"):
+        return whole(I32)
     rows = -2 if b.sizes is not None and b.rank > 1 else -1
     terms = b.size(rows) if b.sizes is not None and isinstance(b.size(rows), int) else a.size(-1)
     if high(terms) <= (most := _most_terms(left, right)):
@@ -135,6 +137,8 @@ def conv_integer(
 
     x = aten.with_shape(x, [None, channels * groups, *[None] * (w.rank - 2)])
     image = image._replace(codes=x)
+    if groups == 1 and aten.decomposed("multiplies_integers"):
+        return convolved(less_zero(*image, I32), less_zero(*filters, I32))
     most = _most_terms(image, filters) // max(high(area), 1)
     total = _in_parts(channels, int(most), part)
     return total or convolved(less_zero(*image, I64), less_zero(*filters, I64)).to(I32)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from ....lowering.loops.program.expressions import Expr, loop
-from ....lowering.loops.program.indices import ceil_div
+from ....lowering.loops.program.expressions import Expr, constant, loop
+from ....lowering.loops.program.indices import ceil_div, product
+from .blocks import Block
 from .building import KernelBuilder
-from .costs import work
+from .costs import usual, work
 from .nests import Nest, extent
 from .sums import totals
 from .vectors import Lanes, vector_starts
 
-_MOST_VECTORS = 4
+_MOST_VECTORS, _CYCLES_A_STORE, _LONG_SUM = 4, 4, 16
 
 
 def scalar(b: KernelBuilder, nest: Nest) -> None:
@@ -30,6 +31,9 @@ def elementwise(b: KernelBuilder, nest: Nest, column: Expr, lanes: int) -> None:
     # Totals that do not wait for each other keep the adders busy.
     fitting = (n for n in range(2, _MOST_VECTORS + 1) if (size.known or 1) % (n * lanes) == 0)
     count = max(fitting, default=1) if reductions else 1
+    is_long = any(product(map(extent, x.args[2:])).high >= _LONG_SUM for x in reductions)
+    if is_long and usual(size) >= 2 * _MOST_VECTORS * lanes:
+        count = _MOST_VECTORS
 
     def in_vectors() -> None:
         step = loop(ceil_div(size, count * lanes))
@@ -47,3 +51,12 @@ def elementwise(b: KernelBuilder, nest: Nest, column: Expr, lanes: int) -> None:
                 each.store(b, nest.value, nest.target, nest.index)
 
     b.branch(size.compare("sge", lanes), in_vectors, lambda: too_short(b, nest))
+
+
+def unrolled_blocks(b: KernelBuilder, target: Expr, block: Block, lanes: int) -> None:
+    *others, column = block.loops
+    step = loop(ceil_div(extent(column), lanes))
+    vector = Lanes({column: vector_starts(step * lanes, 1, lanes, extent(column))[0]}, lanes)
+    with b.parallel_nest([*others, step], constant(_CYCLES_A_STORE * len(block.stores))):
+        for index, value in block.stores:
+            vector.store(b, value, target, index)

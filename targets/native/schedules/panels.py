@@ -1,17 +1,29 @@
-"""The right factor of a product as panels: for each column tile, its columns side by side."""
+"""A product's factors as vectors. The right one is cut into panels, as wide as the tile."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ....lowering.loops.program.expressions import Expr, load, loop, parts, rewriting, substituted
-from ....lowering.loops.program.indices import ZERO, ceil_div, flattened, stride_along, strides_of
+from ....lowering.loops.program.expressions import (
+    Expr,
+    load,
+    loop,
+    parts,
+    rewriting,
+    substituted,
+)
+from ....lowering.loops.program.indices import (
+    ZERO,
+    ceil_div,
+    flattened,
+    product,
+    strides_of,
+)
 from ....lowering.loops.program.values import reduction
 from .building import KernelBuilder, Packing
 from .nests import Nest, extent, merged
 from .products import Product
-from .vectors import Lanes, vector_starts
+from .vectors import Lanes, shuffled, vector_starts
 
 
 def position_in(loops: Sequence[Expr]) -> Expr:
@@ -19,51 +31,88 @@ def position_in(loops: Sequence[Expr]) -> Expr:
 
 
 class Panels:
-    def __init__(self, product: Product, vectors: int) -> None:
-        self._column, self.lanes = product.column, product.lanes
-        self.width = vectors * product.lanes
-        self.tile = loop(ceil_div(extent(product.column), self.width))
-        self.place = loop(self.width)
-        self._starts = vector_starts(
-            self.tile * self.width, vectors, self.lanes, extent(product.column)
-        )
+    """Constant weights are packed, so that the sum reads them from first to last.
 
-    def vectors(self) -> list[Lanes]:
-        """Those of one row of the tile."""
+    16-bit factors go in pairs along the sum, which one instruction multiplies and adds.
+    """
+
+    def __init__(self, b: KernelBuilder, nest: Nest, found: Product, vectors: int) -> None:
+        self._column, self.lanes = found.column, found.lanes
+        self.width, columns = vectors * self.lanes, extent(found.column)
+        self.panel = loop(ceil_div(columns, self.width))
+        self._starts = vector_starts(self.panel * self.width, vectors, self.lanes, columns)
+        left, right, depth = found.left, found.right, found.depth_in_memory_order()
+        self._group = 2 if found.goes_in_pairs() else 1
+        self._place, self._member = loop(self.width * self._group), loop(self._group)
+        if found.goes_in_pairs():
+            *depth, last = depth
+            depth.append(pair := loop(extent(last) // 2))
+            left = substituted(left, {last: pair * 2 + self._member})
+            right = substituted(right, {last: pair * 2 + self._place % 2})
+        if found.is_packed:
+            batch = [x for x in nest.loops if x is not found.column]
+            right = rewriting(lambda x: self._packed(b, x, batch, depth))(right)
+        self._sum(found.node, left, right, depth)
+
+    def _sum(self, node: Expr, left: Expr, right: Expr, depth: Sequence[Expr]) -> None:
+        """In as few loops as it can have."""
+        if any(x is not ZERO for x in depth):
+            node = reduction(node.attr, node.args[0], left * right, depth)
+            node = merged(Nest(ZERO, ZERO, (), node)).value
+            (left, right), depth = node.args[1].args, node.args[2:]
+        self._left, self._right = left, right
+        self.depth: Sequence[Expr] = [x for x in depth if x is not ZERO]
+        self.steps = product(map(extent, self.depth))
+
+    def _packed(
+        self, b: KernelBuilder, node: Expr, batch: Sequence[Expr], depth: Sequence[Expr]
+    ) -> Expr | None:
+        if node.op != "load" or self._column not in node.free:
+            return None
+        (source, index), place, lanes = node.args, self._place // self._group, self.lanes
+        start = (self.panel * self.width + place // lanes * lanes).min(extent(self._column) - lanes)
+        outer, inner = ([x for x in group if x in node.free] for group in (batch, depth))
+        order = tuple(x for x in (*outer, self.panel, *inner, self._place) if x is not ZERO)
+        packing = Packing(source, substituted(index, {self._column: start + place % lanes}), order)
+        return load(b.packed(packing), [position_in(order)])
+
+    def columns(self) -> list[Lanes]:
+        """The vectors of one row of the tile."""
+        return [Lanes({self._column: start}, self.lanes) for start in self._starts]
+
+    def lefts(self) -> list[Expr]:
+        if self._group == 1:
+            return [each(self._left) for each in self.columns()]
+        pair = Lanes({self._member: ZERO}, 2)(self._left.args[0])
+        repeated = shuffled(pair, pair, [0, 1] * self.lanes)
+        return [repeated.cast("extsi", self._left.dtype)] * len(self._starts)
+
+    def rights(self) -> list[Expr]:
+        count = self.lanes * self._group
         return [
-            Lanes({self._column: start, self.place: ZERO + number * self.lanes}, self.lanes)
+            Lanes({self._column: start, self._place: ZERO + number * count}, count)(self._right)
             for number, start in enumerate(self._starts)
         ]
 
-    def packed(self, b: KernelBuilder, product: Product, depth: Sequence[Expr], nest: Nest) -> Expr:
-        """The right factor, which reads each of its constants in the order of `depth`."""
-        place, lanes = self.place, self.lanes
-        start = (self.tile * self.width + place // lanes * lanes).min(extent(self._column) - lanes)
-        column = start + place % lanes
+    def term(self, left: Expr, right: Expr) -> Expr:
+        both = left * right
+        if self._group == 1:
+            return both
+        even, odd = (shuffled(both, both, range(n, both.lanes, 2)) for n in (0, 1))
+        return even + odd
 
-        def rule(node: Expr) -> Expr | None:
-            if node.op != "load" or self._column not in node.free:
-                return None
-            source, index = node.args
-            batch = [x for x in nest.loops if x in node.free and x is not self._column]
-            loops = [*batch, self.tile, *(x for x in depth if x in node.free), place]
-            order = tuple(x for x in loops if x is not ZERO)
-            packing = Packing(source, substituted(index, {self._column: column}), order)
-            return load(b.packed(packing), [position_in(order)])
+    @property
+    def is_ready(self) -> bool:
+        """Whether the right factor takes no more than a load."""
+        return self._group == 2 or all(x.op == "load" for x in self.rights())
 
-        return rewriting(rule)(product.right)
-
-
-def with_panels(b: KernelBuilder, nest: Nest, product: Product, panels: Panels) -> Product:
-    """The sum runs in the order of the left factor in memory, in as few loops as it can."""
-    reads = [x.args[1] for x in parts(product.left) if x.op == "load"]
-
-    def stride(over: Expr) -> float:
-        found = stride_along(reads[0], over) if reads else None
-        return abs(found.known) if found and found.known is not None else float("inf")
-
-    depth = sorted(product.depth, key=stride, reverse=True) if product.is_packed else product.depth
-    right = panels.packed(b, product, depth, nest) if product.is_packed else product.right
-    node = reduction(product.node.attr, product.node.args[0], product.left * right, depth)
-    node = merged(Nest(nest.target, ZERO, (), node)).value
-    return replace(product, node=node, left=node.args[1].args[0], right=node.args[1].args[1])
+    def upcoming(self, tile: Expr, tiles: Expr) -> Expr | None:
+        """While a panel is in use, each of the `tiles` fetches its share of the next."""
+        loads = (x for x in parts(self._right) if x.op == "load" and self._place in x.free)
+        if (node := max(loads, key=lambda x: len(x.free), default=None)) is None:
+            return None
+        (source, index), own = node.args, [x for x in self.depth if x in node.free]
+        start = substituted(index, dict.fromkeys([*own, self._place], ZERO))
+        size = product(map(extent, [*own, self._place]))
+        share = ceil_div(ceil_div(size, self.steps), tiles)
+        return load(source, [start + size + (tile * self.steps + position_in(self.depth)) * share])

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import permutations
 
-from ....lowering.loops.program.expressions import Expr, parts
+from ....dialects.dtypes import I16, I32
+from ....lowering.loops.program.expressions import Expr, parts, rewriting, variable
 from ....lowering.loops.program.indices import ONE, ZERO, product, stride_along
-from ....lowering.loops.program.values import factors_of
+from ....lowering.loops.program.values import factors_of, tensors_in
 from ..machine import Machine
 from .building import Packing
 from .costs import usual
@@ -55,6 +57,46 @@ class Product:
     def row_count(self) -> Expr:
         return product(map(extent, self.rows))
 
+    def _left_stride(self, loop: Expr) -> float:
+        """How far apart the left factor's elements are. One that is open counts as far."""
+        indices = _indices_along(self.left, loop)
+        stride = stride_along(indices[0], loop) if indices else ZERO
+        return abs(stride.known) if stride and stride.known is not None else math.inf
+
+    def depth_in_memory_order(self) -> list[Expr]:
+        """Packed weights follow the left factor."""
+        depth = list(self.depth)
+        return sorted(depth, key=self._left_stride, reverse=True) if self.is_packed else depth
+
+    def goes_in_pairs(self) -> bool:
+        left, right, last = self.left, self.right, self.depth_in_memory_order()[-1]
+        if not all(x.op == "arith.extsi" and x.args[0].dtype is I16 for x in (left, right)):
+            return False
+        is_even = (extent(last).known or 1) % 2 == 0 and self.node.dtype is I32
+        is_plain = left.args[0].op == "load" and self.column not in left.free
+        rest = rewriting(
+            lambda x: variable(x.dtype) if x.op == "load" and self.column in x.free else None
+        )(right)
+        is_packed = self.is_packed and rest.free.isdisjoint((self.column, last))
+        return is_even and is_plain and is_packed and self._left_stride(last) == 1
+
+    def row_bytes(self) -> int:
+        """Of the left factor. Rows that overlap, as windows do, take only their stride."""
+        stride = self._left_stride(self.rows[-1]) if self.rows else math.inf
+        is_depthwise = self.column in self.left.free and stride < math.inf
+        count = stride if is_depthwise else min(usual(product(map(extent, self.depth))), stride)
+        return max(int(count), 1) * max(
+            (x.dtype.itemsize for x in tensors_in(self.left)), default=1
+        )
+
+    def weight_bytes(self) -> float:
+        loads = (x for x in parts(self.right) if x.op == "load" and self.is_packed)
+        sizes = (
+            product(extent(n) for n in x.free if n.op == "loop").high * x.dtype.itemsize
+            for x in loads
+        )
+        return sum(sizes)
+
     def tile_shape(self, machine: Machine) -> tuple[int, int]:
         """The rows and vectors that do the most useful work in a cycle."""
         needed = -(-usual(extent(self.column)) // self.lanes)
@@ -68,8 +110,9 @@ class Product:
             wastes_lines = vectors * self.lanes < 16 and vectors < needed
             return step * tiles * -(-needed // vectors) * (1.1 if wastes_lines else 1)
 
+        spare = 2 if self.node.dtype is I32 or not machine.has_fma else 1
         shapes = [
-            (min(_MOST_ROWS, (machine.registers - 1 - n) // n, height or _MOST_ROWS), n)
+            (min(_MOST_ROWS, (machine.registers - spare - n) // n, height or _MOST_ROWS), n)
             for n in range(1, 7 if extent(self.column).known else 3)
         ]
         return min(shapes, key=cycles)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 
 from ....lowering.linalg.builder.types import INDEX
@@ -14,10 +16,39 @@ from ....lowering.loops.program.expressions import (
     tensor,
 )
 from ....lowering.loops.program.indices import ZERO, around, product
+from .building import KernelBuilder
+from .costs import usual
 from .nests import Nest, extent, is_one_run
+from .panels import position_in
+from .products import Product
+
+_WORTH_A_TABLE, _LONG_LINE = 1024, 24
+"""In multiply-adds for each row, and in rows."""
 
 
-class RowTable:
+@contextmanager
+def one_loop_over_rows(
+    b: KernelBuilder, nest: Nest, found: Product
+) -> Generator[tuple[Nest, Product]]:
+    """Where a table does not pay, the rows are those of one line."""
+    table = _RowTable(found.rows)
+    is_heavy = usual(product(map(extent, (*found.depth, found.column)))) >= _WORTH_A_TABLE
+    is_worth_it = len(found.rows) > 1 and (is_heavy or extent(found.rows[-1]).high < _LONG_LINE)
+    if not is_worth_it or not table.can_replace(nest):
+        yield nest, replace(found, rows=found.rows[-1:])
+        return
+    loops = (*(x for x in nest.loops if x not in found.rows), table.row)
+    nest = Nest(nest.target, table(nest.index), loops, table(nest.value))
+    found = replace(found, node=table(found.node), left=table(found.left), rows=(table.row,))
+    with b.scratch(INDEX, table.count * max(len(table.offsets), 1)) as buffer:
+        with b.loops(*table.rows, never_empty=True):
+            for number, offset in enumerate(table.offsets):
+                b.store(offset, buffer, [table.count * number + position_in(table.rows)])
+        b.written(buffer, table.table)
+        yield nest, found
+
+
+class _RowTable:
     """What each row adds to each index. An index with one stride needs no entry."""
 
     def __init__(self, rows: Sequence[Expr]) -> None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import reduce
 
 from ....lowering.loops.program.expressions import Expr, loop, rewriting, substituted
+from ....lowering.loops.program.indices import ceil_div
 from ....lowering.loops.program.values import reduction
 from ..machine import Machine
 from .building import KernelBuilder
 from .costs import operations, work
 from .nests import Nest, extent
 from .sums import totals
-from .vectors import Lanes, across_lanes
+from .vectors import Lanes, across_lanes, shuffled, vector_starts
 
 _MOST_VECTORS, _SHORT_TERM = 4, 12
 
@@ -39,3 +40,39 @@ def _row_total(node: Expr, along: Expr, lanes: int, machine: Machine) -> Expr:
     return reduction(
         combiner, most, substituted(term, {along: size // lanes * lanes + left}), [*outer, left]
     )
+
+
+def dot_products(
+    b: KernelBuilder, nest: Nest, node: Expr, along: Expr, column: Expr, lanes: int
+) -> None:
+    """As many rows at once as a vector has lanes. Their totals are then one vector for the tail."""
+    combiner, (initial, term, *loops), size = node.attr, node.args, extent(along)
+    outer = [x for x in loops if x is not along]
+    block, step, left = (
+        loop(ceil_div(extent(column), lanes)),
+        loop(size // lanes),
+        loop(size % lanes),
+    )
+    (start,) = vector_starts(block * lanes, 1, lanes, extent(column))
+    one = Lanes({along: step * lanes}, lanes)(term)
+    terms = [substituted(one, {column: start + n}) for n in range(lanes)]
+    results = Lanes({column: start}, lanes)
+    total = _lane_totals(combiner, totals(combiner, terms, [*outer, step], b.machine))
+    rest = results(substituted(term, {along: size // lanes * lanes + left}))
+    total = reduction(combiner, results(initial).apply(combiner, total), rest, [*outer, left])
+    results.known[node] = total
+    with b.parallel_nest([*(x for x in nest.loops if x is not column), block], work(nest.value)):
+        results.store(b, nest.value, nest.target, nest.index)
+
+
+def _lane_totals(combiner: str, vectors: list[Expr]) -> Expr:
+    """Lane `n` of the result combines all the lanes of vector `n`."""
+    lanes, bit = len(vectors), 1
+    while len(vectors) > 1:
+        own = [n + lanes * bool(n & bit) for n in range(lanes)]
+        vectors = [
+            shuffled(*pair, own).apply(combiner, shuffled(*pair, [n ^ bit for n in own]))
+            for pair in zip(vectors[::2], vectors[1::2])
+        ]
+        bit *= 2
+    return vectors[0]

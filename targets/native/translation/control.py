@@ -144,7 +144,9 @@ class _Translator:
         """The test is at the end, as LLVM's code generator expects."""
         f, block = self.f, op.regions[0].block
         body, end, initial = f.new_name("loop"), f.new_name("done"), self._flat(op.operands[3:])
-        f.do(f"br {f.let('i1', f'icmp slt {start}, {stop.name}')}, label %{body}, label %{end}")
+        runs = start.name == "0" and stop.name.isdigit() and stop.name != "0"
+        enters = Value("i1", "true") if runs else f.let("i1", f"icmp slt {start}, {stop.name}")
+        f.do(f"br {enters}, label %{body}, label %{end}")
         before = f.label
         f.start(body)
         top, carried = len(f.lines), self._defined(block.args)

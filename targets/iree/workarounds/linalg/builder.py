@@ -31,6 +31,7 @@ class LinalgForIree(Linalg):
     algorithms = ALGORITHMS
     decompositions = DECOMPOSITIONS
     generalized = ()
+    skips_zeros = False
 
     def __init__(self, entry: Block) -> None:
         super().__init__(entry)

@@ -1,0 +1,178 @@
+"""Winograd's algorithm for 3x3 convolutions, which takes up to four times fewer multiplications.
+
+For each tile of the result: transform its input, multiply by transformed weights, and transform
+back. The transforms mix a tile's elements, so one infinity would spoil them all. An input that
+is not finite and of moderate size therefore takes the direct way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dialects.dtypes import BOOL, F32, I32
+from .program.expressions import Expr, constant, load, loop, parts, rewriting, variable
+from .program.indices import ZERO, ceil_div, product
+from .program.steps import Body, Compute, Let, Step
+from .program.values import branch, factors_of, is_literal, literal, reduction, switch
+
+_LARGEST_INPUT, _LARGEST_WEIGHT = 1e18, 1e12
+_FEWEST_CHANNELS = 12
+"""Of channels * filters / (channels + filters), below which the transforms cost too much."""
+_SMALLEST_IMAGE = 100
+
+
+def _into_4(d: Sequence[Expr]) -> list[Expr]:
+    return [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
+
+
+def _out_of_4(m: Sequence[Expr]) -> list[Expr]:
+    return [m[0] + m[1] + m[2], m[1] - m[2] - m[3]]
+
+
+def _into_6(d: Sequence[Expr]) -> list[Expr]:
+    even, odd = d[4] - d[2] * 4, d[3] - d[1] * 4
+    near, far = d[4] - d[2], d[3] - d[1]
+    first, last = (d[0] - d[2]) * 4 + near, d[5] - d[3] - far * 4
+    return [first, even + odd, even - odd, near + far * 2, near - far * 2, last]
+
+
+def _out_of_6(m: Sequence[Expr]) -> list[Expr]:
+    near, far, odd, odder = m[1] + m[2], m[3] + m[4], m[1] - m[2], m[3] - m[4]
+    return [m[0] + near + far, odd + odder * 2, near + far * 4, odd + odder * 8 + m[5]]
+
+
+@dataclass(frozen=True)
+class _Algorithm:
+    tile: int
+    most_weights: int
+    """In channels * filters. The transformed weights are larger, and must come from memory."""
+    of_weights: Sequence[Sequence[float]]
+    into: Callable[[Sequence[Expr]], list[Expr]]
+    out_of: Callable[[Sequence[Expr]], list[Expr]]
+
+
+_G4 = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2
+_G6 = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_ALGORITHMS = (
+    _Algorithm(4, 128 * 128, _G6.tolist(), _into_6, _out_of_6),
+    _Algorithm(2, 256 * 256, _G4.tolist(), _into_4, _out_of_4),
+)
+
+
+class _Convolution(NamedTuple):
+    node: Expr
+    image: Expr
+    """A load at `[batch, row + i, column + j, channel]`."""
+    weights: Expr
+    """A load at `[filter, channel, i, j]`."""
+    row: Expr
+    column: Expr
+
+
+def _convolution(step: Compute) -> _Convolution | None:
+    if len(step.loops) != 4 or any(x.op in ("if", "fold") for x in parts(step.value)):
+        return None
+    batch, row, column, filter_ = step.loops
+    for node in (x for x in parts(step.value) if x.dtype is F32 and len(x.args) == 5):
+        for image, weights in permutations(factors_of(node), 2):
+            channel, i, j = node.args[2:]
+            if (
+                image.op == weights.op == "load"
+                and is_literal(weights.args[0])
+                and weights.args[1:] == (filter_, channel, i, j)
+                and weights.args[0].args
+                == tuple(x.args[0] for x in weights.args[1:] if x is not ZERO)
+                and image.args[1:] == (batch, row + i, column + j, channel)
+                and i.args[0].known == j.args[0].known == 3
+                and ZERO not in (row, column)
+            ):
+                return _Convolution(node, image, weights, row, column)
+    return None
+
+
+def use_winograd(function: Body) -> None:
+    for body in function.bodies():
+        body.steps = [new for step in body.steps for new in _replacement(step)]
+
+
+def _replacement(step: Step) -> list[Step]:
+    if not isinstance(step, Compute) or not (found := _convolution(step)):
+        return [step]
+    array = found.weights.args[0].attr.array
+    filters, channels = array.shape[:2]
+    algorithm = next((x for x in _ALGORITHMS if filters * channels <= x.most_weights), None)
+    is_wide = filters * channels >= _FEWEST_CHANNELS * (filters + channels)
+    is_large = product(step.result.args[:3]).high >= _SMALLEST_IMAGE
+    if not (algorithm and is_wide and is_large and np.abs(array).max() <= _LARGEST_WEIGHT):
+        return [step]
+    return _in_tiles(step, found, algorithm)
+
+
+def _both_ways(
+    transform: Callable[[Sequence[Expr]], list[Expr]],
+    grid: Sequence[Sequence[Expr]],
+    at: Sequence[Expr],
+) -> Expr:
+    """Element `at` of the grid, once its rows and then its columns are transformed."""
+    columns = [transform(column) for column in zip(*map(transform, grid))]
+    return switch(at[1], [switch(at[0], column) for column in columns])
+
+
+def _in_tiles(step: Compute, found: _Convolution, algorithm: _Algorithm) -> list[Step]:
+    source, location, size = found.image.args[0], step.location, algorithm.tile
+    batch, height, width, filters = step.result.args
+    channels, span = found.weights.args[0].args[1], range(size + 2)
+    tiles = [batch, ceil_div(height, size), ceil_div(width, size), *[constant(size + 2)] * 2]
+
+    def transformed(at: list[Expr]) -> Expr:
+        """A tile past the edge repeats the last row or column, which no result then depends on."""
+        rows = [(at[1] * size + n).min(height + 1) for n in span]
+        columns = [(at[2] * size + n).min(width + 1) for n in span]
+        grid = [[load(source, [at[0], y, x, at[5]]) for x in columns] for y in rows]
+        return _both_ways(algorithm.into, grid, at[3:5])
+
+    def multiplied(at: list[Expr]) -> Expr:
+        matrix, c = np.array(algorithm.of_weights), loop(channels)
+        array = np.einsum(
+            "xi,yj,fcij->xycf", matrix, matrix, found.weights.args[0].attr.array, optimize=True
+        )
+        weights = literal(np.ascontiguousarray(array, np.float32), F32)
+        term = load(inputs.result, [*at[:5], c]) * load(weights, [*at[3:5], c, at[5]])
+        return reduction("arith.addf", constant(0, F32), term, [c])
+
+    inputs = Compute.of([*tiles, channels], transformed, location)
+    products = Compute.of([*tiles, filters], multiplied, location)
+    image, row, column, filter_ = step.loops
+    place = [image, row // size, column // size]
+    grid = [
+        [load(products.result, [*place, constant(y), constant(x), filter_]) for x in span]
+        for y in span
+    ]
+    total = _both_ways(algorithm.out_of, grid, [row % size, column % size])
+    initial = found.node.args[0]
+    fast = total if initial.known == 0 else initial + total
+    tests, is_moderate = _moderation(found, [batch, height + 2, width + 2, channels], step)
+    by_tiles = rewriting(lambda x: fast if x is found.node else None)(step.value)
+    step.value = branch(is_moderate, by_tiles, step.value)
+    return [*tests, inputs, products, step]
+
+
+def _moderation(
+    found: _Convolution, shape: Sequence[Expr], step: Compute
+) -> tuple[list[Step], Expr]:
+    """As integers, the bits of floats have the order of their sizes, with NaN last."""
+    loops = [loop(size) for size in shape]
+    bits = load(found.image.args[0], loops).cast("bitcast", I32) & I32.max
+    most = Compute.of(
+        [], lambda _: reduction("arith.maxsi", constant(0, I32), bits, loops), step.location
+    )
+    limit = int(np.float32(_LARGEST_INPUT).view(np.int32))
+    flag = Let(
+        is_moderate := variable(BOOL), load(most.result, []).compare("sle", limit), step.location
+    )
+    return [most, flag], is_moderate
