@@ -182,8 +182,11 @@ def run(
 ) -> list[Any]:
     """Evaluate a module of either dialect with NumPy, on inputs in order or by ONNX name."""
     from . import interpreter
+    from .dialects.functions import is_on_buffers
 
     require_ir(module, "run")
+    if is_on_buffers(module):
+        return compile(module, seed=options.get("seed", 0))(inputs)
     if isinstance(inputs, Mapping):
         from .transforms.defaults import taking
 

@@ -14,7 +14,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ..dialects.diagnostics import Diagnostic, Error, source_position
-from ..dialects.functions import Port, inputs_of
+from ..dialects.functions import Port, inputs_of, is_on_buffers
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
@@ -22,11 +22,12 @@ from ..lowering.passes import LoweringPass, Origins
 from ..support.limits import SAMPLES
 from .checker import check
 from .comparing.alignment import Alignment, Trust
+from .comparing.buffers import native_side
 from .comparing.lockstep import Comparison, Maker
 from .comparing.matching import Matching
 from .comparing.sides import Limits, Side
 from .comparing.tolerance import Tolerance
-from .graphs import function_pairs, functions_of, values_in
+from .graphs import function_pairs, functions_of, is_private, values_in
 from .ports import order_ports_like, signature_fault
 from .reports.wording import obstacle_of, operands_of
 from .results import Result
@@ -129,12 +130,34 @@ def _check_function(
     order_ports_like(old, new)
     if fault := signature_fault(old, new):
         return _unproved(pass_, old, f"it now {fault}")
+    if is_on_buffers(new):
+        return None if is_private(old) else _check_on_buffers(pass_, old, new, how)
     if origins is None:
         matching = Matching(old, new, survivors)
         alignment = Alignment.through(old, new, {x: x for x in values_in(old)}, matching)
     else:
         alignment = Alignment(old, new, origins, Trust.EXACT)
     comparison = Comparison(Side(old), Side(new), alignment, how.tolerance, how.limits, maker)
+    return _judged(pass_, old, comparison, how)
+
+
+def _check_on_buffers(
+    pass_: ModulePass, old: FuncOp, new: FuncOp, how: PassCheck
+) -> Diagnostic | None:
+    """Only outputs can be compared."""
+    try:
+        before, after = (
+            native_side(x, how.limits) if is_on_buffers(x) else Side(x) for x in (old, new)
+        )
+    except Error as error:
+        return _unproved(pass_, old, error.diagnostics[0].message)
+    alignment = Alignment(before.function, after.function, {}, Trust.GUESSED)
+    return _judged(pass_, old, Comparison(before, after, alignment, how.tolerance, how.limits), how)
+
+
+def _judged(
+    pass_: ModulePass, old: FuncOp, comparison: Comparison, how: PassCheck
+) -> Diagnostic | None:
     result = check(comparison, how.given(inputs_of(old)), how.samples, how.is_hard)
     if result.verdict == "fault":
         return _blame(pass_, result)

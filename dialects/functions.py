@@ -6,7 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    MemRefType,
+    ModuleOp,
+    SymbolRefAttr,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -30,6 +39,9 @@ NEXT_SEED = "xdsl_onnx.next_seed"
 RESULTS_LIKE = "xdsl_onnx.results_like"
 """On the call of an external function: for each result, the operand whose shape it has.
 That operand is not passed."""
+WEIGHT = "xdsl_onnx.weight"
+"""On an uninitialized `memref.global`: the name of its tensor in the file of weights."""
+NEEDS_WEIGHTS = "needs the file that holds the weights: give it with --weights"
 TAKE_ANY_SHAPE = ("onnx.", "torch.", "func.return")
 """How the names of the ops begin that stay valid when an operand's type gains sizes."""
 _PLACEHOLDERS = ("", "?", "*", "-1", "None")
@@ -90,6 +102,18 @@ def is_linalg(root: Operation) -> bool:
     return not is_earlier and not dialects.isdisjoint(("arith", "linalg", "tensor"))
 
 
+def is_on_buffers(root: Operation) -> bool:
+    """Whether a module or function has been bufferized, so that only native code can run it."""
+    functions = [op for op in (root, *root.regions[0].ops) if isinstance(op, FuncOp)]
+    types = (x for op in functions for x in (*op.function_type.inputs, *op.function_type.outputs))
+    return any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
+
+
+def refers_to_weights(module: ModuleOp) -> bool:
+    """Whether it needs a file of weights."""
+    return any(op.name == "util.global" or WEIGHT in op.attributes for op in module.walk())
+
+
 def inputs_of(function: FuncOp) -> list[Port]:
     """An input without an ONNX name goes by its SSA name, or else by `argN`."""
     block = function.body.first_block
@@ -117,8 +141,17 @@ def _ports(
         given: Mapping[str, Attribute] = (
             attributes.data[index].data if attributes and index < len(attributes) else {}
         )
-        ports.append(port_with(given, type_, default))
+        ports.append(port_with(given, _as_tensor(type_), default))
     return ports
+
+
+def _as_tensor(type_: Attribute) -> Attribute:
+    """A caller sees no difference between a buffer and a tensor."""
+    buffer: Any = type_
+    if type(type_) is UnrankedMemRefType:
+        return UnrankedTensorType(buffer.element_type)
+    is_buffer = type(type_) is MemRefType
+    return TensorType(buffer.element_type, buffer.get_shape()) if is_buffer else type_
 
 
 def port_with(given: Mapping[str, Attribute], type_: Attribute, default_name: str) -> Port:

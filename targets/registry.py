@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.diagnostics import Error
+from ..dialects.functions import is_on_buffers
 from ..support.collector import collector_paused
 from ..support.extensions import load_extensions, register
 from .errors import check_threads
@@ -41,6 +42,12 @@ def target_named(name: str) -> Target:
         raise Error(f"this needs {error.name}: pip install 'xdsl-onnx[{name}]'") from None
 
 
+def able_to_run(target: Target, module: ModuleOp) -> Target:
+    """The interpreter has only tensors, so it leaves a module on buffers to native code."""
+    is_interpreter = type(target) is type(target_named(INTERPRETER))
+    return target_named("native") if is_interpreter and is_on_buffers(module) else target
+
+
 def lower_for(target: Target, module: ModuleOp, to: Stage | None = None) -> ModuleOp:
     """`module` at a stage that `target` takes. It is left as it was."""
     if (stage := to or target.stages[0]) is None:
@@ -61,4 +68,5 @@ def compile_for(
     if options.iree_flags and not target.takes_iree_flags:
         raise Error("iree_flags needs backend='iree'")
     check_threads(options.threads)
+    target = able_to_run(target, module)
     return target.compile(lower_for(target, module, to), options)

@@ -1,4 +1,7 @@
-"""Move a module's weights to a safetensors file and back, in the form that IREE reads."""
+"""Move a module's weights to a safetensors file and back.
+
+On tensors, references have the form that IREE reads, unless they are to be `plain`.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +25,7 @@ from ..dialects.onnx.defaults import is_default
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of
 from ..dialects.torch.literals import TensorLiteral
+from . import weight_globals
 from .weights_file import CODES, METADATA, TensorFile, write_tensors
 
 SCOPE = "model"
@@ -31,26 +35,28 @@ _ESCAPED = re.compile(r'[^ -~]|["\\]')
 """IREE compares a name with the file's JSON without decoding it."""
 
 
-def write_weights(module: ModuleOp, file: BinaryIO) -> None:
+def write_weights(module: ModuleOp, file: BinaryIO, plain: bool = False) -> None:
     """Write the weights to `file`, and leave references to them in `module`."""
     module = _symbol_table(module)
     taken = {METADATA} | _symbols(module)
     weights: dict[Hashable, tuple[str, Elements]] = {}
-    for op, elements in _constants(module):
+    for op, elements in (*_constants(module, plain), *weight_globals.constant_globals(module)):
         if _is_weight(elements) and _identity(elements) not in weights:
             name = _ESCAPED.sub("_", node_name(op) or "constant")
             weights[_identity(elements)] = _unused(name, taken), elements
     write_tensors(named := dict(weights.values()), file)
-    refer_to_weights(module, named)
+    refer_to_weights(module, named, plain)
 
 
-def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
+def refer_to_weights(
+    module: ModuleOp, weights: Mapping[str, Elements], plain: bool = False
+) -> None:
     """Replace each constant that holds one of `weights` by a reference to that name."""
     module = _symbol_table(module)
     names = {_identity(elements): name for name, elements in weights.items()}
     taken = _symbols(module)
     declared: dict[tuple[str, Attribute], Global] = {}
-    for op, elements in list(_constants(module)):
+    for op, elements in list(_constants(module, plain)):
         if (name := names.get(_identity(elements))) is None:
             continue
         spec = TensorSpec(elements.dtype, elements.shape)
@@ -65,11 +71,17 @@ def refer_to_weights(module: ModuleOp, weights: Mapping[str, Elements]) -> None:
         Rewriter.replace_op(op, new)
     if first := module.body.block.first_op:
         module.body.block.insert_ops_before(list(declared.values()), first)
+    for op, elements in weight_globals.constant_globals(module):
+        if (name := names.get(_identity(elements))) is not None:
+            weight_globals.refer(op, name)
+    if plain:
+        weight_globals.from_util(module)
 
 
 def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
     """Replace the module's references by constants from the file, and return those."""
     file, module = TensorFile(Path(path)), _symbol_table(module)
+    weight_globals.to_util(module, SCOPE)
     declared = {op.symbol: op for op in module.body.ops if isinstance(op, Global)}
     weights = {op.key: file.read(op.key) for op in declared.values()}
     for op in declared.values():
@@ -88,6 +100,8 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
         _inline(load, key, weights[key], in_linalg)
     for op in declared.values():
         Rewriter.erase_op(op)
+    for op, key in weight_globals.references(module).items():
+        weight_globals.initialize(op, weights.setdefault(key, file.read(key)), path)
     return weights
 
 
@@ -136,9 +150,9 @@ def _symbols(module: ModuleOp) -> set[str]:
     return {str(to_python(name)) for name in names if name is not None}
 
 
-def _constants(module: ModuleOp) -> Iterator[tuple[Operation, Elements]]:
+def _constants(module: ModuleOp, plain: bool) -> Iterator[tuple[Operation, Elements]]:
     """Those that may be in the file."""
-    float64_is_safe = _signature_has_float64(module)
+    float64_is_safe = plain or _signature_has_float64(module)
     for op in module.walk():
         value = op.attributes.get("value") if isinstance(op, TensorLiteral | Constant) else None
         if op.name == "arith.constant" and _is_plain_tensor(op.results[0].type):

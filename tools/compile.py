@@ -11,7 +11,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.diagnostics import Error
-from ..dialects.functions import entry_function
+from ..dialects.functions import entry_function, refers_to_weights
 from ..support.files import Kind, note_input
 from ..support.progress import logging_progress, waiting
 from ..targets.protocol import Options
@@ -119,7 +119,7 @@ def _compile(parser: ArgumentParser, args: Namespace) -> int:
     compile_, weights = backend(parser, args), list[Path](args.weights)
     with logging_progress():
         module = specializing.read_as_asked(args)
-        if weights and any(op.name == "util.global" for op in module.walk()):
+        if weights and refers_to_weights(module):
             from ..text.weights import attach_weights
 
             note_input(weights[0], Kind.WEIGHTS)

@@ -34,8 +34,10 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     if args.external_data and args.emit != "onnx":
         parser.error("--external-data goes with --emit onnx")
     if args.split_input_file and (args.weights or args.emit != "mlir"):
-        parser.error("--split-input-file goes with neither --weights nor --emit pt2 or onnx")
-    if args.emit != "mlir" and args.output == "-" and sys.stdout and sys.stdout.isatty():
+        parser.error("--split-input-file goes with neither --weights nor --emit pt2, onnx or llvm")
+    if args.cpu and args.emit != "llvm":
+        parser.error("--cpu goes with --emit llvm; a pass takes it as an option: cpu=NAME")
+    if args.emit in ("onnx", "pt2") and args.output == "-" and sys.stdout and sys.stdout.isatty():
         parser.error(f"--emit {args.emit} writes a binary file, so it needs -o")
     if args.weights and os.path.realpath(args.weights) in map(
         os.path.realpath, (args.input, args.output)

@@ -17,6 +17,7 @@ from xdsl.passes import ModulePass
 from .. import loading
 from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
+from ..dialects.functions import WEIGHT, refers_to_weights
 from ..dialects.verification import verify
 from ..passes import PASSES
 from ..support.files import Kind
@@ -27,6 +28,7 @@ from ..text.printer import print_module
 from . import cli
 from .check_flags import checks_passes
 from .opt_flags import SPLIT_MARKER
+from .opt_stages import require_stage
 from .output import replacing, replacing_text
 from .plugins import blaming_its_author
 from .reporting import Reporter
@@ -36,6 +38,7 @@ _SEPARATOR = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _PASSES_THAT_INFER = (
     "onnx-to-torch",
     "onnx-to-linalg",
+    "onnx-to-loops",
     "convert-torch-onnx-to-torch",
     "onnx-infer-shapes",
 )
@@ -58,6 +61,10 @@ class Driver:
         self.context = new_context(args.allow_unregistered_dialect)
         self.seconds: list[tuple[str, float]] = []
         self.weights_read: dict[str, Elements] | None = None
+        self.is_plain = any(
+            getattr(each, "plain", False) or each.name.startswith("linalg-") for each in args.passes
+        )
+        """Whether the text is meant for other tools than IREE."""
         with self._timed("read"):
             self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
 
@@ -76,7 +83,7 @@ class Driver:
         args, failed = self.args, False
         stream = (
             files.enter_context(replacing_text(args.output, Kind.TEXT))
-            if args.emit == "mlir"
+            if args.emit in ("mlir", "llvm")
             else None
         )
         for index, part in enumerate(self._parts()):
@@ -163,13 +170,15 @@ class Driver:
         module = parse_module(
             part.text, self.filename, context=self.context, first_line=part.first_line
         )
-        if self.args.weights and any(op.name == "util.global" for op in module.body.ops):
+        if self.args.weights and refers_to_weights(module):
             from ..text.weights import attach_weights
 
+            self.is_plain |= any(WEIGHT in op.attributes for op in module.body.ops)
             self.weights_read = attach_weights(module, self.args.weights)
         return module
 
     def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
+        require_stage(pass_, module)
         if is_checked := checks_passes(self.args):
             from ..checking.passes import apply_checked
             from .opt_checks import pass_check
@@ -199,17 +208,34 @@ class Driver:
                 raise Error("a .pt2 archive holds its own weights, so --weights cannot write them")
             save_pt2(module, files.enter_context(replacing(self.args.output, Kind.PT2)))
             return
+        if self.args.emit == "llvm":
+            self._write_llvm(module, stream)
+            return
         if self.weights_read is not None:
             from ..text.weights import refer_to_weights
 
-            refer_to_weights(module, self.weights_read)
+            refer_to_weights(module, self.weights_read, self.is_plain)
         elif self.args.weights:
             from ..text.weights import write_weights
 
             weights = files.enter_context(replacing(self.args.weights, Kind.WEIGHTS))
-            write_weights(module, weights)
+            write_weights(module, weights, self.is_plain)
             weights.flush()
         self._print(module, stream)
+        stream.flush()
+
+    def _write_llvm(self, module: ModuleOp, stream: IO[str]) -> None:
+        from ..targets.registry import lower_for, target_named
+
+        if self.args.weights and self.weights_read is None:
+            raise Error("--weights cannot write the weights of LLVM IR: use xdsl-onnx-compile")
+        lowered = lower_for(target_named("native"), module)
+        from ..targets.native.codegen import with_declarations
+        from ..targets.native.machine import Machine
+        from ..targets.native.pipeline import translate
+
+        machine = Machine.named(cpu=self.args.cpu)
+        stream.write(with_declarations(translate(lowered, machine), machine))
         stream.flush()
 
     def _print(self, module: ModuleOp, stream: IO[str]) -> None:

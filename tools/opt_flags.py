@@ -53,9 +53,11 @@ class OptParser(ArgumentParser):
         add("-o", "--output", default="-", metavar="FILE", help="replaced only on success")
         add(
             "--emit",
-            choices=("mlir", "onnx", "pt2"),
-            help="text (the default, unless -o names a model), ONNX, or a torch.export program",
+            choices=("mlir", "onnx", "pt2", "llvm"),
+            help="text (the default, unless -o names a model), ONNX, a torch.export program, "
+            "or the LLVM IR of native code",
         )
+        add("--cpu", metavar="NAME", help="for --emit llvm (default: this machine's)")
         add(
             "--external-data",
             action="store_true",

@@ -15,7 +15,7 @@ from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..interpreter.values import prepare_inputs
 from ..targets.artifacts import backend_of
-from ..targets.registry import INTERPRETER, lower_for
+from ..targets.registry import INTERPRETER, able_to_run, lower_for
 from . import artifacts, cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs, read_model_inputs
@@ -27,7 +27,7 @@ Outputs = list[tuple[str, Any]]
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         "xdsl-onnx-run",
-        description="Run an ONNX model, or MLIR text in the onnx or torch dialect or in linalg.",
+        description="Run an ONNX model, or MLIR text of any stage.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -69,6 +69,7 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     target, options = running.chosen_target(parser, args)
     module = specializing.read_as_asked(args, args.weights)
     specializing.specialize_as_asked(module, args)
+    target = able_to_run(target, module)
     if args.save:
         from ..transforms.cutting import add_outputs
 

@@ -21,7 +21,7 @@ def target_engine(target: Target, options: Options, function: FuncOp) -> Engine:
     """For a lowered function, which is compiled when it is first run whole."""
 
     def compiled(function: FuncOp) -> Executable:
-        module = _with_entry(function)
+        module = with_entry(function)
         # Text is taken as it is where it can be: a pipeline might mend the fault in it.
         lowered = module if "torch" in target.stages else lower_for(target, module)
         return target.compile(lowered, options)
@@ -39,7 +39,7 @@ def _no_kernel(op: Operation) -> None:
     return None
 
 
-def _with_entry(function: FuncOp) -> ModuleOp:
+def with_entry(function: FuncOp) -> ModuleOp:
     """A module that starts with `function`, and has those that it calls."""
     root = root_of(function)
     if isinstance(root, ModuleOp) and entry_function(root) is function:

@@ -13,15 +13,18 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.memref import GetGlobalOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects.attributes import to_python
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
+from ...dialects.functions import NEEDS_WEIGHTS, WEIGHT
 from ...support.recursion import deep_recursion
 from ..passes import LoweringPass, Origins
 from .buffers.bufferization import BufferWriter
+from .buffers.cleaning import remove_fills
 from .buffers.kernels import KernelWriter, write_linalg, write_loops
 from .buffers.symbols import Symbols
 from .fusion import fuse
@@ -57,6 +60,9 @@ def _rewritten(
     module: ModuleOp, transforms: Sequence[Transform], write: Callable[[FuncOp, Body], FuncOp]
 ) -> ModuleOp:
     _require_linalg(module)
+    for op in module.body.ops:
+        if op.name == "util.global" or WEIGHT in op.attributes:
+            raise Error(Diagnostic.at(op, NEEDS_WEIGHTS))
     ops: list[Operation] = []
     for op in module.body.ops:
         if isinstance(op, FuncOp) and has_tensors(op):
@@ -122,9 +128,7 @@ def write_kernels(module: ModuleOp, kernel_writer: Callable[[Symbols], KernelWri
     for op in list(module.walk()):
         if op.name in ("memref.get_global", "memref.subview") and op.results[0].first_use is None:
             Rewriter.erase_op(op)
-    used = {
-        x.properties["name"].string_value() for x in module.walk() if x.name == "memref.get_global"
-    }  # pyright: ignore
+    used = {x.name_.string_value() for x in module.walk() if isinstance(x, GetGlobalOp)}
     for name in globals_.keys() - used:
         if to_python(globals_[name].properties["sym_visibility"]) == "private":
             Rewriter.erase_op(globals_[name])
@@ -179,7 +183,7 @@ class Bufferize(LoweringPass):
     name = "linalg-bufferize"
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        return bufferized(module, (), lambda _: write_linalg)
+        return bufferized(module, [remove_fills], lambda _: write_linalg)
 
 
 @dataclass(frozen=True)

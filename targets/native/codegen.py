@@ -19,6 +19,7 @@ from .translated import Translated
 # A type must be defined before a function that indexes it.
 _TYPE = re.compile(r"^%rt\.\w+ = type \{[^}]*\}", re.MULTILINE)
 _SIGNATURE = re.compile(r"^define (\w+ @(rt\.\w+)\(.*?\))", re.MULTILINE)
+_ENTRY = re.compile(r"^define internal(?= i1 @entry\()", re.MULTILINE)
 _RUNTIME = Path(__file__).parent / "runtime"
 _PARTS = (
     *("model", "sessions", "weights", "running", "interrupts", "calls"),
@@ -61,6 +62,13 @@ def object_file(translated: Translated, machine: Machine, interface: str, prefix
 def describe(translated: Translated, prefix: str, weights: str | None = None) -> Description:
     description = Description.of(prefix, translated.inputs, translated.outputs, translated.strings)
     return replace(description, weights=weights, has_loops="@rt.go_on(" in translated.ir)
+
+
+def with_declarations(translated: Translated, machine: Machine) -> str:
+    """The model's own IR, which LLVM's tools can read. The runtime has its weights."""
+    text = _ENTRY.sub("define", _model_ir(translated, machine, ""))
+    text = llvm.with_attributes(text, {"target-features": machine.features})
+    return f'target triple = "{machine.triple}"\n\n{text}'
 
 
 def _model_ir(translated: Translated, machine: Machine, interface: str) -> str:

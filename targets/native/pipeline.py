@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ...dialects.functions import Port, entry_function, inputs_of, outputs_of, strings_of
+from ...dialects.functions import entry_function, inputs_of, outputs_of, strings_of
 from ...lowering.loops.passes import OPTIMIZATIONS, bufferized, has_tensors, write_kernels
 from ...support.collector import collector_paused
 from .expansion.rewriting import expand
@@ -34,15 +33,7 @@ def translate(module: ModuleOp, machine: Machine) -> Translated:
     with collector_paused():
         expand(loops := scheduled(module, machine), machine)
         ir, weights = to_llvm(loops)
-    inputs, outputs = ([*map(_on_tensors, x(function))] for x in (inputs_of, outputs_of))
-    return Translated(ir, weights, inputs, outputs, strings_of(function))
-
-
-def _on_tensors(port: Port) -> Port:
-    type_: Any = port.type
-    if isinstance(port.type, MemRefType):
-        return port._replace(type=TensorType(type_.element_type, type_.get_shape()))
-    return port
+    return Translated(ir, weights, inputs_of(function), outputs_of(function), strings_of(function))
 
 
 @dataclass(frozen=True)

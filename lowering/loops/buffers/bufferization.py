@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnrankedMemRefType,
     UnrankedTensorType,
-    UnrealizedConversionCastOp,
 )
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -64,9 +63,6 @@ class BufferWriter(FunctionWriter):
 
     def literal(self, b: Emitter, node: Expr) -> Operation:
         return self._symbols.get_global(b, node)
-
-    def reinterpreted(self, value: SSAValue, type_: Attribute) -> SSAValue:
-        return self.b.add(UnrealizedConversionCastOp.get([value], [type_])).results[0]
 
     def with_element_type(self, type_: Any, element: Attribute) -> Attribute:
         if isinstance(type_, UnrankedMemRefType):

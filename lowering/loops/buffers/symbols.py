@@ -8,8 +8,6 @@ from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
 from xdsl.ir import Operation
 
 from ....dialects.attributes import string, to_python
-from ....dialects.constants import Elements
-from ....dialects.upstream import dense
 from ..program.expressions import Expr
 from ..writing.emitter import Emitter
 from ..writing.types import buffer_type
@@ -40,7 +38,7 @@ class Symbols:
                 "sym_name": string(self._globals[literal]),
                 "sym_visibility": string("private"),
                 "type": type_,
-                "initial_value": dense(Elements.from_array(literal.attr.array)),
+                "initial_value": literal.attr.attribute(),
                 "constant": UnitAttr(),
             }
             self.added.append(b.create("memref.global", properties=properties))

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute
 
+from ....dialects.constants import Elements, as_tensor_attr
 from ....dialects.dtypes import I32, I64, DType
+from ....dialects.upstream import dense
 from ...linalg.builder.types import INDEX
 from .expressions import BOUNDS, Expr, constant, make, parts, simplifies, tensor, variable
 from .indices import ZERO
@@ -28,6 +31,11 @@ class Data:
     """The identity of a constant tensor."""
 
     array: NDArray[Any]
+    elements: Elements | None = None
+    """What it was read from. By these a weight is known again in its file."""
+
+    def attribute(self) -> Attribute:
+        return dense(self.elements or Elements.from_array(self.array))
 
 
 class Failure(NamedTuple):
@@ -37,6 +45,15 @@ class Failure(NamedTuple):
 
 def literal(array: NDArray[Any], dtype: DType) -> Expr:
     return tensor(dtype, map(constant, array.shape), Data(array))
+
+
+def stored_literal(value: Attribute, dtype: DType) -> Expr:
+    """`dtype` is signless, and that of `value` may not be."""
+    elements = as_tensor_attr(value).elements
+    data = Data(
+        elements.to_array().view(dtype.numpy), elements if elements.dtype is dtype else None
+    )
+    return tensor(dtype, map(constant, elements.shape), data)
 
 
 def is_literal(node: Expr) -> bool:

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, NoneAttr
+from xdsl.dialects.builtin import MemRefType, NoneAttr, UnitAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.ir import Operation, SSAValue
 
-from ....dialects.constants import as_tensor_attr
 from ....dialects.diagnostics import Unsupported
 from ...linalg.builder.types import INDEX, INDEX_TYPE
 from ...sizes import MAX_SIZE
 from ..buffers.kernels import Kernel
 from ..program.expressions import Expr, constant, load, parts, rewriting, tensor, variable
 from ..program.indices import ONE, ZERO
-from ..program.values import literal
+from ..program.values import stored_literal
 from ..writing.emitter import Emitter
 from .scalars import BodyReader, element_dtype, scalar_op
 from .tensors import mixed
@@ -70,9 +69,8 @@ class KernelReader(BodyReader):
             return scalar_op(owner, ())
         if name == "memref.get_global":
             stored = self._globals[owner.properties["name"].string_value()].properties
-            if "constant" in stored:
-                array = as_tensor_attr(stored["initial_value"]).elements.to_array()
-                return literal(array.view(dtype.numpy), dtype)
+            if "constant" in stored and not isinstance(stored["initial_value"], UnitAttr):
+                return stored_literal(stored["initial_value"], dtype)
         if name == "memref.subview":
             return self._subview(owner)
         b.bind(

@@ -17,10 +17,11 @@ from ....interpreter.captures import captured_values
 from ....interpreter.linalg import function_for
 from ...linalg.builder.types import INDEX
 from ..program.expressions import Expr
-from ..program.values import literal
+from ..program.values import literal, stored_literal
 from .scalars import element_dtype
 
 _FEW_ELEMENTS = 1024
+_FOLDED = ("linalg.", "tensor.", "builtin.unrealized_conversion_cast")
 _SPLATS = ("tensor.empty", "linalg.fill", "tensor.splat")
 
 
@@ -41,18 +42,17 @@ class Constants:
         if (dtype := element_dtype(op.results[0].type)) is INDEX:
             return None
         if op.name == "arith.constant":
-            array = as_tensor_attr(op.properties["value"]).elements.to_array()
-        elif (
-            not op.name.startswith(("linalg.", "tensor.")) or min(type_.get_shape(), default=0) < 0
-        ):
+            self._arrays[op.results[0]] = as_tensor_attr(op.properties["value"]).elements.to_array()
+            return stored_literal(op.properties["value"], dtype)
+        if not op.name.startswith(_FOLDED) or min(type_.get_shape(), default=0) < 0:
             return None
-        elif op.name == "tensor.empty":
+        if op.name == "tensor.empty":
             array = np.broadcast_to(np.zeros((), dtype.numpy), type_.get_shape())
         elif (array := self._evaluated(op, math.prod(type_.get_shape()), values)) is None:
             return None
         self._arrays[op.results[0]] = array
         is_broadcast = array.size > _FEW_ELEMENTS and _stored_bytes(array) < array.nbytes
-        if op.name in _SPLATS or (is_broadcast and op.name != "arith.constant"):
+        if op.name in _SPLATS or is_broadcast:
             return None
         return literal(array.view(dtype.numpy), dtype)
 

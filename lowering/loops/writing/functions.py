@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
+from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -30,10 +31,6 @@ class FunctionWriter(ABC):
     @abstractmethod
     def literal(self, b: Emitter, node: Expr) -> Operation:
         """The op that gives a constant tensor."""
-
-    @abstractmethod
-    def reinterpreted(self, value: SSAValue, type_: Attribute) -> SSAValue:
-        """As the other of a signless and an unsigned type."""
 
     @abstractmethod
     def with_element_type(self, type_: Attribute, element: Attribute) -> Attribute: ...
@@ -64,8 +61,10 @@ class FunctionWriter(ABC):
                     b.bind_if_used(size, b.create(f"{self.dialect}.dim", operands, [INDEX_TYPE]))
 
     def _with_elements(self, value: SSAValue, element: Attribute) -> SSAValue:
-        wanted = self.with_element_type(value.type, element)
-        return value if wanted == value.type else self.reinterpreted(value, wanted)
+        """As the other of a signless and an unsigned type."""
+        if (wanted := self.with_element_type(value.type, element)) == value.type:
+            return value
+        return self.b.add(UnrealizedConversionCastOp.get([value], [wanted])).results[0]
 
     def cast(self, value: SSAValue, type_: Attribute) -> SSAValue:
         if value.type != type_:

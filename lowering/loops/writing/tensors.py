@@ -8,8 +8,6 @@ from xdsl.dialects.builtin import TensorType, UnrankedTensorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....dialects.attributes import integer
-from ....dialects.constants import Elements
-from ....dialects.upstream import dense
 from ...linalg.builder.emitter import segments
 from ...linalg.builder.types import INDEX_TYPE
 from ..program.expressions import Expr
@@ -28,11 +26,8 @@ class TensorWriter(FunctionWriter):
         return type_
 
     def literal(self, b: Emitter, node: Expr) -> Operation:
-        value = dense(Elements.from_array(node.attr.array))
+        value = node.attr.attribute()
         return b.create("arith.constant", (), [tensor_type(node)], {"value": value})
-
-    def reinterpreted(self, value: SSAValue, type_: Attribute) -> SSAValue:
-        return self.b.emit("tensor.bitcast", [value], [type_])[0]
 
     def with_element_type(self, type_: Any, element: Attribute) -> Attribute:
         if isinstance(type_, UnrankedTensorType):

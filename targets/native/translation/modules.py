@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation
 from ....dialects.attributes import to_python
 from ....dialects.constants import as_tensor_attr
 from ....dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
-from ....dialects.functions import entry_function
+from ....dialects.functions import NEEDS_WEIGHTS, WEIGHT, entry_function
 from ....lowering.loops.reading.scalars import element_dtype
 from .code import Function, Module, Value, index
 from .control import Symbols, Translation, call, translate_function
@@ -39,6 +39,8 @@ def _weights(globals_: Sequence[Operation]) -> tuple[dict[str, int], NDArray[np.
     offsets, arrays, size = dict[str, int](), list[NDArray[np.generic]](), 0
     for op in globals_:
         try:
+            if WEIGHT in op.attributes:
+                raise Unsupported(NEEDS_WEIGHTS)
             if "constant" not in op.properties:
                 raise Unsupported("cannot be translated to LLVM: it is not constant")
             arrays.append(as_tensor_attr(op.properties["initial_value"]).elements.to_array())

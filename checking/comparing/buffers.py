@@ -1,0 +1,36 @@
+"""A function on buffers as one side of a comparison. It runs whole, as native code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from xdsl.dialects.builtin import UnrealizedConversionCastOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Region
+
+from ...dialects.functions import inputs_of, outputs_of
+from ...targets.protocol import Options
+from ...targets.registry import target_named
+from .sides import Engine, Limits, Side
+from .target_engine import with_entry
+
+
+def native_side(function: FuncOp, limits: Limits) -> Side:
+    """Its function has the same ports, on tensors, and one op that stands for the whole body."""
+    target = target_named("native")
+    compiled = target.compile(with_entry(function), Options(threads=1, seed=limits.seed))
+    inputs, outputs = ([port.type for port in ports(function)] for ports in (inputs_of, outputs_of))
+    block = Block(arg_types=inputs)
+    for old, new in zip(function.args, block.args):
+        new.name_hint = old.name_hint
+    body = UnrealizedConversionCastOp.get(block.args, outputs)
+    block.add_ops([body, ReturnOp(*body.results)])
+    ports = {"arg_attrs": function.arg_attrs, "res_attrs": function.res_attrs}
+    stand_in = FuncOp(function.sym_name.data, (inputs, outputs), Region(block), **ports)
+    stand_in.attributes = dict(function.attributes)
+
+    def kernel(*arguments: Any) -> Any:
+        results = compiled.run(list(arguments))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    return Side(stand_in, Engine(target.title, lambda op: kernel, None))
