@@ -42,5 +42,6 @@ class Symbols:
                 "constant": UnitAttr(),
             }
             self.added.append(b.create("memref.global", properties=properties))
+            self.added[-1].location = literal.attr.location
         name = SymbolRefAttr(self._globals[literal])
         return b.create("memref.get_global", (), [type_], {"name": name})

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
 from xdsl.ir import Attribute
 
 from ....dialects.constants import Elements, as_tensor_attr
@@ -33,6 +33,7 @@ class Data:
     array: NDArray[Any]
     elements: Elements | None = None
     """What it was read from. By these a weight is known again in its file."""
+    location: LocationAttr = UNKNOWN_LOC
 
     def attribute(self) -> Attribute:
         return dense(self.elements or Elements.from_array(self.array))
@@ -47,13 +48,12 @@ def literal(array: NDArray[Any], dtype: DType) -> Expr:
     return tensor(dtype, map(constant, array.shape), Data(array))
 
 
-def stored_literal(value: Attribute, dtype: DType) -> Expr:
+def stored_literal(value: Attribute, dtype: DType, location: LocationAttr) -> Expr:
     """`dtype` is signless, and that of `value` may not be."""
     elements = as_tensor_attr(value).elements
-    data = Data(
-        elements.to_array().view(dtype.numpy), elements if elements.dtype is dtype else None
-    )
-    return tensor(dtype, map(constant, elements.shape), data)
+    array = elements.to_array().view(dtype.numpy)
+    data = Data(array, elements if elements.dtype is dtype else None, location)
+    return tensor(dtype, map(constant, array.shape), data)
 
 
 def is_literal(node: Expr) -> bool:

@@ -68,9 +68,10 @@ class KernelReader(BodyReader):
         if name == "arith.constant":
             return scalar_op(owner, ())
         if name == "memref.get_global":
-            stored = self._globals[owner.properties["name"].string_value()].properties
-            if "constant" in stored and not isinstance(stored["initial_value"], UnitAttr):
-                return stored_literal(stored["initial_value"], dtype)
+            stored = self._globals[owner.properties["name"].string_value()]
+            value = stored.properties["initial_value"]
+            if "constant" in stored.properties and not isinstance(value, UnitAttr):
+                return stored_literal(value, dtype, stored.location)
         if name == "memref.subview":
             return self._subview(owner)
         b.bind(

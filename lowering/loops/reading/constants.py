@@ -43,7 +43,7 @@ class Constants:
             return None
         if op.name == "arith.constant":
             self._arrays[op.results[0]] = as_tensor_attr(op.properties["value"]).elements.to_array()
-            return stored_literal(op.properties["value"], dtype)
+            return stored_literal(op.properties["value"], dtype, op.location)
         if not op.name.startswith(_FOLDED) or min(type_.get_shape(), default=0) < 0:
             return None
         if op.name == "tensor.empty":

@@ -27,7 +27,9 @@ class TensorWriter(FunctionWriter):
 
     def literal(self, b: Emitter, node: Expr) -> Operation:
         value = node.attr.attribute()
-        return b.create("arith.constant", (), [tensor_type(node)], {"value": value})
+        op = b.create("arith.constant", (), [tensor_type(node)], {"value": value})
+        op.location = node.attr.location
+        return op
 
     def with_element_type(self, type_: Any, element: Attribute) -> Attribute:
         if isinstance(type_, UnrankedTensorType):
