@@ -222,16 +222,23 @@ def loop(
     form = _Form.of(carried)
     if key is not None and key in b.varying:
         form = form.loosened(b.varying[key])
-    most_axes = form.rank + _MOST_NEW_AXES
+    most_axes, last_trip = form.rank + _MOST_NEW_AXES, min(max(high(trips), 1), INT64_MAX) - 1
     while True:
         initial = form.packed(b, carried)
         block = Block(arg_types=[INDEX_TYPE, *(x.type for x in initial)])
-        with b.inside(block):
-            trip = Symbol("", block.args[0], low=0, high=min(max(high(trips), 1), INT64_MAX) - 1)
-            go_on, values = body(trip, form.unpacked(b, iter(block.args[1:])))
-            if (widened := form.widened(_Form.of(values))) == form:
-                yielded = form.packed(b, values)
-                break
+        try:
+            with b.inside(block):
+                trip = Symbol("", block.args[0], low=0, high=last_trip)
+                go_on, values = body(trip, form.unpacked(b, iter(block.args[1:])))
+                if (widened := form.widened(_Form.of(values))) == form:
+                    yielded = form.packed(b, values)
+                    break
+        except Invalid as fault:  # As for a branch, it is only an error if the body runs.
+            block.drop_all_references()
+            if form != _Form.of(carried):
+                raise
+            b.require(less(select(start, trips, 0), 1), str(fault))
+            return carried
         block.drop_all_references()
         if widened.rank > most_axes:
             raise Unsupported("has a value whose rank grows with each trip, which linalg lacks")

@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from .....dialects.diagnostics import Invalid
-from .....lowering.sizes import IntList, Size, Symbol, as_int, both, equal, less, maximum, product
+from .....lowering.sizes import (
+    Flag,
+    IntList,
+    Size,
+    Symbol,
+    as_int,
+    both,
+    equal,
+    less,
+    maximum,
+    product,
+)
 from .....lowering.torch.builder import Aten, Tensor
 from .....lowering.torch.rules.checks import OUTSIDE, as_length
 from .....lowering.type_rules import TYPE_RULES
@@ -80,7 +91,9 @@ def same_count(aten: Aten, x: Tensor, shape: Sizes) -> None:
 
 @decomposes("select.int")
 def selected_inside(aten: Aten, x: Tensor, dim: Size, index: Size) -> None:
-    aten.require(both(less(-x.size(dim) - 1, index), less(index, x.size(dim))), OUTSIDE)
+    is_inside = both(less(-x.size(dim) - 1, index), less(index, x.size(dim)))
+    # One that is known to be outside may stand in a loop that makes no trip.
+    aten.require(Flag("", aten.operand(False)) if is_inside is False else is_inside, OUTSIDE)
 
 
 @decomposes("gather scatter.src scatter_reduce.two")

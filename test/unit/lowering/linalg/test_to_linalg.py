@@ -247,3 +247,11 @@ def test_a_rank_that_grows_with_each_trip_is_refused():
 def test_a_step_of_the_least_integer_takes_one_element():
     operands = [floats(5), *(np.array([n]) for n in (-1, -9, 0, -(2**63)))]
     assert_lowered_rightly(*node_model("Slice", operands))
+
+
+def test_a_body_that_is_invalid_is_an_error_only_if_it_runs():
+    model = parse_model("""g (float[T] x, float[0] z) => (y) <float zero = {0}> {
+      y = Scan<num_scan_inputs = 2, body = b (s, p, q) => (r) { r = Add(s, q) }>(zero, x, z) }""")
+    assert_lowered_rightly(model, [floats(0), floats(0)])
+    with pytest.raises(xdsl_onnx.Error):
+        xdsl_onnx.run(to_linalg(xdsl_onnx.load(model)), [floats(1), floats(0)])
