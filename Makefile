@@ -39,8 +39,9 @@ lint: .venv/installed-test
 prove: .venv/installed-test
 	XDSL_ONNX_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto --dist worksteal test/unit/lowering/test_window_proof.py
 
-fuzz: .venv/installed
+fuzz: .venv/installed-native
 	$(BIN)/python scripts/check_random_graphs.py $(ARGS)
+	$(if $(findstring --backend,$(ARGS))$(findstring --to,$(ARGS)),,$(BIN)/python scripts/check_random_graphs.py --backend native $(ARGS))
 
 mutate: .venv/installed
 	$(BIN)/python scripts/score_checker.py

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import sys
 from argparse import ArgumentParser
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 from random_graphs import random_graph
 from tqdm import tqdm
 
 import xdsl_onnx
 from xdsl_onnx.checking.comparing.sides import Limits
+from xdsl_onnx.checking.comparing.tolerance import compare
 from xdsl_onnx.checking.models import Settings, check_model
 from xdsl_onnx.checking.reports import report, wording
 from xdsl_onnx.loading import read_model
@@ -22,10 +30,13 @@ from xdsl_onnx.tools.running import (
     limits_of,
 )
 
+_SECONDS = 120
+Verdict = tuple[str, list[str]]
+"""That of the checker, `refused` or `crashed`, and the report."""
 
-def check_graph(seed: int, settings: Settings = Settings()) -> tuple[str, list[str]]:  # noqa: B008
-    """The verdict, or `refused`, and the report."""
-    model, inputs = random_graph(seed)
+
+def check_graph(seed: int, settings: Settings = Settings(), is_wide: bool = False) -> Verdict:  # noqa: B008
+    model, inputs = random_graph(seed, is_wide)
     try:
         result = check_model(read_model(model), given=inputs, settings=settings)
     except xdsl_onnx.Error as error:
@@ -33,14 +44,55 @@ def check_graph(seed: int, settings: Settings = Settings()) -> tuple[str, list[s
     return result.verdict, [*report.as_lines(result), wording.obstacle_of(result) or ""]
 
 
-def _save(seed: int, folder: Path) -> str:
-    import numpy as np
+def native_switches(seed: int) -> dict[str, str]:
+    """Each vector width in turn, with a guard page at one end of each buffer."""
+    return {
+        "XDSL_ONNX_VECTOR_BITS": ("128", "256", "512")[seed % 3],
+        "XDSL_ONNX_GUARD": ("end", "start")[seed % 2],
+    }
 
-    model, inputs = random_graph(seed)
+
+def check_native_graph(seed: int, settings: Settings) -> Verdict:
+    """The checker, which is slower, is asked only if the outputs differ."""
+    model, inputs = random_graph(seed, is_wide=True)
+    module = read_model(model)
+    with patch.dict(os.environ, native_switches(seed)):
+        try:
+            actual = xdsl_onnx.compile(module, "native", threads=2)(inputs)
+        except xdsl_onnx.Error as error:
+            return "refused", [str(error)]
+        pairs = zip(actual, xdsl_onnx.run(module, inputs), strict=True)
+        if any(compare(*pair, settings.tolerance).is_wrong for pair in pairs):
+            return check_graph(seed, settings, is_wide=True)
+    return "agree", []
+
+
+def _in_time(check: Callable[[int], Verdict], seed: int) -> Verdict:
+    signal.alarm(_SECONDS)
+    return check(seed)
+
+
+def _verdicts(check: Callable[[int], Verdict], seeds: Iterable[int]) -> Iterator[Verdict]:
+    """In a child process, which may crash or hang."""
+    child = ProcessPoolExecutor(1)
+    for seed in seeds:
+        try:
+            yield child.submit(_in_time, check, seed).result()
+        except Exception as error:
+            yield "crashed", str(error.__cause__ or error).splitlines()[-12:]
+            child.shutdown()
+            child = ProcessPoolExecutor(1)
+    child.shutdown()
+
+
+def _save(seed: int, folder: Path, is_native: bool) -> str:
+    model, inputs = random_graph(seed, is_wide=is_native)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{seed}.onnx").write_bytes(model.SerializeToString())
     np.savez(folder / f"{seed}.npz", **inputs)
-    return f"xdsl-onnx-check {folder / str(seed)}.onnx --input {folder / str(seed)}.npz"
+    switches = [f"{name}={value}" for name, value in native_switches(seed).items() if is_native]
+    command = f"xdsl-onnx-check {folder / str(seed)}.onnx --input {folder / str(seed)}.npz"
+    return " ".join([*switches, command])
 
 
 def main() -> int:
@@ -54,11 +106,14 @@ def main() -> int:
     settings = Settings(limits=Limits(**limits_of(args))).on(*chosen_target(parser, args), args.to)
     flags = f" --backend {args.backend}" + (f" --to {args.to}" if args.to else "")
     verdicts = Counter[str]()
-    for seed in tqdm(range(args.first, args.first + args.count), disable=None, unit="graph"):
-        verdict, lines = check_graph(seed, settings)
+    seeds, is_native = range(args.first, args.first + args.count), args.backend == "native"
+    check = partial(check_native_graph if is_native else check_graph, settings=settings)
+    for (verdict, lines), seed in zip(
+        _verdicts(check, tqdm(seeds, disable=None, unit="graph")), seeds
+    ):
         verdicts[verdict] += 1
         if verdict not in ("agree", "rounding"):
-            command = _save(seed, args.save) + flags
+            command = _save(seed, args.save, is_native) + flags
             tqdm.write("\n".join([f"seed {seed}: {verdict}", *lines, command, ""]))
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return int(verdicts["agree"] + verdicts["rounding"] < args.count)

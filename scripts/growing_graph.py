@@ -18,7 +18,8 @@ import xdsl_onnx
 from xdsl_onnx.loading import read_model
 
 OPSETS = (13, 18, 21, 23)
-_MOST_ELEMENTS, _LARGEST_VALUE = 4000, 1e4
+_MOST_ELEMENTS, _MOST_WIDE_ELEMENTS, _LARGEST_VALUE = 4000, 60_000, 1e4
+_AWKWARD_LENGTHS = (4, 5, 8, 9, 15, 16, 17, 24, 31, 33, 49, 64, 67, 130)
 
 
 class Value(NamedTuple):
@@ -39,7 +40,9 @@ class Rejected(Exception):
 
 
 class Graph:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, is_wide: bool = False) -> None:
+        self.is_wide = is_wide
+        """Whether some axes are longer than a vector."""
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.opset = self.random.choice(OPSETS)
         self.nodes: list[Any] = []
@@ -55,6 +58,10 @@ class Graph:
 
     def chance(self, share: float = 0.5) -> bool:
         return self.random.random() < share
+
+    def length(self, usual: int) -> int:
+        """Of a new axis."""
+        return self.random.choice(_AWKWARD_LENGTHS) if self.is_wide and self.chance(0.7) else usual
 
     def data(self, shape: Sequence[int], dtype: Any) -> Any:
         if np.dtype(dtype).kind != "f":
@@ -119,11 +126,9 @@ class Graph:
             arrays = xdsl_onnx.run(read_model(alone), [x.array for x in used.values()])
         except xdsl_onnx.Error:
             raise Rejected from None
+        most = _MOST_WIDE_ELEMENTS if self.is_wide else _MOST_ELEMENTS
         for array in arrays:
-            if (
-                array.size > _MOST_ELEMENTS
-                or not (np.abs(array.astype(float)) < _LARGEST_VALUE).all()
-            ):
+            if array.size > most or not (np.abs(array.astype(float)) < _LARGEST_VALUE).all():
                 raise Rejected
         self.nodes.append(node)
         return [Value(*each) for each in zip(outputs, arrays)]

@@ -195,8 +195,9 @@ def convolution(g: Graph, x: Value) -> Value:
     x = _image(g, x)
     window, channels, op_type = _window(g, x), x.shape[1], _one_of(g, "Conv Conv ConvTranspose")
     group = g.random.choice([1, channels])
-    outer = [2 * group, channels // group] if op_type == "Conv" else [channels, 2]
-    weight, bias = g.like(x, [*outer, *window["kernel_shape"]]), g.like(x, [2 * group])
+    filters = g.length(2) if group == 1 else 1 if g.is_wide and g.chance(0.7) else 2
+    outer = [filters * group, channels // group] if op_type == "Conv" else [channels, filters]
+    weight, bias = g.like(x, [*outer, *window["kernel_shape"]]), g.like(x, [filters * group])
     return g.add(op_type, x, weight, bias if g.chance() else None, group=group, **window)
 
 
@@ -223,7 +224,7 @@ def normalization(g: Graph, x: Value) -> Value:
 
 @recipe
 def product(g: Graph, x: Value) -> Value:
-    columns = g.random.randint(1, 4)
+    columns = g.length(g.random.randint(1, 4))
     if x.rank == 2 and x.array.dtype.kind == "f" and g.chance():
         weight, bias = g.like(x, [columns, x.shape[1]]), g.like(x, [columns])
         return g.add("Gemm", x, weight, bias, transB=1, alpha=0.5, beta=g.random.choice([1.0, 2.0]))
@@ -260,13 +261,15 @@ def control_flow(g: Graph, x: Value) -> list[Value]:
     return g.several("Loop", operands, 1, [x], body=body)
 
 
-def random_graph(seed: int) -> tuple[ModelProto, dict[str, Any]]:
+def random_graph(seed: int, is_wide: bool = False) -> tuple[ModelProto, dict[str, Any]]:
     """A model of 4 to 14 nodes or a few more, and inputs that it takes."""
-    graph = Graph(seed)
+    graph = Graph(seed, is_wide)
     choose = graph.random
     shape = [
         choose.randint(1, 3 if axis < 2 else 7) for axis in range(choose.choice((1, 2, 3, 4, 4)))
     ]
+    for axis in choose.sample(range(len(shape)), min(2, len(shape))) if is_wide else ():
+        shape[axis] = graph.length(shape[axis])
     first = graph.data(shape, choose.choice(_TYPES))
     graph.pool.append(graph.input(first, choose.choice((0, 0.5, 1))))
     count = choose.randint(4, 14)
