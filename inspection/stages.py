@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -82,16 +82,22 @@ def stage_texts(module: ModuleOp, nodes: Sequence[Operation]) -> Iterator[StageT
 def _text_of(title: str, module: ModuleOp) -> StageText:
     text, lines = text_with_lines(module, _MOST_ELEMENTS)
     functions = {op.sym_name.data: op for op in module.walk() if isinstance(op, FuncOp)}
-    own, context = defaultdict[int, set[Lines]](set), defaultdict[int, set[Lines]](set)
-    for op, span in lines.items():
-        if isinstance(op, FuncOp) or op.name in _SHARED or not (numbers := numbers_of(op)):
-            continue
-        spans = [span, *(lines[callee] for callee in _callees(op, functions))]
-        constants = [lines[x] for x in _constants_used_by(op) if x in lines]
+    # All the ops of a fused kernel have one location, which may name hundreds of nodes.
+    alike = defaultdict[int, list[Operation]](list)
+    for op in lines:
+        if not isinstance(op, FuncOp) and op.name not in _SHARED:
+            alike[id(op.location)].append(op)
+    groups = [(numbers, ops) for ops in alike.values() if (numbers := numbers_of(ops[0]))]
+    of_nodes = {op for _, ops in groups for op in ops}
+    own, context = defaultdict[int, list[Lines]](list), defaultdict[int, list[Lines]](list)
+    for numbers, ops in groups:
+        spans = _merged(lines[x] for op in ops for x in (op, *_callees(op, functions)))
+        used = {value.owner for op in ops for value in op.operands} - of_nodes
+        constants = _merged(lines[op] for op in used if isinstance(op, Operation))
         for number in numbers:
-            own[number].update(spans)
-            context[number].update(constants)
-    return StageText(title, text, _merged(own), _merged(context))
+            own[number] = _merged(own[number] + spans)
+            context[number] = _merged(context[number] + constants)
+    return StageText(title, text, own, context)
 
 
 def _callees(op: Operation, functions: Mapping[str, FuncOp]) -> list[FuncOp]:
@@ -105,21 +111,11 @@ def _callees(op: Operation, functions: Mapping[str, FuncOp]) -> list[FuncOp]:
     return found
 
 
-def _constants_used_by(op: Operation) -> Iterator[Operation]:
-    """They are shared, so they belong to no node."""
-    for value in op.operands:
-        owner = value.owner
-        if isinstance(owner, Operation) and (owner.name in _SHARED or not numbers_of(owner)):
-            yield owner
-
-
-def _merged(spans: Mapping[int, set[Lines]]) -> dict[int, list[Lines]]:
-    merged: dict[int, list[Lines]] = {}
-    for number, unordered in spans.items():
-        runs = merged[number] = list[Lines]()
-        for start, end in sorted(unordered):
-            if runs and start <= runs[-1][1]:
-                runs[-1] = runs[-1][0], max(end, runs[-1][1])
-            else:
-                runs.append((start, end))
-    return merged
+def _merged(spans: Iterable[Lines]) -> list[Lines]:
+    runs: list[Lines] = []
+    for start, end in sorted(spans):
+        if runs and start <= runs[-1][1]:
+            runs[-1] = runs[-1][0], max(end, runs[-1][1])
+        else:
+            runs.append((start, end))
+    return runs

@@ -80,8 +80,10 @@ def properties_of(node: Expr) -> dict[str, Attribute]:
 
 
 def fused(locations: Iterable[LocationAttr]) -> LocationAttr:
-    flat: list[Any] = []
+    # By identity, since comparing attributes took most of the time of fusing a long chain.
+    unique: dict[int, Any] = {}
     for location in locations:
         parts: Any = location.locations if isinstance(location, FusedLoc) else [location]
-        flat.extend(part for part in parts if part != UNKNOWN_LOC and part not in flat)
+        unique.update((id(part), part) for part in parts if type(part) is not type(UNKNOWN_LOC))
+    flat = list(unique.values())
     return FusedLoc(flat, NoneAttr()) if len(flat) > 1 else next(iter(flat), UNKNOWN_LOC)
