@@ -34,6 +34,7 @@ from .program.values import is_literal, tensors_in, with_checks_of
 from .writing.types import fused
 
 _LARGEST_KERNEL, _CHEAP = 160, 2
+_WIDENING = ("arith.extsi", "arith.extui", "arith.extf")
 _FREE = ("load", "tensor", "constant", "variable", "loop", "size", "arith.index_cast")
 
 
@@ -211,7 +212,8 @@ class _Fusion:
             return is_once or _is_plain_view(step) or not any(use.is_nested for use in uses)
         if is_needed:
             return False
-        if step.result in self._constants:
+        is_widening = cost == 1 and step.value.op in _WIDENING
+        if step.result in self._constants or (is_widening and not any(x.is_nested for x in uses)):
             return True
         if not is_once or any(use.kernel.body is not body for use in uses):
             return False
