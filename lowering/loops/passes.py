@@ -21,7 +21,6 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ...dialects.attributes import to_python
 from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ...dialects.functions import NEEDS_WEIGHTS, WEIGHT
-from ...support.recursion import deep_recursion
 from ..passes import LoweringPass, Origins
 from .buffers.bufferization import BufferWriter
 from .buffers.cleaning import remove_fills
@@ -30,6 +29,7 @@ from .buffers.symbols import Symbols
 from .fusion import fuse
 from .integer_products import multiply_integers
 from .layout import choose_layouts
+from .program.expressions import compiling
 from .program.steps import Body
 from .reading.buffers import KernelReader
 from .reading.functions import read_function
@@ -66,7 +66,7 @@ def _rewritten(
     ops: list[Operation] = []
     for op in module.body.ops:
         if isinstance(op, FuncOp) and has_tensors(op):
-            with deep_recursion():
+            with compiling():
                 body = read_function(op)
                 for transform in transforms:
                     transform(body)
@@ -117,7 +117,7 @@ def write_kernels(module: ModuleOp, kernel_writer: Callable[[Symbols], KernelWri
         b = Emitter(block := Block(), symbols.get_global)
         b.location = op.location
         try:
-            with deep_recursion():
+            with compiling():
                 for kernel in KernelReader(b, globals_).kernels(op):
                     write_kernel(b, kernel)
         except Unsupported as error:

@@ -20,12 +20,15 @@ An `op` is the name of an `arith`, `math` or `vector` op, or one of these:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from ....dialects.dtypes import BOOL, DType
+from ....support.recursion import deep_recursion
 from ...linalg.builder.types import INDEX
 from ...polynomials import Polynomial, Unknown
 from ...sizes import INT64_MAX, INT64_MIN
@@ -38,6 +41,8 @@ DIVISIONS = tuple(
 SIMPLIFIERS: dict[str, list[Callable[..., Expr | None]]] = {}
 BOUNDS: dict[str, Callable[[Expr], tuple[float, float]]] = {}
 _MADE: WeakValueDictionary[Hashable, Expr] = WeakValueDictionary()
+_CACHED: list[Any] = []
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _SERIALS = count(1 << 20)
 _NO_VARIABLES: frozenset[Expr] = frozenset()
 
@@ -120,6 +125,23 @@ class Expr(Unknown):
         return self.like(other) - self
 
 
+def remembered(function: _Function) -> _Function:
+    """A pure function of expressions, whose results are kept while `compiling`."""
+    _CACHED.append(cached := lru_cache(maxsize=1 << 17)(function))
+    return cast(_Function, cached)
+
+
+@contextmanager
+def compiling() -> Generator[None]:
+    """Expressions are deep, and hold on to weights."""
+    try:
+        with deep_recursion():
+            yield
+    finally:
+        for cached in _CACHED:
+            cached.cache_clear()
+
+
 def simplifies(ops: str) -> Callable[[Callable[..., Expr | None]], Callable[..., Expr | None]]:
     """Register a function of an op's name, type, `attr` and `args`, that may know a simpler one."""
 
@@ -138,6 +160,7 @@ def interned(op: str, dtype: DType, lanes: int, args: tuple[Expr, ...], attr: An
     return known
 
 
+@remembered
 def make(op: str, dtype: DType, *args: Expr, attr: Any = None, lanes: int | None = None) -> Expr:
     """Unless `lanes` is given, the result has as many as the last operand."""
     lanes = (args[-1].lanes if args else 0) if lanes is None else lanes
@@ -148,10 +171,15 @@ def make(op: str, dtype: DType, *args: Expr, attr: Any = None, lanes: int | None
 
 
 def constant(value: float, dtype: DType = INDEX) -> Expr:
-    if dtype.is_float:
-        value = float(value)
-    else:
-        value = (int(value) - dtype.min) % (1 << dtype.bits) + dtype.min
+    return _constant(float(value), dtype) if dtype.is_float else _integer(int(value), dtype)
+
+
+@remembered
+def _integer(value: int, dtype: DType) -> Expr:
+    return _constant((value - dtype.min) % (1 << dtype.bits) + dtype.min, dtype)
+
+
+def _constant(value: float, dtype: DType) -> Expr:
     result = interned("constant", dtype, 0, (), repr(value))  # As floats, 0.0 == -0.0.
     result.known = result.low = result.high = value
     return result

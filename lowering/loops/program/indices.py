@@ -11,7 +11,7 @@ from ....dialects.dtypes import BOOL, DType
 from ...linalg.builder.types import INDEX
 from ...polynomials import Monomial, Polynomial
 from ...sizes import INT64_MAX, INT64_MIN, MAX_SIZE
-from .expressions import BOUNDS, Expr, constant, interned, make, simplifies
+from .expressions import BOUNDS, Expr, constant, interned, make, remembered, simplifies
 
 ZERO, ONE = constant(0), constant(1)
 _MOST_TERMS, _LONGEST_PROOF = 48, 12
@@ -37,6 +37,7 @@ def terms(index: Expr) -> dict[tuple[Expr, ...], int]:
     return cast("dict[tuple[Expr, ...], int]", polynomial(index).terms)
 
 
+@remembered
 def of_polynomial(value: Polynomial) -> Expr:
     if (number := value.constant) is not None:
         return constant(number)
@@ -70,12 +71,14 @@ def ceil_div(index: Expr, divisor: Expr | int) -> Expr:
     return (index + divisor - 1) // divisor
 
 
+@remembered
 def quotient(index: Expr, divisor: Expr) -> Expr | None:
     """If the division is known to be exact."""
     exact = polynomial(index).quotient(polynomial(divisor))
     return exact and of_polynomial(exact)
 
 
+@remembered
 def around(index: Expr, unknown: Expr) -> tuple[Expr, Expr]:
     """The `factor` and `rest` for which `index` is `factor * unknown + rest`."""
     factor: dict[Monomial, int] = {}
@@ -89,6 +92,7 @@ def around(index: Expr, unknown: Expr) -> tuple[Expr, Expr]:
     return of_polynomial(Polynomial(factor)), of_polynomial(Polynomial(rest))
 
 
+@remembered
 def stride_along(index: Expr, loop: Expr) -> Expr | None:
     """What each trip of `loop` adds to `index`, if that is always the same."""
     if loop not in index.free:
@@ -101,6 +105,7 @@ def unknowns(index: Expr) -> tuple[Expr, ...]:
     return index.args if index.op == "polynomial" else () if index.known is not None else (index,)
 
 
+@remembered
 def at_most(first: Expr, second: Expr) -> bool:
     """Whether ranges prove it, inside the loops that the two mention."""
     if first.high <= second.low or first.low > second.high:

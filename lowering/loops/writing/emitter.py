@@ -14,6 +14,7 @@ from ....dialects.upstream import OPS
 from ...linalg.builder.emitter import Emitter as Constants
 from ...linalg.builder.emitter import segments
 from ...linalg.builder.types import INDEX, INDEX_TYPE
+from ...polynomials import Polynomial
 from ..program.expressions import DIVISIONS, Expr, constant, interned
 from ..program.indices import ONE, ZERO, around, of_polynomial, polynomial
 from ..program.values import accumulated, is_literal
@@ -28,12 +29,14 @@ class _Scope:
     block: Block
     guard: int
     """The depth of the innermost block that may not run. Nothing that can fail leaves it."""
+    floor: int = 0
+    """That of the innermost parallel loop, which nothing leaves: it would have to be passed in."""
     nodes: list[Expr] = field(default_factory=list[Expr])
 
 
-def _without(index: Expr, part: Expr) -> Expr:
+def _without(index: Expr, part: Polynomial) -> Expr:
     """A polynomial, however long it is."""
-    return of_polynomial(polynomial(index) - polynomial(part))
+    return of_polynomial(polynomial(index) - part)
 
 
 class Emitter:
@@ -102,7 +105,7 @@ class Emitter:
         self, block: Block, arguments: Iterable[Expr] = (), always_runs: bool = False
     ) -> Generator[Block]:
         guard = self._scopes[-1].guard if always_runs else len(self._scopes)
-        self._scopes.append(scope := _Scope(block, guard))
+        self._scopes.append(scope := _Scope(block, guard, self._scopes[-1].floor))
         for node, argument in zip(arguments, block.args):
             self.bind(node, argument)
         yield block
@@ -128,6 +131,7 @@ class Emitter:
     def parallel(self, loop: Expr) -> Generator[None]:
         bounds = self.values((ZERO, loop.args[0], ONE))
         with self.inside(Block(arg_types=[INDEX_TYPE]), [loop]) as block:
+            self._scopes[-1].floor = len(self._scopes) - 1
             yield
             self.emit("scf.reduce")
         self.emit("scf.parallel", bounds, (), segments(1, 1, 1, 0), [block])
@@ -194,7 +198,7 @@ class Emitter:
         if is_literal(node) and self._literal:
             return self._constants.hoisted(self._literal(self, node)), 0
         operands = [*map(self._place, node.args)]
-        depth = max(depth for _, depth in operands)
+        depth = max(self._scopes[-1].floor, *(depth for _, depth in operands))
         if op == "load" or (op in DIVISIONS and node.args[1].low <= 0):
             depth = max(depth, guard)
         if op == "load":
@@ -207,7 +211,7 @@ class Emitter:
     def _outermost_operation(self, index: Expr) -> Expr:
         """Horner's rule on the innermost unknown. A constant goes last, to join an address."""
         if offset := index.attr[0].terms.get(()):
-            name, operands = "addi", (_without(index, constant(offset)), constant(offset))
+            name, operands = "addi", (_without(index, Polynomial.of(offset)), constant(offset))
         else:
             unknown = max(index.args, key=lambda x: (self._place(x)[1], x.age))
             factor, rest = around(index, unknown)
@@ -216,7 +220,7 @@ class Emitter:
             elif factor.known == -1:
                 name, operands = "subi", (rest, unknown)
             else:
-                name, operands = "addi", (rest, _without(index, rest))
+                name, operands = "addi", (rest, _without(index, polynomial(rest)))
         return interned(f"arith.{name}", INDEX, 0, operands, None)
 
     def _check(self, node: Expr) -> SSAValue:

@@ -35,7 +35,7 @@ from .sums import step_of, unrolled
 
 _FEWEST_BLOCK_TILES, _MOST_BLOCK_TILES = 4, 32
 _TOTALS_IN_FLIGHT = 8
-_LONG_SUM = 64
+_LONG_SUM, _DEEP_CONVOLUTION = 64, 2048
 
 
 def register_tile(b: KernelBuilder, nest: Nest, found: Product) -> None:
@@ -84,7 +84,11 @@ class _Tiling:
         """A few rows are faster one by one than as a tile with rows to spare."""
         known = extent(self._row).known
         is_whole = known is not None and known % self._height == 0 and self._height > 1
-        if self._found.is_gathered or is_whole or self._panels.steps.high < _LONG_SUM:
+        steps = self._panels.steps.high
+        is_image = (
+            len(self._panels.depth) > 1 and self._panels.is_ready and steps < _DEEP_CONVOLUTION
+        )
+        if self._found.is_gathered or is_whole or is_image or steps < _LONG_SUM:
             return constant(1, BOOL)
         return rows.compare("sgt", max(self._height // 2 - 1, 1))
 

@@ -88,7 +88,8 @@ def _division(f: Function, op: Operation, instruction: str, x: Value, y: Value) 
     one, flags = splat(x.type, 1), with_lanes("i1", lanes_of(op.results[0].type))
     safe = f.call(x.type, f"llvm.umax.{_suffix(op)}", [y, one])
     if instruction.startswith("u"):
-        return f.let(x.type, f"{instruction} {x}, {safe.name}")
+        # LLVM rebuilds an address that it can trace to such a division inside the innermost loop.
+        return _frozen(f, f.let(x.type, f"{instruction} {x}, {safe.name}"))
     negates = f.let(flags, f"icmp eq {y}, {splat(x.type, -1).name}")
     safe = f.let(x.type, f"select {negates}, {one}, {safe}")
     x = f.let(

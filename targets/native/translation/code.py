@@ -18,7 +18,7 @@ from ....lowering.loops.reading.scalars import element_dtype
 _FLOATS = {F32: "float", F64: "double"}
 _SPELLINGS: dict[int, tuple[Attribute, str]] = {}
 _LONGEST_OPTIMIZED = 3000
-"""In lines. A longer function mostly calls others, and would take LLVM longer than all of them."""
+"""In lines, for a function that calls others."""
 
 
 class Value(NamedTuple):
@@ -111,6 +111,8 @@ class Function:
     def __init__(self, module: Module) -> None:
         self.module, self.label = module, "start"
         self.lines: list[str] = []
+        self.calls = self.loops = False
+        """One that only leaves its work to others is not worth LLVM's time."""
         self._stack: list[str] = []
         self._once: dict[str, Value] = {}
 
@@ -169,7 +171,8 @@ class Function:
 
     def define(self, name: str, parameters: Sequence[Value]) -> None:
         listed = ", ".join(["ptr %call", *map(str, parameters)])
-        attributes = "nounwind noinline" + " optnone" * (len(self.lines) > _LONGEST_OPTIMIZED)
+        is_long = len(self.lines) > _LONGEST_OPTIMIZED
+        attributes = "nounwind noinline" + " optnone" * (self.calls and (is_long or not self.loops))
         header = f"define internal i1 @{name}({listed}) {attributes} {{"
         ending = ["  ret i1 true", "failed:", "  ret i1 false", "}", ""]
         self.module.definitions.append(

@@ -59,6 +59,7 @@ def call(f: Function, callee: FuncOp, operands: Sequence[Translation]) -> list[T
     results = fresh(f, types := callee.function_type.outputs.data)
     if returned := flat(results, types):
         arguments.append(f.on_stack(record_of(returned)))
+    f.calls = True
     listed = ", ".join(["ptr %call", *map(str, arguments)])
     f.go_on_if(f.let("i1", f"call i1 @{symbol_of(callee)}({listed})"))
     if returned:
@@ -147,7 +148,7 @@ class _Translator:
         runs = start.name == "0" and stop.name.isdigit() and stop.name != "0"
         enters = Value("i1", "true") if runs else f.let("i1", f"icmp slt {start}, {stop.name}")
         f.do(f"br {enters}, label %{body}, label %{end}")
-        before = f.label
+        before, f.loops = f.label, True
         f.start(body)
         top, carried = len(f.lines), self._defined(block.args)
         if any(x.regions or x.name == "func.call" for x in block.ops) or not stop.name.isdigit():
@@ -164,7 +165,7 @@ class _Translator:
         f, (test, body) = self.f, (region.block for region in op.regions)
         head, rest, end = (f.new_name(stem) for stem in ("while", "do", "done"))
         f.do(f"br label %{head}")
-        before = f.label
+        before, f.loops = f.label, True
         f.start(head)
         top, carried = len(f.lines), self._defined(test.args)
         self._poll()
@@ -193,6 +194,7 @@ class _Translator:
         parameters = [parameter, *task._defined(block.args)]
         task.block(block)
         task.f.define(name, parameters)
+        f.calls = True
         f.go_on_if(
             f.let("i1", f"call i1 @rt.parallel(ptr %call, ptr @{name}, {record}, {bounds[1]})")
         )
