@@ -85,5 +85,5 @@ def fused(locations: Iterable[LocationAttr]) -> LocationAttr:
     for location in locations:
         parts: Any = location.locations if isinstance(location, FusedLoc) else [location]
         unique.update((id(part), part) for part in parts if type(part) is not type(UNKNOWN_LOC))
-    flat = list(unique.values())
+    flat = tuple(unique.values())
     return FusedLoc(flat, NoneAttr()) if len(flat) > 1 else next(iter(flat), UNKNOWN_LOC)
