@@ -28,18 +28,24 @@ class TensorPort:
 
     name: str
     storage: DType
-    shape: tuple[int | None, ...]
+    shape: tuple[int | None, ...] | None
+    """Only an output may have no rank."""
     dim_names: Mapping[int, str]
     stands_for: DType | None = None
 
     @staticmethod
-    def of(port: Port) -> TensorPort:
+    def of(port: Port, needs_rank: bool = True) -> TensorPort:
         from ..dialects.specs import TensorSpec, spec_of
 
         spec = spec_of(port.type)
-        if not isinstance(spec, TensorSpec) or spec.dtype is None or spec.shape is None:
+        if not isinstance(spec, TensorSpec) or spec.dtype is None or (spec.shape is None and needs_rank):
             raise error(f"{port.name!r} must be a tensor of known rank, not {spec or port.type}")
-        return TensorPort(port.name, spec.dtype, tuple(spec.shape), port.dim_names, port.stands_for)
+        return TensorPort(port.name, spec.dtype, spec.shape, port.dim_names, port.stands_for)
+
+    @property
+    def rank(self) -> int:
+        """-1 if it depends on the inputs."""
+        return -1 if self.shape is None else len(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -57,6 +63,8 @@ class TensorPort:
         return Port(self.name, self.type, self.dim_names, self.stands_for)
 
     def __str__(self) -> str:
+        if self.shape is None:
+            return f"{self.storage}[*]"
         sizes = ("?" if size is None else str(size) for size in self.shape)
         return f"{self.storage}[{','.join(sizes)}]"
 
@@ -79,7 +87,8 @@ class Description:
         name: str, inputs: Sequence[Port], outputs: Sequence[Port], strings: Sequence[str]
     ) -> Description:
         tensor_inputs = list(map(TensorPort.of, inputs))
-        return Description(name, tensor_inputs, list(map(TensorPort.of, outputs)), strings)
+        tensor_outputs = [TensorPort.of(port, needs_rank=False) for port in outputs]
+        return Description(name, tensor_inputs, tensor_outputs, strings)
 
     def holder(self) -> Holder:
         from ..interpreter.holding import Holder
@@ -123,7 +132,7 @@ def _port_from_json(fields: dict[str, Any]) -> TensorPort:
     return TensorPort(
         fields["name"],
         BY_NAME[fields["dtype"]],
-        tuple(fields["shape"]),
+        None if fields["shape"] is None else tuple(fields["shape"]),
         {int(axis): name for axis, name in fields["dim_names"].items()},
         fields["stands_for"] and BY_NAME[fields["stands_for"]],
     )

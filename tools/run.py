@@ -55,6 +55,9 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--weights", type=Path, metavar="FILE", help="the weights of text or of a library"
     )
+    parser.add_argument(
+        "--time", action="store_true", help="call it many times, and print the time of one call"
+    )
     running.add_backend_arguments(parser)
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)

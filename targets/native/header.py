@@ -41,10 +41,11 @@ def _listed(ports: Sequence[TensorPort]) -> str:
 def _described(port: TensorPort) -> str:
     sizes = [
         _quoted(port.dim_names[axis]) if size is None and axis in port.dim_names else size
-        for axis, size in enumerate(port.shape)
+        for axis, size in enumerate(port.shape or ())
     ]
     shape = ", ".join("?" if size is None else str(size) for size in sizes)
-    text = f"{_quoted(port.name)}: {port.storage}[{shape}]"
+    text = f"{_quoted(port.name)}: {port.storage}"
+    text += ", of a rank that depends on the inputs" if port.shape is None else f"[{shape}]"
     if port.stands_for is dtypes.STRING:
         return f"{text}, each the index of a string"
     return f"{text}, each a value of {port.stands_for}" if port.stands_for else text

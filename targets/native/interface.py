@@ -76,7 +76,7 @@ class _Constants:
         return self._define(f"[{len(typed)} x {element}] [{', '.join(typed)}]")
 
     def shape(self, port: TensorPort) -> str:
-        return self.array("i64", [-1 if size is None else size for size in port.shape])
+        return self.array("i64", [-1 if size is None else size for size in port.shape or ()])
 
     def _define(self, value: str) -> str:
         name = f"@model.constant.{len(self.lines)}"
@@ -93,7 +93,7 @@ def _c_string(text: str) -> str:
 def _input(constants: _Constants, port: TensorPort) -> str:
     fields = [
         constants.shape(port),
-        f"i32 {len(port.shape)}",
+        f"i32 {port.rank}",
         f"i32 {port.storage.onnx_code}",
         f"i64 {port.storage.itemsize}",
         constants.text(f"input {port.name!r} must be {port}"),
@@ -105,7 +105,7 @@ def _input(constants: _Constants, port: TensorPort) -> str:
 def _ports(constants: _Constants, ports: Sequence[TensorPort]) -> str:
     rows = [
         f"{{{constants.text(port.name)}, {constants.shape(port)},"
-        f" i32 {len(port.shape)}, i32 {port.storage.onnx_code}}}"
+        f" i32 {port.rank}, i32 {port.storage.onnx_code}}}"
         for port in ports
     ]
     return constants.array("{ptr, ptr, i32, i32}", rows)

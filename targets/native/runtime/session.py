@@ -83,16 +83,16 @@ class Session:
         inputs, outputs = description.inputs, description.outputs
         self._names = [port.name for port in inputs]
         self._converts = any(port.stands_for for port in (*inputs, *outputs))
-        self._input_types = [(port.storage.numpy, len(port.shape)) for port in inputs]
-        self._output_types = [(port.storage.numpy, c_int64 * len(port.shape)) for port in outputs]
+        self._input_types = [(port.storage.numpy, port.rank) for port in inputs]
+        self._output_types = [port.storage.numpy for port in outputs]
         # One buffer holds the input tensors, their shapes, and then the output tensors.
         words = _WORDS * len(inputs)
         self._input_fields: list[tuple[int, int]] = []
         for port in inputs:
-            self._input_fields.append((8 * words, len(port.shape) | port.storage.onnx_code << 32))
-            words += len(port.shape)
+            self._input_fields.append((8 * words, port.rank | port.storage.onnx_code << 32))
+            words += port.rank
         self._input_layout = struct.Struct(f"{words}Q")
-        self._output_layout = struct.Struct("QQ8x" * len(outputs))
+        self._output_layout = struct.Struct("QQi4x" * len(outputs))
         self._new_buffer = c_uint64 * (words + _WORDS * len(outputs))
 
     def __call__(self, inputs: Sequence[Any] | Mapping[str, Any]) -> list[Any]:
@@ -143,12 +143,12 @@ class Session:
         if message := run(self._handle, start, start + offset):
             self._converter.arguments(arrays)  # If a size is wrong, this says what was given.
             raise error(message.decode(errors="replace"))
-        addresses = iter(self._output_layout.unpack_from(buffer, offset))
+        fields = iter(self._output_layout.unpack_from(buffer, offset))
         results: list[Array] = []
-        for (dtype, shape_type), data, shape in zip(self._output_types, addresses, addresses):
+        for dtype, data, shape, rank in zip(self._output_types, fields, fields, fields):
             interface = {
                 "data": (data, False),
-                "shape": tuple(shape_type.from_address(shape)[:]),
+                "shape": tuple((c_int64 * rank).from_address(shape)[:]),
                 "typestr": dtype.str if dtype.isbuiltin == 1 else f"u{dtype.itemsize}",
                 "version": 3,
             }

@@ -16,6 +16,8 @@ from ....dialects.dtypes import BOOL, DType
 from ....lowering.loops.reading.scalars import element_dtype
 from .code import Function, Value, index, lanes_of, scalar_type, type_of, with_lanes
 
+_HIGHEST_RANK = 32
+_SIZES = f"[{_HIGHEST_RANK} x i64]"
 _TIMES = """define internal i64 @saturated.product(i64 %a, i64 %b) nounwind {
   %pair = call {i64, i1} @llvm.umul.with.overflow.i64(i64 %a, i64 %b)
   %product = extractvalue {i64, i1} %pair, 0
@@ -38,7 +40,7 @@ done:
 
 @dataclass(frozen=True)
 class Buffer:
-    """Without a rank, `sizes` are the rank and a pointer to the sizes."""
+    """Without a rank, `sizes` are the rank and an array that starts with the sizes."""
 
     pointer: Value
     sizes: Sequence[Value]
@@ -57,7 +59,7 @@ def shape_of(type_: Any) -> Sequence[int]:
 def new_buffer(f: Function, type_: Attribute) -> Buffer:
     """With names that are yet to be defined."""
     if isinstance(type_, UnrankedMemRefType):
-        return Buffer(Value("ptr", f.new_name()), [index(f.new_name()), Value("ptr", f.new_name())])
+        return Buffer(Value("ptr", f.new_name()), [index(f.new_name()), Value(_SIZES, f.new_name())])
     sizes = [index(f.new_name() if size < 0 else size) for size in shape_of(type_)]
     return Buffer(Value("ptr", f.new_name()), sizes)
 
@@ -164,15 +166,25 @@ def _dim(f: Function, op: Operation, buffer: Buffer, axis: Value) -> Value:
 def sizes_in_memory(f: Function, buffer: Buffer, type_: Attribute) -> Sequence[Value]:
     """The rank, and a pointer to the sizes."""
     if isinstance(type_, UnrankedMemRefType):
-        return buffer.sizes
+        f.store_all(buffer.sizes[1:], listed := f.on_stack(_SIZES))
+        return [buffer.sizes[0], listed]
     f.store_all(buffer.sizes, listed := f.on_stack(f"[{len(buffer.sizes)} x i64]"))
     return [index(len(buffer.sizes)), listed]
+
+
+def _without_rank(f: Function, buffer: Buffer) -> Buffer:
+    if len(buffer.sizes) > _HIGHEST_RANK:
+        raise Unsupported(f"cannot be translated to LLVM: its rank is over {_HIGHEST_RANK}")
+    listed = Value(_SIZES, "zeroinitializer")
+    for axis, size in enumerate(buffer.sizes):
+        listed = f.let(_SIZES, f"insertvalue {listed}, {size}, {axis}")
+    return replace(buffer, sizes=[index(len(buffer.sizes)), listed])
 
 
 def _cast(f: Function, op: Operation, buffer: Buffer) -> Buffer:
     source, result = op.operands[0].type, op.results[0].type
     if isinstance(result, UnrankedMemRefType):
-        return replace(buffer, sizes=sizes_in_memory(f, buffer, source))
+        return buffer if isinstance(source, UnrankedMemRefType) else _without_rank(f, buffer)
     if isinstance(source, UnrankedMemRefType):
         raise Unsupported("cannot be translated to LLVM: its operand has no rank")
     sizes = [own if size < 0 else index(size) for own, size in zip(buffer.sizes, shape_of(result))]
