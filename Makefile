@@ -7,15 +7,18 @@ COMPILE := $(BIN)/python -m compileall -q -x '^\./(\.|build/|test/)' .
 
 .PHONY: demo test ship browser lint prove fuzz mutate iree benchmark generate
 
-demo: .venv/installed
+demo: .venv/installed-native
 ifdef MODEL
 	@mkdir -p build
 	$(BIN)/xdsl-onnx-opt "$$MODEL" --onnx-to-torch --mlir-print-debuginfo -o build/demo.mlir
 	$(BIN)/xdsl-onnx-check "$$MODEL" --lowered build/demo.mlir
+	$(BIN)/xdsl-onnx-run "$$MODEL" --backend native --time
 else
 	$(BIN)/xdsl-onnx-opt examples/pool.mlir --onnx-to-torch
 	$(BIN)/xdsl-onnx-opt examples/pool.mlir --onnx-to-torch | $(BIN)/xdsl-onnx-run - --input iota
 	$(BIN)/xdsl-onnx-check examples/pool.mlir
+	$(BIN)/xdsl-onnx-run examples/pool.mlir --backend native --input iota
+	$(BIN)/xdsl-onnx-run examples/pool.mlir --backend native --time
 endif
 
 test: .venv/installed-test

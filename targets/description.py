@@ -38,7 +38,11 @@ class TensorPort:
         from ..dialects.specs import TensorSpec, spec_of
 
         spec = spec_of(port.type)
-        if not isinstance(spec, TensorSpec) or spec.dtype is None or (spec.shape is None and needs_rank):
+        if (
+            not isinstance(spec, TensorSpec)
+            or spec.dtype is None
+            or (spec.shape is None and needs_rank)
+        ):
             raise error(f"{port.name!r} must be a tensor of known rank, not {spec or port.type}")
         return TensorPort(port.name, spec.dtype, spec.shape, port.dim_names, port.stands_for)
 

@@ -15,6 +15,7 @@ from ..dialects.diagnostics import Error
 from ..dialects.functions import entry_function, inputs_of, outputs_of
 from ..interpreter.values import prepare_inputs
 from ..targets.artifacts import backend_of
+from ..targets.protocol import Executable
 from ..targets.registry import INTERPRETER, able_to_run, lower_for
 from . import artifacts, cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
@@ -56,7 +57,9 @@ def _parser() -> ArgumentParser:
         "--weights", type=Path, metavar="FILE", help="the weights of text or of a library"
     )
     parser.add_argument(
-        "--time", action="store_true", help="call it many times, and print the time of one call"
+        "--time",
+        action="store_true",
+        help="print the time of a call, not the outputs. Inputs that are not given are made up",
     )
     running.add_backend_arguments(parser)
     running.add_limit_arguments(parser)
@@ -67,6 +70,8 @@ def _parser() -> ArgumentParser:
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
+    if args.time and (args.output or args.find_nan):
+        parser.error("--time goes with neither -o nor --find-nan")
     if backend_of(args.input):
         return _run_artifact(parser, args)
     target, options = running.chosen_target(parser, args)
@@ -87,13 +92,21 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
         values = target.compile(lowered, options)(inputs)
         return [(port.name, value) for port, value in zip(outputs_of(function), values)]
 
+    def compiled() -> Executable:
+        return target.compile(lower_for(target, module, args.to), options)
+
+    if args.time:
+        from .run_timing import timing_line
+
+        _print([f"{target.title}: {timing_line(compiled, function, inputs, args.seed)}"])
+        return cli.DONE
     if args.find_nan:
         return _find_nan(module, inputs, run, args)
     return _give(run(), args)
 
 
 def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
-    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan")
+    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan", "time")
     artifact = artifacts.load_as_asked(parser, args, args.input, need_the_model)
     values = artifact.call(read_inputs(args.inputs, artifact.inputs))
     return _give([(port.name, value) for port, value in zip(artifact.outputs, values)], args)

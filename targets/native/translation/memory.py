@@ -59,7 +59,9 @@ def shape_of(type_: Any) -> Sequence[int]:
 def new_buffer(f: Function, type_: Attribute) -> Buffer:
     """With names that are yet to be defined."""
     if isinstance(type_, UnrankedMemRefType):
-        return Buffer(Value("ptr", f.new_name()), [index(f.new_name()), Value(_SIZES, f.new_name())])
+        return Buffer(
+            Value("ptr", f.new_name()), [index(f.new_name()), Value(_SIZES, f.new_name())]
+        )
     sizes = [index(f.new_name() if size < 0 else size) for size in shape_of(type_)]
     return Buffer(Value("ptr", f.new_name()), sizes)
 
