@@ -1,5 +1,9 @@
 """Models for native code. Those written as LLVM IR test the runtime without the compiler."""
 
+import os
+import resource
+import signal
+
 import numpy as np
 from onnx.numpy_helper import from_array
 
@@ -128,3 +132,17 @@ def classifier(seed=0):
     for name, shape in {"filters": (20, 3, 3, 3), "head": (20, 37)}.items():
         model.graph.initializer.append(from_array(random.normal(size=shape).astype("f"), name))
     return model, random.normal(size=(2, 3, 19, 21)).astype("f")
+
+
+def in_child(function):
+    """The exit status of a fork that calls `function`, or minus the signal that ended it."""
+    if not (pid := os.fork()):
+        signal.signal(signal.SIGSEGV, signal.SIG_DFL)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.alarm(60)
+        try:
+            os._exit(0 if function() else 1)
+        finally:
+            os._exit(2)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

@@ -28,6 +28,8 @@ _LN2_HEAD, _PI_HEAD = 0.693359375, 3.1415926814079285
 _PI_TAIL = -2.7818135228334233e-08
 _ROUNDER = 1.5 * 2**23
 """Adding it rounds to a whole number, which is then in the lowest bits."""
+_PEAK = math.pi / 2 - 2.0**-12
+"""From here a sine rounds to 1."""
 _LARGEST_ANGLE = 2.0**22
 
 
@@ -122,7 +124,10 @@ class Functions:
         k = 1.5 * 2**52 - shifted + half_turns
         r = self._fma(k, _PI_TAIL, self._fma(k, _PI_HEAD, wide)).cast("truncf", F32)
         sign = shifted.cast("bitcast", I64).cast("trunci", I32) << 31
-        near = (_bits(r * self._polynomial(r * r, _SINE)) ^ sign).cast("bitcast", F32)
+        size = r.apply("math.absf")
+        height = at_most(size * self._polynomial(r * r, _SINE), 1.0)
+        height = size.compare("ogt", _PEAK).select(1.0, height).apply("math.copysign", r)
+        near = (_bits(height) ^ sign).cast("bitcast", F32)
         near = near if half_turns else x.compare("oeq", 0.0).select(x, near)
         is_huge = x.apply("math.absf").compare("ogt", _LARGEST_ANGLE)
         either = is_huge.select(x.apply(name), near)

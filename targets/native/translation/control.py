@@ -20,6 +20,7 @@ from .memory import MEMORY_OPS, Buffer, fields, is_buffer, new_buffer, shape_of
 
 Translation = Value | Buffer
 _ACCESSES = ("memref.load", "memref.store", "memref.prefetch", "vector.load", "vector.store")
+_MOST_UNWATCHED_TRIPS = 1 << 24
 _BUILT_IN = {NEXT_SEED: "call i64 @rt.next_seed(ptr %call)"}
 
 
@@ -151,7 +152,8 @@ class _Translator:
         before, f.loops = f.label, True
         f.start(body)
         top, carried = len(f.lines), self._defined(block.args)
-        if any(x.regions or x.name == "func.call" for x in block.ops) or not stop.name.isdigit():
+        is_short = stop.name.isdigit() and int(stop.name) <= _MOST_UNWATCHED_TRIPS
+        if not is_short or any(x.regions or x.name == "func.call" for x in block.ops):
             self._poll()
         following = self.block(block)
         counter = f.let(start.type, f"add nsw {carried[0]}, {step.name}")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from native_support import endless, of_integer, scaled_root
+from native_support import endless, in_child, of_integer, scaled_root
 
 from xdsl_onnx import Error
 from xdsl_onnx.targets.native import codegen
@@ -30,20 +30,6 @@ def jit(translated, threads=1):
 @pytest.fixture(scope="module")
 def code():
     return codegen.load(scaled_root(), Machine.host())
-
-
-def in_child(function):
-    """The exit status of a fork that calls `function`, or minus the signal that ended it."""
-    if not (pid := os.fork()):
-        signal.signal(signal.SIGSEGV, signal.SIG_DFL)
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.alarm(60)
-        try:
-            os._exit(0 if function() else 1)
-        finally:
-            os._exit(2)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5, None])

@@ -1,0 +1,55 @@
+"""Compiling small models to native code, and running them under guard pages."""
+
+import os
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+from onnx.numpy_helper import from_array
+
+import xdsl_onnx
+from support import assert_same, parse_model
+from xdsl_onnx.targets.native import codegen
+from xdsl_onnx.targets.native.machine import Machine
+from xdsl_onnx.targets.native.pipeline import translate
+from xdsl_onnx.targets.native.runtime.session import Session
+
+WIDTHS = (128, 256, 512)
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def module_of(graph, **weights):
+    """From the graph's part of ONNX's text format."""
+    model = parse_model(graph, 21)
+    model.graph.initializer.extend(from_array(np.asarray(x), name) for name, x in weights.items())
+    return xdsl_onnx.load(model)
+
+
+def guarded(module, bits=256, **features):
+    """A function that runs `module` with a guard page after each buffer, and again with one before
+    each and on two threads. Both must give the same bits. `features` are `Machine`'s to turn off."""
+    with patch.dict(os.environ, XDSL_ONNX_VECTOR_BITS=str(bits)):
+        machine = replace(Machine.host(), **features)
+    lowered = xdsl_onnx.lower(module, to="linalg", plain=True)
+    code, sessions = codegen.load(translate(lowered, machine), machine), []
+    for threads, guard in ((1, "end"), (2, "start")):
+        with patch.dict(os.environ, XDSL_ONNX_GUARD=guard):
+            sessions.append(Session(code, threads))
+
+    def run(*inputs):
+        first, second = (session([*map(np.asarray, inputs)]) for session in sessions)
+        assert [x.tobytes() for x in first] == [x.tobytes() for x in second]
+        return first
+
+    return run
+
+
+def check(module, *input_sets, bits=256, rtol=1e-4, atol=1e-4):
+    """Against the interpreter, for each list of inputs."""
+    run = guarded(module, bits)
+    for inputs in input_sets:
+        inputs = [*map(np.asarray, inputs)]
+        assert_same(run(*inputs), xdsl_onnx.run(module, inputs), rtol, atol)
