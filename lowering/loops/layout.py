@@ -42,12 +42,13 @@ def _filter_axis(loops: Sequence[Expr], value: Expr) -> int | None:
 def _contiguous_axis(loops: Sequence[Expr], value: Expr) -> int | None:
     """The one along which most of the largest operands are contiguous."""
     votes = Counter[int]()
-    for node in (x for x in parts(value) if x.op == "load"):
+    spans = {x: sum(loop in x.free for loop in loops) for x in parts(value) if x.op == "load"}
+    for node in (x for x, span in spans.items() if span == max(spans.values())):
         indices = [x for x, size in zip(node.args[1:], node.args[0].args) if size is not ONE]
         for axis, loop in enumerate(loops if indices else ()):
             is_alone = [x for x in indices[-1].free if x.op == "loop"] == [loop]
             if is_alone or (loop is not ZERO and stride_along(indices[-1], loop) is ONE):
-                votes[axis] += 4 ** sum(x in node.free for x in loops)
+                votes[axis] += 1
     return max(votes, key=lambda axis: (votes[axis], axis), default=None)
 
 

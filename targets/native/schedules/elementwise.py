@@ -6,12 +6,12 @@ from ....lowering.loops.program.expressions import Expr, constant, loop
 from ....lowering.loops.program.indices import ceil_div, product
 from .blocks import Block
 from .building import KernelBuilder
-from .costs import usual, work
+from .costs import operations, usual, work
 from .nests import Nest, extent
 from .sums import totals
-from .vectors import Lanes, vector_starts
+from .vectors import Lanes, in_twos, vector_starts
 
-_MOST_VECTORS, _CYCLES_A_STORE, _LONG_SUM = 4, 4, 16
+_MOST_VECTORS, _CYCLES_A_STORE, _LONG_SUM, _LONG_CHAIN = 4, 4, 16, 14
 
 
 def scalar(b: KernelBuilder, nest: Nest) -> None:
@@ -34,11 +34,13 @@ def elementwise(b: KernelBuilder, nest: Nest, column: Expr, lanes: int) -> None:
     is_long = any(product(map(extent, x.args[2:])).high >= _LONG_SUM for x in reductions)
     if is_long and usual(size) >= 2 * _MOST_VECTORS * lanes:
         count = _MOST_VECTORS
+    elif operations(nest.value) >= _LONG_CHAIN and usual(size) >= 2 * lanes:
+        count = max(count, 2)
 
     def in_vectors() -> None:
         step = loop(ceil_div(size, count * lanes))
         starts = vector_starts(step * (count * lanes), count, lanes, size)
-        vectors = [Lanes({column: start}, lanes) for start in starts]
+        vectors = in_twos(column, starts, lanes)
         for node in reductions:
             initial, term, *loops = node.args
             for each, total in zip(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 from ....lowering.loops.program.expressions import (
     Expr,
@@ -23,7 +24,7 @@ from ....lowering.loops.program.values import reduction
 from .building import KernelBuilder, Packing
 from .nests import Nest, extent, merged
 from .products import Product
-from .vectors import Lanes, shuffled, vector_starts
+from .vectors import Lanes, in_twos, shuffled, vector_starts
 
 
 def position_in(loops: Sequence[Expr]) -> Expr:
@@ -52,12 +53,20 @@ class Panels:
         if found.is_packed:
             batch = [x for x in nest.loops if x is not found.column]
             right = rewriting(lambda x: self._packed(b, x, batch, depth))(right)
-        self._sum(found.node, left, right, depth)
+        self._combiner = found.node.attr
+        self._sum(left, right, depth)
 
-    def _sum(self, node: Expr, left: Expr, right: Expr, depth: Sequence[Expr]) -> None:
+    def reading(self, staged: Expr) -> Panels:
+        """The same product, with the right factor taken from a panel that has been worked out."""
+        other = copy(self)
+        right = load(staged, [position_in([*self.depth, self._place])])
+        other._sum(self._left, right, self.depth)
+        return other
+
+    def _sum(self, left: Expr, right: Expr, depth: Sequence[Expr]) -> None:
         """In as few loops as it can have."""
         if any(x is not ZERO for x in depth):
-            node = reduction(node.attr, node.args[0], left * right, depth)
+            node = reduction(self._combiner, left.like(0), left * right, depth)
             node = merged(Nest(ZERO, ZERO, (), node)).value
             (left, right), depth = node.args[1].args, node.args[2:]
         self._left, self._right = left, right
@@ -77,12 +86,12 @@ class Panels:
         return load(b.packed(packing), [position_in(order)])
 
     def columns(self) -> list[Lanes]:
-        """The vectors of one row of the tile."""
-        return [Lanes({self._column: start}, self.lanes) for start in self._starts]
+        """The vectors of one row of the tile, for its tail."""
+        return in_twos(self._column, self._starts, self.lanes)
 
     def lefts(self) -> list[Expr]:
         if self._group == 1:
-            return [each(self._left) for each in self.columns()]
+            return [Lanes({self._column: x}, self.lanes)(self._left) for x in self._starts]
         pair = Lanes({self._member: ZERO}, 2)(self._left.args[0])
         repeated = shuffled(pair, pair, [0, 1] * self.lanes)
         return [repeated.cast("extsi", self._left.dtype)] * len(self._starts)
@@ -106,7 +115,7 @@ class Panels:
         """Whether the right factor takes no more than a load."""
         return self._group == 2 or all(x.op == "load" for x in self.rights())
 
-    def upcoming(self, tile: Expr, tiles: Expr) -> Expr | None:
+    def upcoming(self, tile: Expr, tiles: Expr, step: Expr) -> Expr | None:
         """While a panel is in use, each of the `tiles` fetches its share of the next."""
         loads = (x for x in parts(self._right) if x.op == "load" and self._place in x.free)
         if (node := max(loads, key=lambda x: len(x.free), default=None)) is None:
@@ -115,4 +124,4 @@ class Panels:
         start = substituted(index, dict.fromkeys([*own, self._place], ZERO))
         size = product(map(extent, [*own, self._place]))
         share = ceil_div(ceil_div(size, self.steps), tiles)
-        return load(source, [start + size + (tile * self.steps + position_in(self.depth)) * share])
+        return load(source, [start + size + (tile * self.steps + step) * share])

@@ -105,7 +105,9 @@ class Product:
         def cycles(shape: tuple[int, int]) -> float:
             rows, vectors = shape
             loads = vectors + rows * (vectors if self.column in self.left.free else 1)
-            step = max(rows * vectors / _PER_CYCLE, loads / _PER_CYCLE, _LATENCY) + 0.1 * loads
+            step = max(rows * vectors / _PER_CYCLE, loads / _PER_CYCLE, _LATENCY) + 0.1 * (
+                loads + vectors
+            )
             tiles = -(-height // rows) if height else 1 / rows
             wastes_lines = vectors * self.lanes < 16 and vectors < needed
             return step * tiles * -(-needed // vectors) * (1.1 if wastes_lines else 1)

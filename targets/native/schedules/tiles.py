@@ -67,15 +67,15 @@ class _Tiling:
             totals = stack.enter_context(
                 b.scratch(self._start.dtype, constant(height * panels.width))
             )
-            rights = panels.rights() if panels.is_ready else self._staged(stack, count)
+            ready = panels if panels.is_ready else self._staged(stack, count)
             tile = loop(ceil_div(count, height))
             is_large = self._found.weight_bytes() > b.machine.l2_bytes // 2
-            upcoming = panels.upcoming(tile, tiles) if is_large else None
+            upcoming = panels.upcoming(tile, tiles, position_in(ready.depth)) if is_large else None
             with b.loops(tile, never_empty=True):
                 top, left = first + tile * height, (count - tile * height).min(height)
                 b.branch(
                     self._fill_a_tile(left),
-                    lambda: self._whole_tile(totals, top, rights, upcoming),
+                    lambda: self._whole_tile(totals, top, ready, upcoming),
                     lambda: self._row_by_row(totals, top, left),
                 )
                 self._tail(b.written(totals), top, left)
@@ -92,11 +92,11 @@ class _Tiling:
             return constant(1, BOOL)
         return rows.compare("sgt", max(self._height // 2 - 1, 1))
 
-    def _staged(self, stack: ExitStack, count: Expr) -> list[Expr]:
+    def _staged(self, stack: ExitStack, count: Expr) -> Panels:
         """A right factor that takes work is put in scratch memory once, for the whole block."""
         b, panels, vectors = self.b, self._panels, self._panels.rights()
         if extent(self._row).high <= self._height:
-            return vectors
+            return panels
         staged = stack.enter_context(b.scratch(vectors[0].dtype, panels.steps * panels.width))
         start = position_in(panels.depth) * panels.width
         places = [start + n for n in range(0, panels.width, panels.lanes)]
@@ -110,8 +110,7 @@ class _Tiling:
                         b.store(placed(vector), staged, [placed(place)])
 
         b.branch(self._fill_a_tile(count), stage)
-        ready = b.written(staged)
-        return [load(ready, [place], panels.lanes) for place in places]
+        return panels.reading(b.written(staged))
 
     def _totals(
         self, terms: Sequence[Expr], loops: Sequence[Expr], upcoming: Expr | None = None
@@ -124,12 +123,9 @@ class _Tiling:
 
         return accumulated(step, [x.like(self._start) for x in terms], terms, loops)
 
-    def _whole_tile(
-        self, totals: Expr, top: Expr, rights: Sequence[Expr], upcoming: Expr | None
-    ) -> None:
+    def _whole_tile(self, totals: Expr, top: Expr, panels: Panels, upcoming: Expr | None) -> None:
         """Rows past the end repeat the last one."""
-        panels, terms = self._panels, list[Expr]()
-        lefts = panels.lefts()
+        lefts, rights, terms = panels.lefts(), panels.rights(), list[Expr]()
         for number in range(self._height):
             row = (top + number).min(extent(self._row) - 1) if number else top
             placed = substitution({self._row: row} if self._row is not ZERO else {})
@@ -150,10 +146,11 @@ class _Tiling:
                 self.b.store(total, totals, [offset + number * panels.lanes])
 
     def _tail(self, totals: Expr, top: Expr, count: Expr) -> None:
-        nest, node, lanes = self._nest, self._found.node, self._panels.lanes
+        nest, node = self._nest, self._found.node
         with self._each_row(top, count) as offset:
-            for number, each in enumerate(self._panels.columns()):
-                total = load(totals, [offset + number * lanes], lanes)
+            for each in self._panels.columns():
+                total = load(totals, [offset], each.count)
+                offset += each.count
                 is_complete = node.args[0] is self._start
                 each.known[node] = total if is_complete else each(node.args[0]) + total
                 each.store(self.b, nest.value, nest.target, nest.index)

@@ -125,3 +125,35 @@ class Lanes:
             return
         for lane, place in enumerate(self._each(index)):
             b.store(lane_of(self(value), lane), target, [place])
+
+
+class _TwinLanes(Lanes):
+    """Two vectors as one. Their instructions then alternate, and neither waits for its last."""
+
+    def __init__(self, column: Expr, first: Expr, second: Expr, count: int) -> None:
+        super().__init__({column: first}, 2 * count)
+        self._halves = [Lanes({column: start}, count) for start in (first, second)]
+
+    def _varying(self, node: Expr) -> Expr:
+        if node.op in ("load", "loop"):
+            return shuffled(self._halves[0](node), self._halves[1](node), range(self.count))
+        return super()._varying(node)
+
+    def store(self, b: Emitter, value: Expr, target: Expr, index: Expr) -> None:
+        for half, start in zip(self._halves, (0, self.count // 2)):
+            half.known[value] = shuffled(self(value), self(value), range(start, start + half.count))
+            half.store(b, value, target, index)
+
+
+def in_twos(column: Expr, starts: Sequence[Expr], lanes: int) -> list[Lanes]:
+    """The vectors at `starts`, joined two by two."""
+    if len(starts) < 2 or lanes & lanes - 1:
+        return [Lanes({column: start}, lanes) for start in starts]
+    first, second, *rest = starts
+    is_one_run = second is first + lanes
+    both = (
+        Lanes({column: first}, 2 * lanes)
+        if is_one_run
+        else _TwinLanes(column, first, second, lanes)
+    )
+    return [both, *in_twos(column, rest, lanes)]
