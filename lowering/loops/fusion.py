@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..linalg.builder.types import INDEX
+from .concatenations import look_through_concatenations
 from .program.expressions import Expr, is_leaf, parts, rewriting, substitution
 from .program.indices import ZERO, stride_along, terms, unknowns
 from .program.steps import (
@@ -61,6 +62,7 @@ class _Use(NamedTuple):
 def fuse(function: Body) -> None:
     _remove_copies(function, {})
     _Fusion(function).run()
+    look_through_concatenations(function)
 
 
 def _remove_copies(body: Body, originals: dict[Expr, Expr]) -> None:

@@ -43,7 +43,8 @@ def _contiguous_axis(loops: Sequence[Expr], value: Expr) -> int | None:
     """The one along which most of the largest operands are contiguous."""
     votes = Counter[int]()
     spans = {x: sum(loop in x.free for loop in loops) for x in parts(value) if x.op == "load"}
-    for node in (x for x, span in spans.items() if span == max(spans.values())):
+    last = [x for x in loops if x is not ZERO][-1:]
+    for node in (x for x, n in spans.items() if n == max(spans.values()) and x.free >= {*last}):
         indices = [x for x, size in zip(node.args[1:], node.args[0].args) if size is not ONE]
         for axis, loop in enumerate(loops if indices else ()):
             is_alone = [x for x in indices[-1].free if x.op == "loop"] == [loop]

@@ -80,12 +80,15 @@ def bufferized(
     module: ModuleOp,
     transforms: Sequence[Transform],
     kernel_writer: Callable[[Symbols], KernelWriter],
+    in_strips: bool = False,
 ) -> ModuleOp:
     """A new module, in which `kernel_writer` has written what fills each buffer."""
     symbols = Symbols(module.body.ops)
     write_kernel = kernel_writer(symbols)
     result = _rewritten(
-        module, transforms, lambda op, body: BufferWriter(op, symbols, write_kernel).write(body)
+        module,
+        transforms,
+        lambda op, body: BufferWriter(op, symbols, write_kernel, in_strips).write(body),
     )
     declared = {
         x.sym_name: x for x in result.body.ops if isinstance(x, FuncOp) and x.is_declaration
@@ -178,12 +181,14 @@ class Winograd(_OnTensors):
 @dataclass(frozen=True)
 class Bufferize(LoweringPass):
     """Turn linalg on tensors into linalg on memrefs. Updates, pads and concatenations happen in
-    place where they can, and each buffer is freed after its last use."""
+    place where they can, and each buffer is freed after its last use. With
+    in-strips=true, ops that work row by row, as in attention, run together on strips of rows."""
 
     name = "linalg-bufferize"
+    in_strips: bool = False
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        return bufferized(module, [remove_fills], lambda _: write_linalg)
+        return bufferized(module, [remove_fills], lambda _: write_linalg, self.in_strips)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def scheduled(module: ModuleOp, machine: Machine) -> ModuleOp:
     """A new module, in which each kernel is a function of vector code."""
     outliner = partial(Outliner, machine=machine)
     if has_tensors(module):
-        return bufferized(module, OPTIMIZATIONS, outliner)
+        return bufferized(module, OPTIMIZATIONS, outliner, in_strips=True)
     write_kernels(module := module.clone(), outliner)
     return module
 

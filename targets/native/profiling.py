@@ -99,7 +99,9 @@ def profile(
     """Calls the model for about `seconds`, and gives the least time that each kernel took."""
     machine = Machine.host()
     instrumenter = _Instrumenter(machine)
-    translated = translate(bufferized(linalg, OPTIMIZATIONS, instrumenter.writer), machine)
+    translated = translate(
+        bufferized(linalg, OPTIMIZATIONS, instrumenter.writer, in_strips=True), machine
+    )
     events: list[tuple[int, int, int, int]] = []
     hook = _HOOK_TYPE(lambda *event: events.append((time.perf_counter_ns(), *event)))
     address = ctypes.cast(hook, ctypes.c_void_p).value or 0

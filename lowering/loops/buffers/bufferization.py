@@ -31,6 +31,7 @@ from ..writing.types import buffer_type
 from .external import is_external, shape_operands
 from .kernels import Kernel, KernelWriter
 from .planning import Plan
+from .strips import write_strips
 from .symbols import Symbols
 
 _HANDING_ON = ("scf.for", "scf.while", "scf.yield", "scf.condition", "func.return", "tensor.cast")
@@ -52,9 +53,11 @@ def allocate(b: Emitter, buffer: Expr, op: str = "memref.alloc") -> Expr:
 class BufferWriter(FunctionWriter):
     dialect = "memref"
 
-    def __init__(self, function: FuncOp, symbols: Symbols, write_kernel: KernelWriter) -> None:
+    def __init__(
+        self, function: FuncOp, symbols: Symbols, write_kernel: KernelWriter, in_strips: bool
+    ) -> None:
         super().__init__(function)
-        self._symbols, self.write_kernel = symbols, write_kernel
+        self._symbols, self.write_kernel, self._in_strips = symbols, write_kernel, in_strips
         self.inherited: Sequence[Expr] = ()
         """The buffers that each branch of the `scf.if` at hand takes over."""
 
@@ -72,7 +75,7 @@ class BufferWriter(FunctionWriter):
     def steps(self, body: Body, holder: Opaque | None) -> None:
         inherited = self.inherited
         carried = [x for x in body.arguments if holder and x.op == "tensor"]
-        _BlockWriter(self, Plan(body), [*inherited, *carried]).write()
+        _BlockWriter(self, Plan(body, self._in_strips), [*inherited, *carried]).write()
         self.inherited = inherited
 
 
@@ -92,6 +95,9 @@ class _BlockWriter:
             self.b.location = step.location
             if isinstance(step, Let):
                 self._function.let(Let(step.result, self._at_home(step.value), step.location))
+            elif group := self._plan.strips.get(step):
+                self._allocate(group[-1].result)
+                write_strips(self.b, group, self._fill, self._free)
             elif isinstance(step, Compute):
                 self._fill(step.result, [ZERO] * len(step.loops), step.loops, step.value)
             elif isinstance(step, Assemble):
@@ -115,10 +121,13 @@ class _BlockWriter:
         root, offsets = self._plan.home(node.args[0])
         return load(root, [a + self._at_home(b) for a, b in zip(offsets, node.args[1:])])
 
-    def _fill(self, x: Expr, offsets: Sequence[Expr], loops: Sequence[Expr], value: Expr) -> None:
-        root, outer = self._plan.home(x)
-        if not self.b.is_bound(root):
+    def _allocate(self, x: Expr) -> None:
+        if not self.b.is_bound(root := self._plan.home(x)[0]):
             self._owned[allocate(self.b, root)] = None
+
+    def _fill(self, x: Expr, offsets: Sequence[Expr], loops: Sequence[Expr], value: Expr) -> None:
+        self._allocate(x)
+        root, outer = self._plan.home(x)
         kernel = Kernel(root, [a + b for a, b in zip(outer, offsets)], loops, self._at_home(value))
         if ZERO not in kernel.shape:
             self._function.write_kernel(self.b, kernel)

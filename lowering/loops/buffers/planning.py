@@ -19,6 +19,7 @@ from ..program.steps import (
     results_of,
     tensors_used,
 )
+from .strips import find_strips
 
 
 def _variables_made(step: Step) -> list[Expr]:
@@ -42,8 +43,11 @@ def _with_early_assertions(body: Body) -> list[Step]:
 class Plan:
     """A part of a concatenation or a pad is computed in its place in the whole, if it can be."""
 
-    def __init__(self, body: Body) -> None:
-        self.steps = _with_early_assertions(body)
+    def __init__(self, body: Body, in_strips: bool) -> None:
+        steps = _with_early_assertions(body)
+        self.strips = find_strips(steps) if in_strips else {}
+        inner = {step for group in self.strips.values() for step in group[:-1]}
+        self.steps = [step for step in steps if step not in inner]
         self._wholes: dict[Expr, tuple[Expr, Sequence[Expr]]] = {}
         self._place_parts()
         for part, (whole, offsets) in reversed(self._wholes.items()):  # A whole may be a part too.
@@ -52,7 +56,8 @@ class Plan:
         self.last_uses: dict[Expr, int] = {}
         """For each tensor that has a buffer of its own."""
         for position, step in enumerate(self.steps):
-            for x in (*tensors_used(step), *results_of(step)):
+            used = (x for each in self.strips.get(step, [step]) for x in tensors_used(each))
+            for x in (*used, *results_of(step)):
                 self.last_uses[self.home(x)[0]] = position
         self.dying = defaultdict[int, list[Expr]](list)
         """By the position of their last use."""

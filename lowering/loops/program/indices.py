@@ -101,6 +101,19 @@ def stride_along(index: Expr, loop: Expr) -> Expr | None:
     return None if loop in factor.free or loop in rest.free else factor
 
 
+def cancelled(index: Expr) -> Expr:
+    """Digits that are put together again give back their number: x // d * d + x % d is x."""
+    for digit in index.args if index.op == "polynomial" else ():
+        if digit.op == "arith.remui":
+            number, base = digit.args
+            factor, rest = around(index, digit)
+            higher = number // base
+            whole = rest + factor * (number - base * higher)
+            if higher in unknowns(rest) and higher not in unknowns(whole):
+                return cancelled(whole)
+    return index
+
+
 def unknowns(index: Expr) -> tuple[Expr, ...]:
     return index.args if index.op == "polynomial" else () if index.known is not None else (index,)
 

@@ -8,7 +8,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ....lowering.loops.program.expressions import Expr, is_leaf, loop, parts, rebuilt
-from ....lowering.loops.program.indices import ZERO, around, quotient, stride_along, unknowns
+from ....lowering.loops.program.indices import (
+    ZERO,
+    around,
+    cancelled,
+    quotient,
+    stride_along,
+    unknowns,
+)
 from ....lowering.loops.program.values import reduction, tensors_in
 
 
@@ -87,27 +94,14 @@ def normalized(nest: Nest) -> Nest:
 
 
 def _cancelling() -> Callable[[Expr], Expr]:
-    """Digits that are put together again give back their number: x // d * d + x % d is x."""
     done: dict[Expr, Expr] = {}
 
     def apply(node: Expr) -> Expr:
         if node not in done and node.op not in ("loop", "tensor"):
-            done[node] = _cancelled(rebuilt(node, [*map(apply, node.args)]))
+            done[node] = cancelled(rebuilt(node, [*map(apply, node.args)]))
         return done.get(node, node)
 
     return apply
-
-
-def _cancelled(index: Expr) -> Expr:
-    for digit in index.args if index.op == "polynomial" else ():
-        if digit.op == "arith.remui":
-            number, base = digit.args
-            factor, rest = around(index, digit)
-            higher = number // base
-            whole = rest + factor * (number - base * higher)
-            if higher in unknowns(rest) and higher not in unknowns(whole):
-                return _cancelled(whole)
-    return index
 
 
 def _plain_loops(nest: Nest) -> list[Sequence[Expr]]:

@@ -12,19 +12,23 @@ from ....lowering.loops.program.expressions import (
     parts,
     rewriting,
     substituted,
+    substitution,
 )
 from ....lowering.loops.program.indices import (
+    ONE,
     ZERO,
     ceil_div,
     flattened,
     product,
+    stride_along,
     strides_of,
 )
 from ....lowering.loops.program.values import reduction
 from .building import KernelBuilder, Packing
 from .nests import Nest, extent, merged
 from .products import Product
-from .vectors import Lanes, in_twos, shuffled, vector_starts
+from .sums import unrolled
+from .vectors import Lanes, can_vectorize, in_twos, shuffled, transposed, vector_starts
 
 
 def position_in(loops: Sequence[Expr]) -> Expr:
@@ -55,6 +59,38 @@ class Panels:
             right = rewriting(lambda x: self._packed(b, x, batch, depth))(right)
         self._combiner = found.node.attr
         self._sum(left, right, depth)
+
+    def stage(self, b: KernelBuilder, staged: Expr) -> None:
+        """Works out one panel of the right factor."""
+        if self._lies_along_the_sum():
+            self._stage_transposed(b, staged)
+            return
+        is_packed_in_pairs = extent(self.depth[-1]).known == 2
+        loops, trips = unrolled(self.depth, 2 if is_packed_in_pairs else 1)
+        start, vectors = position_in(self.depth) * self.width, self.rights()
+        with b.loops(*loops):
+            for placed in map(substitution, trips):
+                for number, vector in enumerate(vectors):
+                    b.store(placed(vector), staged, [placed(start) + number * self.lanes])
+
+    def _lies_along_the_sum(self) -> bool:
+        """As the keys do in attention."""
+        last, lanes = self.depth[-1], self.lanes
+        loads = [x for x in parts(self._right) if x.op == "load" and {last, self._column} <= x.free]
+        is_along = bool(loads) and all(stride_along(x.args[1], last) is ONE for x in loads)
+        fits = (extent(last).known or 1) % lanes == 0 and lanes.bit_count() == 1
+        return is_along and fits and can_vectorize(self._right, last)
+
+    def _stage_transposed(self, b: KernelBuilder, staged: Expr) -> None:
+        (*outer, last), lanes = self.depth, self.lanes
+        block, number = loop(extent(last) // lanes), loop(len(self._starts))
+        column = (self.panel * self.width + number * lanes).min(extent(self._column) - lanes)
+        row = Lanes({last: block * lanes}, lanes)(self._right)
+        rows = [substituted(row, {self._column: column + n}) for n in range(lanes)]
+        start = substituted(position_in(self.depth), {last: block * lanes}) * self.width
+        with b.loops(number, *outer, block):
+            for n, vector in enumerate(transposed(rows)):
+                b.store(vector, staged, [start + n * self.width + number * lanes])
 
     def reading(self, staged: Expr) -> Panels:
         """The same product, with the right factor taken from a panel that has been worked out."""

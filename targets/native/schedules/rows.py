@@ -12,7 +12,7 @@ from .building import KernelBuilder
 from .costs import operations, work
 from .nests import Nest, extent
 from .sums import totals
-from .vectors import Lanes, across_lanes, shuffled, vector_starts
+from .vectors import Lanes, across_lanes, exchanged, vector_starts
 
 _MOST_VECTORS, _SHORT_TERM = 4, 12
 
@@ -67,12 +67,8 @@ def dot_products(
 
 def _lane_totals(combiner: str, vectors: list[Expr]) -> Expr:
     """Lane `n` of the result combines all the lanes of vector `n`."""
-    lanes, bit = len(vectors), 1
+    bit = 1
     while len(vectors) > 1:
-        own = [n + lanes * bool(n & bit) for n in range(lanes)]
-        vectors = [
-            shuffled(*pair, own).apply(combiner, shuffled(*pair, [n ^ bit for n in own]))
-            for pair in zip(vectors[::2], vectors[1::2])
-        ]
-        bit *= 2
+        pairs = (exchanged(*pair, bit) for pair in zip(vectors[::2], vectors[1::2]))
+        vectors, bit = [low.apply(combiner, high) for low, high in pairs], bit * 2
     return vectors[0]

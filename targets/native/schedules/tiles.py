@@ -94,22 +94,11 @@ class _Tiling:
 
     def _staged(self, stack: ExitStack, count: Expr) -> Panels:
         """A right factor that takes work is put in scratch memory once, for the whole block."""
-        b, panels, vectors = self.b, self._panels, self._panels.rights()
-        if extent(self._row).high <= self._height:
+        b, panels = self.b, self._panels
+        if extent(self._row).high <= self._height and not self._found.is_gathered:
             return panels
-        staged = stack.enter_context(b.scratch(vectors[0].dtype, panels.steps * panels.width))
-        start = position_in(panels.depth) * panels.width
-        places = [start + n for n in range(0, panels.width, panels.lanes)]
-
-        def stage() -> None:
-            is_packed_in_pairs = extent(panels.depth[-1]).known == 2
-            loops, trips = unrolled(panels.depth, 2 if is_packed_in_pairs else 1)
-            with b.loops(*loops):
-                for placed in map(substitution, trips):
-                    for vector, place in zip(vectors, places):
-                        b.store(placed(vector), staged, [placed(place)])
-
-        b.branch(self._fill_a_tile(count), stage)
+        staged = stack.enter_context(b.scratch(self._start.dtype, panels.steps * panels.width))
+        b.branch(self._fill_a_tile(count), lambda: panels.stage(b, staged))
         return panels.reading(b.written(staged))
 
     def _totals(

@@ -59,6 +59,23 @@ def across_lanes(combiner: str, vector: Expr) -> Expr:
     return lane_of(vector, 0)
 
 
+def exchanged(first: Expr, second: Expr, bit: int) -> tuple[Expr, Expr]:
+    """One step of a transposition: `first` gives its lanes with that bit for `second`'s without."""
+    lanes = range(count := first.lanes)
+    low = [n - bit + count if n & bit else n for n in lanes]
+    return shuffled(first, second, low), shuffled(first, second, [n + bit for n in low])
+
+
+def transposed(rows: Sequence[Expr]) -> list[Expr]:
+    """Of as many vectors as each has lanes."""
+    rows, bit = list(rows), 1
+    while bit < len(rows):
+        for n in (n for n in range(len(rows)) if not n & bit):
+            rows[n], rows[n + bit] = exchanged(rows[n], rows[n + bit], bit)
+        bit *= 2
+    return rows
+
+
 class Lanes:
     """Each of the loops in `starts` advances by one from lane to lane."""
 
