@@ -61,6 +61,11 @@ def _parser() -> ArgumentParser:
         action="store_true",
         help="print the time of a call, not the outputs. Inputs that are not given are made up",
     )
+    parser.add_argument(
+        "--profile",
+        action="store_true",
+        help="as --time, for each kernel of native code, with its nodes, GFLOP/s and GB/s",
+    )
     running.add_backend_arguments(parser)
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)
@@ -70,8 +75,12 @@ def _parser() -> ArgumentParser:
 
 
 def _run(parser: ArgumentParser, args: Namespace) -> int:
-    if args.time and (args.output or args.find_nan):
-        parser.error("--time goes with neither -o nor --find-nan")
+    if (args.time or args.profile) and (args.output or args.find_nan):
+        parser.error("--time and --profile go with neither -o nor --find-nan")
+    if args.profile:
+        if args.backend not in (INTERPRETER, "native"):
+            parser.error("--profile is for --backend native")
+        args.backend = "native"
     if backend_of(args.input):
         return _run_artifact(parser, args)
     target, options = running.chosen_target(parser, args)
@@ -95,6 +104,11 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     def compiled() -> Executable:
         return target.compile(lower_for(target, module, args.to), options)
 
+    if args.profile:
+        from .run_timing import profile_lines
+
+        _print(profile_lines(lower_for(target, module), function, inputs, options))
+        return cli.DONE
     if args.time:
         from .run_timing import timing_line
 
@@ -106,7 +120,8 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
 
 
 def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
-    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan", "time")
+    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan")
+    need_the_model += ("time", "profile")
     artifact = artifacts.load_as_asked(parser, args, args.input, need_the_model)
     values = artifact.call(read_inputs(args.inputs, artifact.inputs))
     return _give([(port.name, value) for port, value in zip(artifact.outputs, values)], args)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from ..linalg.builder.types import INDEX
 from .concatenations import look_through_concatenations
-from .program.expressions import Expr, is_leaf, parts, rewriting, substitution
+from .program.expressions import Expr, parts, remembered, rewriting, substitution
 from .program.indices import ZERO, stride_along, terms, unknowns
 from .program.steps import (
     Body,
@@ -84,6 +84,7 @@ def _in_order(body: Body) -> Iterator[tuple[Body, Step]]:
             yield from _in_order(region)
 
 
+@remembered
 def _cost(value: Expr) -> int:
     """How many ops an element takes, other than those on indices."""
     costs = (8 if x.op[:4] == "math" else 1 for x in parts(value) if _is_work(x))
@@ -92,6 +93,11 @@ def _cost(value: Expr) -> int:
 
 def _is_work(node: Expr) -> bool:
     return node.op not in _FREE and node.dtype is not INDEX
+
+
+@remembered
+def _has_tensors(node: Expr) -> bool:
+    return node.op != "tensor" and any(x.op == "tensor" for x in node.free)
 
 
 def _has_loops(value: Expr) -> bool:
@@ -104,7 +110,7 @@ def _loads(value: Expr, loops: Sequence[Expr], is_reshape: bool) -> list[tuple[E
     seen = set[tuple[Expr, int]]()
 
     def visit(node: Expr, around: tuple[Expr, ...], depth: int) -> None:
-        if (node, depth) in seen or is_leaf(node):
+        if (node, depth) in seen or not _has_tensors(node):
             return
         seen.add((node, depth))
         if node.op == "load":

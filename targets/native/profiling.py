@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import get_ident
 
-from xdsl.dialects.builtin import ModuleOp, NameLoc, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, NameLoc
 from xdsl.dialects.func import CallOp, FuncOp
 
 from ...dialects.diagnostics import nested_locations
@@ -26,6 +29,8 @@ from .schedules.outlining import Outliner
 
 _HOOK = "xdsl_onnx.profile"
 _START = -1
+_Event = tuple[int, int, int, int, int]
+"""The time and thread, then the kernel's number or `_START`, its operations and its bytes."""
 _HOOK_TYPE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
 
 
@@ -34,39 +39,26 @@ class KernelProfile:
     """Over one call of the model, in which it may run many times."""
 
     nodes: list[str]
-    function: str = ""
+    function: str
     seconds: float = 0
     operations: int = 0
     bytes: int = 0
 
 
-@dataclass
-class _Instrumenter:
-    machine: Machine
-    kernels: list[KernelProfile] = field(default_factory=list[KernelProfile])
-
-    def writer(self, symbols: Symbols) -> _Instrumenter:
+class _Instrumenter(Outliner):
+    def __init__(self, symbols: Symbols, machine: Machine, kernels: list[KernelProfile]) -> None:
+        super().__init__(symbols, machine)
         symbols.added.append(FuncOp.external(_HOOK, [INDEX_TYPE] * 3, []))
-        self._write = Outliner(symbols, self.machine)
-        return self
+        self._kernels = kernels
 
-    def __call__(self, b: Emitter, kernel: Kernel) -> None:
+    def call(self, b: Emitter, kernel: Kernel) -> str:
+        ending = b.values((constant(len(self._kernels)), _operations(kernel), _bytes(kernel)))
+        b.add(CallOp(_HOOK, b.values((constant(_START), ZERO, ZERO)), []))
+        function = super().call(b, kernel)
+        b.add(CallOp(_HOOK, ending, []))
         names = [x.desc.data for x in nested_locations(b.location) if isinstance(x, NameLoc)]
-        ending = b.values((constant(len(self.kernels)), _operations(kernel), _bytes(kernel)))
-        b.emit(
-            "func.call",
-            b.values((constant(_START), ZERO, ZERO)),
-            (),
-            {"callee": SymbolRefAttr(_HOOK)},
-        )
-        self._write(b, kernel)
-        end = b.add(CallOp(_HOOK, ending, []))
-        call = next(
-            op
-            for op in reversed(end.parent.ops if end.parent else ())
-            if isinstance(op, CallOp) and op is not end
-        )
-        self.kernels.append(KernelProfile(names, call.callee.string_value()))
+        self._kernels.append(KernelProfile(list(dict.fromkeys(names)), function))
+        return function
 
 
 def _trips(loops: list[Expr]) -> Expr:
@@ -76,9 +68,9 @@ def _trips(loops: list[Expr]) -> Expr:
 
 
 def _operations(kernel: Kernel) -> Expr:
-    """Those of reductions, and one for each element."""
-    each = constant(1)
-    for node in parts(kernel.value):
+    """Those of reductions, and one for each element. Of two versions, the first counts."""
+    each, value = constant(1), kernel.value
+    for node in parts(value.args[1] if value.op == "if" else value):
         if node.op == "reduce":
             each += _trips(list(node.args[2:])) * (2 if node.args[1].op[:9] == "arith.mul" else 1)
     return each * _trips(list(kernel.loops))
@@ -97,30 +89,31 @@ def profile(
     linalg: ModuleOp, inputs: Inputs, threads: int | None, seed: int = 0, seconds: float = 1.0
 ) -> list[KernelProfile]:
     """Calls the model for about `seconds`, and gives the least time that each kernel took."""
-    machine = Machine.host()
-    instrumenter = _Instrumenter(machine)
-    translated = translate(
-        bufferized(linalg, OPTIMIZATIONS, instrumenter.writer, in_strips=True), machine
-    )
-    events: list[tuple[int, int, int, int]] = []
-    hook = _HOOK_TYPE(lambda *event: events.append((time.perf_counter_ns(), *event)))
+    machine, kernels = Machine.host(), list[KernelProfile]()
+    writer = partial(_Instrumenter, machine=machine, kernels=kernels)
+    translated = translate(bufferized(linalg, OPTIMIZATIONS, writer, in_strips=True), machine)
+    events: list[_Event] = []
+    hook = _HOOK_TYPE(lambda *event: events.append((time.perf_counter_ns(), get_ident(), *event)))
     address = ctypes.cast(hook, ctypes.c_void_p).value or 0
     session = Session(codegen.load(translated, machine, {_HOOK: address}), threads, seed)
-    kernels, end = instrumenter.kernels, 0.0
-    while not end or time.perf_counter() < end:
+    session(inputs)
+    least, end = _summed(events, kernels), time.perf_counter() + seconds
+    while time.perf_counter() < end:
         events.clear()
         session(inputs)
-        end = end or time.perf_counter() + seconds
-        calls = [KernelProfile([]) for _ in kernels]
-        for (started, *_), (ended, number, operations, size) in zip(events[::2], events[1::2]):
-            calls[number].seconds += (ended - started) / 1e9
-            calls[number].operations += operations
-            calls[number].bytes += size
-        for kernel, call in zip(kernels, calls):
-            if not kernel.seconds or call.seconds < kernel.seconds:
-                kernel.seconds, kernel.operations, kernel.bytes = (
-                    call.seconds,
-                    call.operations,
-                    call.bytes,
-                )
-    return [kernel for kernel in kernels if kernel.seconds]
+        least = [
+            min(pair, key=lambda x: x.seconds) for pair in zip(least, _summed(events, kernels))
+        ]
+    return [kernel for kernel in least if kernel.seconds]
+
+
+def _summed(events: Sequence[_Event], kernels: Sequence[KernelProfile]) -> list[KernelProfile]:
+    totals, started = [*map(replace, kernels)], dict[int, int]()
+    for now, thread, number, operations, size in events:
+        if number == _START:
+            started[thread] = now
+        else:
+            totals[number].seconds += (now - started[thread]) / 1e9
+            totals[number].operations += operations
+            totals[number].bytes += size
+    return totals

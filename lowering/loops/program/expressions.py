@@ -20,7 +20,15 @@ An `op` is the name of an `arith`, `math` or `vector` op, or one of these:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    Generator,
+    Hashable,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
@@ -259,12 +267,13 @@ def is_leaf(node: Expr) -> bool:
     return node.op in VARIABLES or node.op == "size"
 
 
-def parts(*roots: Expr) -> Iterator[Expr]:
+@remembered
+def parts(*roots: Expr) -> Collection[Expr]:
     """Each part once, in a fixed order, without looking into variables and sizes."""
-    seen, pending = set[Expr](), list(reversed(roots))
+    seen, pending = dict[Expr, None](), list(reversed(roots))
     while pending:
         if (node := pending.pop()) not in seen:
-            seen.add(node)
-            yield node
-            if not is_leaf(node):
+            seen[node] = None
+            if node.args and not is_leaf(node):
                 pending.extend(reversed(node.args))
+    return seen

@@ -58,7 +58,11 @@ class Outliner:
             self(b, Kernel(copy, [ZERO] * len(kernel.loops), kernel.loops, kernel.value))
             self(b, Kernel(kernel.target, kernel.offsets, kernel.loops, load(copy, kernel.loops)))
             b.emit("memref.dealloc", [b.value(copy)])
-            return
+        else:
+            self.call(b, kernel)
+
+    def call(self, b: Emitter, kernel: Kernel) -> str:
+        """Gives the function's name."""
         nest, given = _Abstraction(kernel).nest()
         if nest not in self._functions:
             self._functions[nest] = self._function(nest, list(given))
@@ -70,6 +74,7 @@ class Outliner:
             for x in parameters
         ]
         b.emit("func.call", operands, (), {"callee": name})
+        return name.string_value()
 
     def _function(self, nest: Nest, parameters: Sequence[Expr]) -> _Function:
         b = KernelBuilder(block := Block(), self._machine)
