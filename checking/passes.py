@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from xdsl.context import Context
@@ -14,7 +16,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.passes import ModulePass
 
 from ..dialects.diagnostics import Diagnostic, Error, source_position
-from ..dialects.functions import Port, inputs_of, is_on_buffers
+from ..dialects.functions import Port, inputs_of, is_linalg, is_on_buffers
 from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
 from ..dialects.verification import verify
 from ..interpreter.values import describe
@@ -28,11 +30,14 @@ from .comparing.matching import Matching
 from .comparing.sides import Limits, Side
 from .comparing.tolerance import Tolerance
 from .graphs import function_pairs, functions_of, is_private, values_in
+from .inputs.making import make_inputs
+from .inputs.sizes import guesses
 from .ports import order_ports_like, signature_fault
 from .reports.wording import obstacle_of, operands_of
 from .results import Result
 
 LIMITS = Limits(max_memory=2 << 30, max_trips=10_000)
+_MOST_GUESSES = 4
 
 
 class PassCheck(NamedTuple):
@@ -43,6 +48,8 @@ class PassCheck(NamedTuple):
     tolerance: Tolerance = Tolerance()
     limits: Limits = LIMITS
     given: Callable[[Sequence[Port]], Mapping[str, Any]] = lambda ports: {}
+    source: ModuleOp | None = None
+    """The module before the first pass. Its ops say which inputs are indices or sizes."""
 
 
 def apply_checked(
@@ -158,7 +165,11 @@ def _check_on_buffers(
 def _judged(
     pass_: ModulePass, old: FuncOp, comparison: Comparison, how: PassCheck
 ) -> Diagnostic | None:
-    result = check(comparison, how.given(inputs_of(old)), how.samples, how.is_hard)
+    given = how.given(inputs_of(old))
+    result = check(comparison, given, how.samples, how.is_hard)
+    others = _inputs_of_source(old, given, how)
+    while result.obstacle and result.obstacle.is_reference and (inputs := next(others, None)):
+        result = check(comparison, inputs, how.samples, how.is_hard)
     if result.verdict == "fault":
         return _blame(pass_, result)
     weak = result.weak_outputs()
@@ -169,6 +180,19 @@ def _judged(
         if len(reasons) == len(weak):
             return _unproved(pass_, old, reasons[0], "little")
     return None
+
+
+def _inputs_of_source(
+    function: FuncOp, given: Mapping[str, Any], how: PassCheck
+) -> Iterator[dict[str, Any]]:
+    if how.source is None or not (is_linalg(function) or is_on_buffers(function)):
+        return
+    ports, seed = inputs_of(function), how.limits.seed
+    for source in (x for x in functions_of(how.source) if x.sym_name == function.sym_name):
+        for guess in islice(guesses(source, inputs_of(source), seed), _MOST_GUESSES):
+            with suppress(Error):
+                made = make_inputs(source, given, guess._replace(keeps_names=True), 0, seed)
+                yield {port.name: x for port, x in zip(ports, made) if not port.stands_for}
 
 
 def _blame(pass_: ModulePass, result: Result) -> Diagnostic:

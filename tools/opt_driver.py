@@ -153,10 +153,11 @@ class Driver:
 
             with self._timed("shape inference"):
                 infer_shapes(module)
+        source = module.clone() if len(passes) > 1 and checks_passes(self.args) else None
         for pass_ in passes:
             self._dump("Before", pass_, module)
             with self._timed(pass_.name), blaming_its_author(pass_):
-                self._apply(pass_, module)
+                self._apply(pass_, module, source)
             self._dump("After", pass_, module)
         if self.args.emit == "mlir" and any(not getattr(each, "plain", True) for each in passes):
             from ..targets.iree.limits import warn_of_float64
@@ -177,13 +178,15 @@ class Driver:
             self.weights_read = attach_weights(module, self.args.weights)
         return module
 
-    def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
+    def _apply(self, pass_: ModulePass, module: ModuleOp, source: ModuleOp | None) -> None:
         require_stage(pass_, module)
         if is_checked := checks_passes(self.args):
             from ..checking.passes import apply_checked
             from .opt_checks import pass_check
 
-            apply_checked(pass_, self.context, module, pass_check(self.args))
+            apply_checked(
+                pass_, self.context, module, pass_check(self.args)._replace(source=source)
+            )
         else:
             pass_.apply(self.context, module)
         if pass_.name not in PASSES or self.args.verify_each or is_checked:

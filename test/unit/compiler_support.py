@@ -29,8 +29,8 @@ def module_of(graph, **weights):
 
 
 def guarded(module, bits=256, **features):
-    """A function that runs `module` with a guard page after each buffer, and again with one before
-    each and on two threads. Both must give the same bits. `features` are `Machine`'s to turn off."""
+    """A function that runs `module` twice, and must get the same bits: with a guard page after each
+    buffer, and on two threads with one before each. `features` are fields of `Machine`."""
     with patch.dict(os.environ, XDSL_ONNX_VECTOR_BITS=str(bits)):
         machine = replace(Machine.host(), **features)
     lowered = xdsl_onnx.lower(module, to="linalg", plain=True)

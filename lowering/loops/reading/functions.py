@@ -163,15 +163,24 @@ class _FunctionReader(BodyReader):
         return result
 
     def require(self, op: Operation, condition: Expr, message: str) -> None:
-        if not condition.known and condition not in self._facts:
+        if not self._holds(condition):
             self._facts[condition] = condition
             value = checked(constant(1, BOOL), condition, Failure(message, op.location))
             self.add(Let(None, value, op.location))
 
     def require_equal(self, op: Operation, first: Expr, second: Expr, message: str) -> None:
         if first is not second:
-            first, second = sorted(map(self.plain, (first, second)))
-            self.require(op, first.compare("eq", second), message)
+            self.require(op, self._equality(first, second), message)
+
+    def _are_equal(self, first: Expr, second: Expr) -> bool:
+        return first is second or self._holds(self._equality(first, second))
+
+    def _holds(self, condition: Expr) -> bool:
+        return bool(condition.known) or condition in self._facts
+
+    def _equality(self, first: Expr, second: Expr) -> Expr:
+        first, second = sorted(map(self.plain, (first, second)))
+        return first.compare("eq", second)
 
     def size(self, op: Operation, index: Expr) -> Expr:
         """`index` as a size. Every size is a product of unknowns that are not negative."""
@@ -189,6 +198,12 @@ class _FunctionReader(BodyReader):
         self._facts[plain] = result = index if is_product else indices.size(plain)
         return result
 
+    def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr:
+        extent = super().agreed(op, sizes)
+        for size in () if self._is_trusted else sizes:
+            self.require_equal(op, extent, size, "the sizes of operands must agree")
+        return extent
+
     def extent(self, trips: Expr) -> Expr:
         return self._facts.get(trips) or super().extent(trips)
 
@@ -204,9 +219,9 @@ class _FunctionReader(BodyReader):
         at = list(indices)
         for axis, (index, size) in enumerate(() if self._is_trusted else zip(at, source.args)):
             loops = [x for x in index.free if x.op == "loop"]
-            if index.op == "loop":
-                self.require_equal(op, index.args[0], size, "the sizes of operands must agree")
-            elif index.low >= 0 and all((around(index, x)[0].known or 0) > 0 for x in loops):
+            if index.op == "loop" and self._are_equal(index.args[0], size):
+                continue
+            if index.low >= 0 and all((around(index, x)[0].known or 0) > 0 for x in loops):
                 last = self.plain(substituted(index, {x: x.args[0] - 1 for x in loops}))
                 fits = last.compare("slt", self.plain(size))
                 for each in sorted(loops):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -110,6 +111,10 @@ class BodyReader:
         """An operand's element, by its indexing map."""
         return load(source, indices)
 
+    def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr:
+        """The extent of a loop that runs along axes of these sizes."""
+        return next((size for size in sizes if size.known is not None), sizes[0])
+
     def extent(self, trips: Expr) -> Expr:
         """Of a loop, which makes no trip if its end is before its start."""
         return trips.max(0)
@@ -121,23 +126,18 @@ class BodyReader:
         """For each output, the loops along its axes and its element there."""
         operands = [*map(self.value, op.operands)]
         maps = [each.data.results for each in op.get_indexing_maps()]
-        extents: dict[int, Expr] = {}
-        for operand, results in zip(operands, maps):
-            for result, size in zip(results, operand.args):
-                if isinstance(result, AffineDimExpr) and (
-                    result.position not in extents or size.known is not None
-                ):
-                    extents[result.position] = size
-        self._loops = loops = [loop(extents[n]) for n in range(len(extents))]
+        self._loops = loops = [*map(loop, self._extents(op, operands, maps))]
         places = [[_affine(result, loops) for result in results] for results in maps]
         elements = [
             self.mapped(op, x, at) if x.op == "tensor" else x for x, at in zip(operands, places)
         ]
-        inputs = len(op.inputs)
-        written = {x for x in places[-1] if x is not ZERO}
-        for output, at in zip(operands[inputs:], places[inputs:]):
-            axes = [x for x, size in zip(at, output.args) if x is not ZERO or size is not ONE]
-            if any(x.op != "loop" for x in axes) or sorted(axes) != sorted(written):
+        inputs, written = len(op.inputs), {x for x in places[-1] if x is not ZERO}
+        for output, results, at in list(zip(operands, maps, places))[inputs:]:
+            is_whole = all(
+                isinstance(result, AffineDimExpr) or (index is ZERO and size is ONE)
+                for result, index, size in zip(results, at, output.args)
+            )
+            if not is_whole or sorted(x for x in at if x is not ZERO) != sorted(written):
                 raise Unsupported("cannot be compiled: each result must be written whole")
         reduced = [x for x in loops if x is not ZERO and x not in written]
         initial = elements[inputs:]
@@ -146,6 +146,16 @@ class BodyReader:
         for depth in reversed(range(len(reduced))):
             values = _folded(reduced[depth], levels[depth + 1], levels[depth], values)
         return [*zip(places[inputs:], values)]
+
+    def _extents(
+        self, op: Operation, operands: Sequence[Expr], maps: Sequence[Sequence[AffineExpr]]
+    ) -> list[Expr]:
+        sizes = defaultdict[int, list[Expr]](list)
+        for operand, results in zip(operands, maps):
+            for result, size in zip(results, operand.args):
+                if isinstance(result, AffineDimExpr):
+                    sizes[result.position].append(size)
+        return [self.agreed(op, sizes[number]) for number in range(len(sizes))]
 
     def block(self, block: Block, arguments: Sequence[Expr]) -> list[Expr]:
         """What a block of scalar ops yields."""
