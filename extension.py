@@ -1,6 +1,6 @@
 """What another package needs to add operators, aten ops and targets, and to replace rules.
 
-See docs/extending.md. What a pass needs is in `rewrite` and `make`.
+See docs/guides/extending.md. What a pass needs is in `rewrite` and `make`.
 """
 
 from .dialects.diagnostics import Unsupported

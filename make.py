@@ -1,4 +1,4 @@
-"""Typed constructors of onnx ops, and a builder of torch ops. See docs/passes.md."""
+"""Typed constructors of onnx ops, and a builder of torch ops. See docs/guides/passes.md."""
 
 from .transforms.aten_rewriting import AtenRewriter as aten
 from .transforms.constructing import like

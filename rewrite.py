@@ -1,4 +1,4 @@
-"""What a pass needs, for either dialect. See docs/passes.md."""
+"""What a pass needs, for either dialect. See docs/guides/passes.md."""
 
 from .dialects.names import onnx_name
 from .transforms.pattern_passes import apply_patterns, rewrite_pass

@@ -1,4 +1,4 @@
-"""Measure each row of docs/performance.md beside its peer: `run.py [ROW...]`."""
+"""Measure each row of docs/reference/performance.md beside its peer: `run.py [ROW...]`."""
 
 import json
 import re

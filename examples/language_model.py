@@ -1,6 +1,6 @@
 """Compile a decoder with a key-value cache, and stream its greedy tokens with their rate.
 
-If onnxruntime is installed, its tokens must be the same. docs/domains.md says how to make a model.
+If onnxruntime is installed, its tokens must be the same. benchmarks/decoder.py makes a model.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Run ONNX's backend suite, and rewrite the list of known failures and docs/operators.md."""
+"""Run ONNX's backend suite, and rewrite the known failures and docs/reference/operators.md."""
 
 import json
 import re
@@ -23,7 +23,7 @@ from xdsl_onnx.lowering.torch.rules.registry import rule_for
 
 ROOT = Path(__file__).parent.parent
 KNOWN_FAILURES = ROOT / "test/unit/onnx_backend_failures.json"
-PAGE = ROOT / "docs/operators.md"
+PAGE = ROOT / "docs/reference/operators.md"
 DIALECTS = ("onnx", "torch")
 IREE_RESULTS = ROOT / "scripts/iree_results.json"
 IREE_SIZES, RIGHT = ("known", "hidden"), "right"
@@ -184,14 +184,16 @@ def page(failed):
         "<!-- Written by scripts/generate_operator_docs.py. Do not edit. -->",
         "",
         f"The results of the node and simple-model tests of onnx {onnx.__version__}, run by ONNX's",
-        "runner through [`xdsl_onnx.backend`](running.md#onnxs-backend-api). *Interpreted* runs",
+        "runner through [`xdsl_onnx.backend`](../guides/running.md#onnxs-backend-api).",
+        "*Interpreted* runs",
         "the onnx dialect, and *lowered* runs the torch dialect that it becomes. Tolerances are",
         f"ONNX's, but at least {LEAST_ATOL:g} absolute, and 2^-8 for float16 outputs.",
         "",
         "A test counts under an operator if it uses no other but Constant. A dash means that",
         "ONNX has no such test, and says nothing either way. Our tests fail if this page is stale.",
         "",
-        f"The last two columns are node tests on [IREE](iree.md) {iree_version}, as `make iree`",
+        f"The last two columns are node tests on [IREE](../guides/iree.md) {iree_version},",
+        "as `make iree`",
         "last recorded them. *Hidden* leaves the first input's sizes to run time.",
         '"2 of 3" means that only 3 of the tests in the row were run there.',
         "",

@@ -1,6 +1,6 @@
 """Run ONNX's operator tests on IREE, with sizes known and hidden, and record each verdict.
 
-`generate_operator_docs.py` shows the record in docs/operators.md. A partial sweep updates its own
+`generate_operator_docs.py` shows the record in the manual. A partial sweep updates its own
 tests only. The exit status is 1 if a value is wrong.
 """
 

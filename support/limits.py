@@ -1,4 +1,4 @@
-"""Bounds that keep bad input from exhausting time or memory. See docs/driver.md."""
+"""Bounds that keep bad input from exhausting time or memory. See docs/reference/driver.md."""
 
 MAX_NESTING = 64
 """Regions, subgraphs, function calls, attributes or types inside one another."""

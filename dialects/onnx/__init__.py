@@ -1,6 +1,6 @@
 """The onnx dialect: one op class per operator, spelled as in onnx-mlir.
 
-docs/onnx-dialect.md lists what is public.
+docs/reference/onnx-dialect.md lists what is public.
 """
 
 from xdsl.dialect_interfaces.constant_materialization import ConstantMaterializationInterface

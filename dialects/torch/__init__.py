@@ -1,4 +1,4 @@
-"""The torch dialect, in torch-mlir's text. docs/torch-dialect.md lists what is public."""
+"""The torch dialect, in torch-mlir's text. docs/reference/torch-dialect.md lists what is public."""
 
 from typing import Any
 

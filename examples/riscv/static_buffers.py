@@ -1,4 +1,4 @@
-"""A plugin for targets that have no heap. See docs/riscv.md."""
+"""A plugin for targets that have no heap. See docs/guides/riscv.md."""
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr, TensorType

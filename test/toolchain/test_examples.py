@@ -1,4 +1,4 @@
-"""The steps of docs/accelerators.md and docs/riscv.md that need a compiler or an emulator."""
+"""The steps of the guides to accelerators and RISC-V that need a compiler or an emulator."""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""The recipes in docs/shipping.md work."""
+"""The recipes in docs/guides/shipping.md work."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from c_support import build
 import xdsl_onnx
 from support import assert_same, iota, parse_model
 
-PAGE = (Path(__file__).parents[2] / "docs/shipping.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/shipping.md").read_text("utf-8")
 
 
 def code_in(language):

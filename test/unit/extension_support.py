@@ -33,8 +33,8 @@ def installed_example(folder):
 
 
 def recipe(word):
-    """The first shell block of docs/accelerators.md that has it."""
-    page = (ROOT / "docs/accelerators.md").read_text("utf-8")
+    """The first shell block of docs/guides/accelerators.md that has it."""
+    page = (ROOT / "docs/guides/accelerators.md").read_text("utf-8")
     return next(x for x in re.findall(r"```sh\n(.*?)```", page, re.DOTALL) if word in x)
 
 

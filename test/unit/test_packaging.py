@@ -53,8 +53,8 @@ def test_the_wheel_is_complete_and_needs_no_heavy_import(installed):
     assert output.strip() == "[[[[3.0, 4.0], [3.0, 4.0]]]]"
 
 
-def test_the_tutorial_runs_from_the_wheel(installed, tmp_path):
-    command = [sys.executable, "-S", ROOT / "test/unit/tutorial.py", ROOT / "docs"]
+def test_the_guide_to_passes_runs_from_the_wheel(installed, tmp_path):
+    command = [sys.executable, "-S", ROOT / "test/unit/pass_guide.py", ROOT / "docs/guides"]
     path = os.pathsep.join(map(str, [tmp_path, *installed]))
     done = subprocess.run(
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True

@@ -1,4 +1,4 @@
-"""The recipes in docs/pytorch.md and docs/iree.md work, and IREE computes the right values."""
+"""The recipes in the guides to PyTorch and IREE work, and IREE computes the right values."""
 
 import os
 import re
@@ -17,7 +17,7 @@ import xdsl_onnx
 from support import assert_same, iota, node_model, parse_model
 from xdsl_onnx.text.weights_file import CODES
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/guides"
 X = iota(1, 3, 8, 8) / 99
 
 

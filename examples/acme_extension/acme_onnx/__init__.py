@@ -1,4 +1,4 @@
-"""An example extension of xdsl-onnx for an accelerator. See docs/accelerators.md and extending.md.
+"""An example extension of xdsl-onnx for an accelerator. See docs/guides/accelerators.md.
 
 The entry point names this module. Importing it registers the rules and kernels. Each pass that it
 holds becomes a flag of xdsl-onnx-opt, and each dialect can be read.

@@ -120,7 +120,7 @@ def _why_no_rule(op: OnnxOp) -> str:
             f"{reason}, which onnxruntime writes for one processor: save the model again with "
             "graph_optimization_level = ORT_ENABLE_EXTENDED or lower"
         )
-    return f"{reason} (docs/extending.md shows how to add one)"
+    return f"{reason} (docs/guides/extending.md shows how to add one)"
 
 
 def apply_rule(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:

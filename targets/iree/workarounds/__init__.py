@@ -1,1 +1,1 @@
-"""What the default text does for the sake of IREE. docs/iree.md lists each with its fault."""
+"""What the default text does for the sake of IREE. docs/guides/iree.md lists the faults."""

@@ -1,4 +1,4 @@
-"""The walk through a mismatch in docs/checking.md shows what the commands really print."""
+"""The walk through a mismatch in docs/guides/checking.md shows what the commands really print."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[3] / "docs/checking.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/guides/checking.md").read_text()
 
 
 def test_the_walk_through(tmp_path):

@@ -118,7 +118,7 @@ def test_other_domains_are_imported_only_when_used(tmp_path):
 
 
 def test_the_manuals_operator():
-    page = (Path(__file__).parents[3] / "docs/adding-an-operator.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/guides/adding-an-operator.md").read_text("utf-8")
     blocks = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
     exec("\n".join(blocks[:3]), {"__name__": "manual"})
     module = parse_module(blocks[3])

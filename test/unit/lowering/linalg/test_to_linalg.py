@@ -131,7 +131,7 @@ def test_weights_of_every_kind_go_to_their_file_and_back(tmp_path):
 
 def test_stock_xdsl_reads_the_manuals_example():
     text = xdsl_onnx.to_text(to_linalg(xdsl_onnx.load(ROOT / "examples/pool.mlir")))
-    assert text in (ROOT / "docs/linalg.md").read_text(encoding="utf-8")
+    assert text in (ROOT / "docs/reference/linalg.md").read_text(encoding="utf-8")
     stock = Path(sys.executable).with_name("xdsl-opt")
     assert "linalg.pooling_nchw_max" in subprocess.check_output([stock], input=text, text=True)
 

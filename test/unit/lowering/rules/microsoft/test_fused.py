@@ -91,7 +91,7 @@ def test_onnxruntimes_normalizations_give_the_type_of_their_scale(name, types):
         (Case("FusedGemm", [X[0], X[0].T], activation="Cube"), "'activation' 'Cube'"),
         (Case("FusedGemm", [X[0], X[0].T], activation="Elu"), "needs alpha"),
         (Case("CDist", [X[0], X[0]], metric="cosine"), "'metric' 'cosine'"),
-        (Case("Rfft", [X]), "docs/extending.md"),
+        (Case("Rfft", [X]), "docs/guides/extending.md"),
         (Case("ReorderInput", [IMAGE], domain="com.microsoft.nchwc"), "ORT_ENABLE_EXTENDED"),
     ],
 )

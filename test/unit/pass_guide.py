@@ -1,4 +1,4 @@
-"""Follow docs/passes.md in the current folder, and run the samples of the pages after it."""
+"""Follow docs/guides/passes.md in the current folder, and run the samples of the pages after it."""
 
 import re
 import shlex
