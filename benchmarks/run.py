@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,7 +23,6 @@ from measuring import (
 from published import NAMES
 
 OPT = tool("xdsl-onnx-opt")
-FIRST_RELEASE = "d3735b6"
 INFERENCE_MODELS = ["ppocr_det", "ppocr6_rec", "minilm"]
 GROWING = [
     ("chain", 10_000, "nodes"),
@@ -170,21 +168,11 @@ def _compiled(names: Sequence[str], to: str) -> Iterator[str]:
 
 
 def check(scratch: Path) -> Iterator[str]:
-    """Beside the first release, whose check was three runs on ordinary inputs."""
-    model, old = published("minilm"), scratch / "xdsl_onnx"
-    archive = scratch / "release.tar"
-    output_of(["git", "-C", Path(__file__).parents[1], "archive", "-o", archive, FIRST_RELEASE])
-    shutil.unpack_archive(archive, old)
-    output_of([sys.executable, "-m", "compileall", "-q", old])
-    program = "import sys; sys.path.insert(0, sys.argv.pop(1));"
-    program += "from xdsl_onnx.tools.check import main; sys.exit(main())"
-    command = [tool("xdsl-onnx-check"), model]
-    released = [sys.executable, "-c", program, scratch, model]
-    hard, ordinary, first = in_turns(9, [command], [[*command, "--ordinary"]], [released])
-    yield f"{hard}; --ordinary {ordinary}; the first release {first}; {hard.cpu / first.cpu:.2f}x"
+    command = [tool("xdsl-onnx-check"), published("minilm")]
+    hard, ordinary = in_turns(3, [command], [[*command, "--ordinary"]])
     # CPU time counts the BLAS threads that spin between small products.
-    elapsed = f"{hard.wall:.2f} s; --ordinary {ordinary.wall:.2f} s"
-    yield f"elapsed: {elapsed}; the first release {first.wall:.2f} s; {hard.wall / first.wall:.2f}x"
+    yield f"{hard}; --ordinary {ordinary}"
+    yield f"elapsed: {hard.wall:.2f} s; --ordinary {ordinary.wall:.2f} s"
 
 
 def simplify(scratch: Path) -> Iterator[str]:
