@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
 from ..dialects.diagnostics import Error
@@ -17,10 +18,18 @@ def require_stage(pass_: ModulePass, module: ModuleOp) -> None:
     if not pass_.name.startswith(_ON_BUFFERS):
         return
     ops = [op for op in module.walk() if op.name.startswith(("linalg.", "memref_stream."))]
-    if any(isinstance(type_, TensorType) for op in ops for type_ in op.operand_types):
+    types = [type_ for op in ops for type_ in op.operand_types]
+    if any(isinstance(type_, TensorType) for type_ in types):
         first = "--linalg-bufferize"
     elif not ops and any(op.name.startswith(("onnx.", "torch.")) for op in module.walk()):
         first = "--onnx-to-linalg=plain=true --linalg-bufferize"
+    elif pass_.name != "convert-linalg-to-loops" and any(map(_has_open_size, types)):
+        # It would take the mark of an open size for a loop's bound.
+        raise Error(f"pass '{pass_.name}' needs fixed sizes: give them with --shape or --dim")
     else:
         return
     raise Error(f"pass '{pass_.name}' takes linalg on memrefs: run {first} first")
+
+
+def _has_open_size(type_: Attribute) -> bool:
+    return isinstance(type_, MemRefType) and min(type_.get_shape(), default=0) < 0

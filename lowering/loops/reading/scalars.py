@@ -62,14 +62,14 @@ def scalar_op(op: Operation, args: Sequence[Expr]) -> Expr:
     return make(op.name, dtype, *args, attr=attr)
 
 
-def _affine(expression: AffineExpr, loops: Sequence[Expr]) -> Expr:
+def affine_index(expression: AffineExpr, loops: Sequence[Expr]) -> Expr:
     if isinstance(expression, AffineDimExpr):
         return loops[expression.position]
     if isinstance(expression, AffineConstantExpr):
         return constant(expression.value)
     if not isinstance(expression, AffineBinaryOpExpr):
         raise Unsupported(f"has {expression} in an indexing map")
-    first, second = _affine(expression.lhs, loops), _affine(expression.rhs, loops)
+    first, second = affine_index(expression.lhs, loops), affine_index(expression.rhs, loops)
     if expression.kind.name == "Mod":
         return first - first.apply("arith.floordivsi", second) * second
     return first.apply(f"arith.{_AFFINE[expression.kind.name]}", second)
@@ -127,7 +127,7 @@ class BodyReader:
         operands = [*map(self.value, op.operands)]
         maps = [each.data.results for each in op.get_indexing_maps()]
         self._loops = loops = [*map(loop, self._extents(op, operands, maps))]
-        places = [[_affine(result, loops) for result in results] for results in maps]
+        places = [[affine_index(result, loops) for result in results] for results in maps]
         elements = [
             self.mapped(op, x, at) if x.op == "tensor" else x for x, at in zip(operands, places)
         ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp, VectorType
 from xdsl.ir import Block, Operation, SSAValue
@@ -11,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ....dialects.diagnostics import Diagnostic, Error, Unsupported
 from ....dialects.dtypes import F16, F32, F64, DType
 from ....lowering.loops.program.expressions import Expr, broadcast, make, variable
-from ....lowering.loops.reading.scalars import element_dtype, scalar_op
+from ....lowering.loops.reading.scalars import affine_index, element_dtype, scalar_op
 from ....lowering.loops.writing.emitter import Emitter
 from ..machine import Machine
 from .functions import Functions, at_least, at_most
@@ -24,16 +25,23 @@ _EXTREMES = {"arith.maximumf": at_least, "arith.minimumf": at_most}
 
 def expand(module: ModuleOp, machine: Machine) -> None:
     expansion = _Expansion(machine)
-    for op in [x for x in module.walk() if expansion.may_change(x)]:
+    pending = [op for op in module.walk() if expansion.may_change(op)][::-1]
+    while pending:
+        op = pending.pop()
         b = Emitter(block := Block())
         b.location = op.location
         try:
-            node = scalar_op(op, [_operand(b, x) for x in op.operands])
-            expanded = expansion.expanded(node)
+            operands = [_operand(b, x) for x in op.operands]
+            if op.name == "affine.apply":  # xDSL's own passes write it.
+                given: Any = op.properties["map"]
+                node, expanded = None, affine_index(given.data.results[0], operands)
+            else:
+                expanded = expansion.expanded(node := scalar_op(op, operands))
         except Unsupported as error:
             raise Error(Diagnostic.at(op, str(error))) from None
         if expanded is not node:
             op.results[0].replace_all_uses_with(b.value(expanded))
+            pending += (x for x in block.ops if x.name in _ROUNDED_DIVISIONS)
             Rewriter.inline_block(block, InsertPoint.before(op))
             Rewriter.erase_op(op)
 
@@ -59,6 +67,7 @@ class _Expansion:
         self._native_half = F16 if machine.has_half_casts else None
         self._functions = Functions(machine.has_fma).by_name()
         self._names = {*self._functions, *_ROUNDED_DIVISIONS, *_EXTREMES, "math.rsqrt"}
+        self._names.add("affine.apply")
 
     def may_change(self, op: Operation) -> bool:
         if op.name in self._names:
