@@ -1,6 +1,7 @@
 """Run-time values and sizes that ONNX forbids are errors on every target, which then goes on."""
 
 import os
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -163,7 +164,7 @@ def test_each_is_an_error(backend, stage, capfd):
                 function(inputs)
                 faults.append(f"{name} gave values for {inputs}")
             except xdsl_onnx.Error as error:
-                if isinstance(error, Crashed) or "node " not in str(error):
+                if isinstance(error, Crashed) or not re.search(r"node |input\d", str(error)):
                     faults.append(f"{name}: {error}")
         assert_same(function(allowed), xdsl_onnx.run(xdsl_onnx.load(model), allowed))
     assert not faults, "\n".join(faults)

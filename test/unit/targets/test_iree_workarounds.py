@@ -291,3 +291,16 @@ def test_swapped_values_and_grouped_filters_of_open_size_compile(stage):
         "grouped": (grouped, [iota(1, 4, 40), iota(6, 2, 3), iota(6)]),
     }
     assert_right_on_iree(cases, lower=lambda module: xdsl_onnx.lower(module, to=stage))
+
+
+def test_a_quantized_residual_block_with_a_stride_compiles():
+    model = parse_model("""g (int8[1,8,56,56] q, float[32,8,1,1] w, float[32,8,3,3] v, float[32] b)
+      => (y) <float scale = {0.5}, int8 zero = {0}> {
+      x = DequantizeLinear(q, scale, zero)
+      skip = Conv<strides = [2, 2]>(x, w, b)
+      main = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, v, b)
+      s = QuantizeLinear(skip, scale, zero)  left = DequantizeLinear(s, scale, zero)
+      m = QuantizeLinear(main, scale, zero)  right = DequantizeLinear(m, scale, zero)
+      y = Add(left, right) }""")
+    q, w, v = (iota(*shape) % 3 - 1 for shape in ([1, 8, 56, 56], [32, 8, 1, 1], [32, 8, 3, 3]))
+    assert_right_on_iree({"block": (model, [q.astype(np.int8), w, v, iota(32)])})

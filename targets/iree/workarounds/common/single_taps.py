@@ -1,7 +1,8 @@
 """Strided windows of one element, as a gather.
 
 IREE takes such a window for an elementwise op, and fuses the op before it in. Other users of that
-op's result then find only the elements that the window read.
+op's result then find only the elements that the window read. Between quantizers, a convolution of
+several channels with such a window does not compile.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ def pool(
 
 def convolution(aten: Aten, x: Tensor, w: Tensor, bias: Tensor | None, *rest: Any) -> Tensor | None:
     strides, padding, dilations, transposed, extra, groups = rest
-    if transposed or None in (x.sizes, w.sizes) or not _skips_elements(w.shape[1:], strides):
+    if transposed or None in (x.sizes, w.sizes) or not _skips_elements(w.shape[2:], strides):
         return None
     axes = w.rank - 2
     strides, padding = ([*n] * axes if len(n) == 1 else n for n in (strides, padding))
