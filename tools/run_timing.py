@@ -79,4 +79,5 @@ def profile_lines(
     for x in sorted(kernels, key=lambda kernel: -kernel.seconds):
         rates = f"{x.operations / x.seconds / 1e9:8.1f} {x.bytes / x.seconds / 1e9:6.1f}"
         nodes = " ".join(name if name.isprintable() else repr(name) for name in x.nodes)
-        yield f"{_duration(x.seconds):>10} {x.seconds / total:6.1%} {rates}  {x.function:<16} {nodes}"
+        share = f"{_duration(x.seconds):>10} {x.seconds / total:6.1%}"
+        yield f"{share} {rates}  {x.function:<16} {nodes}"
