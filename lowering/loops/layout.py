@@ -40,9 +40,11 @@ def _filter_axis(loops: Sequence[Expr], value: Expr) -> int | None:
 
 
 def _contiguous_axis(loops: Sequence[Expr], value: Expr) -> int | None:
-    """The one along which most of the largest operands are contiguous."""
+    """The one along which most of the largest operands are contiguous, or else the factors."""
     votes = Counter[int]()
-    spans = {x: sum(loop in x.free for loop in loops) for x in parts(value) if x.op == "load"}
+    factors = [x for node in parts(value) for x in factors_of(node)]
+    loads = (x for x in parts(*factors or [value]) if x.op == "load")
+    spans = {x: sum(loop in x.free for loop in loops) for x in loads}
     last = [x for x in loops if x is not ZERO][-1:]
     for node in (x for x, n in spans.items() if n == max(spans.values()) and x.free >= {*last}):
         indices = [x for x, size in zip(node.args[1:], node.args[0].args) if size is not ONE]

@@ -186,6 +186,14 @@ def _widened_first(op: str, dtype: DType, attr: None, value: Expr) -> Expr | Non
     return field.cast("sitofp", dtype) if dtype.is_float else field
 
 
+@simplifies("math.erf")
+def _without_division(op: str, dtype: DType, attr: None, x: Expr) -> Expr | None:
+    """As in Gelu. The one more rounding moves the result by less than the function's own error."""
+    if x.op == "arith.divf" and 0.5 < (x.args[1].known or 0) < 2:
+        return (x.args[0] * (1 / x.args[1].known)).apply(op)
+    return None
+
+
 @simplifies("arith.select if")
 def _chosen(op: str, dtype: DType, attr: None, flag: Expr, then: Expr, other: Expr) -> Expr | None:
     if flag.known is None:

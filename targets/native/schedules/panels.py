@@ -30,6 +30,9 @@ from .products import Product
 from .sums import unrolled
 from .vectors import Lanes, can_vectorize, in_twos, shuffled, transposed, vector_starts
 
+_CLOSE = 4
+"""In panel widths. Rows that are further apart crowd a few sets of the cache."""
+
 
 def position_in(loops: Sequence[Expr]) -> Expr:
     return flattened(loops, strides_of([*map(extent, loops)]))
@@ -148,8 +151,16 @@ class Panels:
 
     @property
     def is_ready(self) -> bool:
-        """Whether the right factor takes no more than a load."""
-        return self._group == 2 or all(x.op == "load" for x in self.rights())
+        """Whether the right factor is only loaded, and from rows that lie close together."""
+        if self._group == 2 or not self.depth:
+            return True
+        stride = (
+            stride_along(self._right.args[-1], self.depth[-1]) if self._right.op == "load" else None
+        )
+        is_close = stride is not None and (
+            stride.high <= _CLOSE * self.width or self.steps.high < 32
+        )
+        return is_close and all(x.op == "load" for x in self.rights())
 
     def upcoming(self, tile: Expr, tiles: Expr, step: Expr) -> Expr | None:
         """While a panel is in use, each of the `tiles` fetches its share of the next."""
