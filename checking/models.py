@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.diagnostics import Error, handling_warnings
-from ..dialects.functions import entry_function, inputs_of, is_linalg
+from ..dialects.functions import entry_function, inputs_of, is_linalg, is_on_buffers
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import TensorSpec, is_absent, spec_of
 from ..interpreter.values import prepare_inputs
@@ -25,6 +25,7 @@ from ..targets.protocol import Options, Stage, Target
 from ..transforms.specialize import specialize
 from .checker import check
 from .comparing.alignment import Alignment, Trust
+from .comparing.buffers import native_side
 from .comparing.diagnosis import diagnose
 from .comparing.lockstep import CannotRun, Comparison, Maker
 from .comparing.matching import Matching
@@ -104,7 +105,7 @@ class _Pairing:
         if fault := signature_fault(*self.entries):
             raise Error(f"the lowered text {fault}")
         _take_over_sizes(module, self.entries[1])
-        if not holds_onnx(self.entries[1]):
+        if not holds_onnx(self.entries[1]) and not is_on_buffers(self.entries[1]):
             with suppress(Error):  # Another tool may lower what we cannot.
                 self.ours = self.lower(module, self.origins)
 
@@ -119,6 +120,10 @@ class _Pairing:
         settings, engine = self.settings, self.settings.reference
         if engine and reference is not self.entries[0]:
             engine = engine._replace(run_whole=None)
+        if is_on_buffers(candidate):  # Only native code runs it, so only outputs can be compared.
+            sides = Side(reference, engine), native_side(candidate, settings.limits)
+            alignment = Alignment(reference, sides[1].function, {}, Trust.GUESSED)
+            return Comparison(*sides, alignment, settings.tolerance, settings.limits)
         backend = settings.backend and settings.backend(candidate)
         sides = Side(reference, engine), Side(candidate, backend)
         alignment, maker = self._aligned(reference, candidate)
