@@ -61,6 +61,7 @@ generate: .venv/installed-test
 	$(BIN)/python scripts/generate_onnx_dialect.py
 	$(BIN)/python scripts/generate_onnx_reference.py
 	$(BIN)/python scripts/generate_aten_ops.py
+	$(BIN)/python scripts/generate_interface_reference.py
 	$(BIN)/python scripts/generate_operator_docs.py
 
 $(BIN)/python:

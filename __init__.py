@@ -1,4 +1,4 @@
-"""Import ONNX into xDSL, lower it to the torch dialect, and run either."""
+"""Compile ONNX models to native code with xDSL, and run and check every stage on the way."""
 
 from __future__ import annotations
 

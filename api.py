@@ -46,8 +46,9 @@ def load(
 ) -> ModuleOp:
     """Read an ONNX model, MLIR text or a `.pt2` archive as a verified module.
 
-    `shapes` fixes the shapes of inputs, `dims` named dimensions, and `bindings` turns inputs into
-    constants. `weights` is the safetensors file that goes with text printed under `--weights`.
+    `source` is a path or a `ModelProto`. Three dicts go by name: `shapes` fixes the shapes of
+    inputs, `dims` fixes named dimensions, and `bindings` turns inputs into constants.
+    `weights` is the safetensors file that goes with text printed under `--weights`.
     The model is first cut at the values named in `inputs` and `outputs`. `keep` makes arguments of
     inputs that have default values. An archive can run code, so it is read only if it is `trusted`.
     """
@@ -92,6 +93,7 @@ def to_text(
 ) -> str:
     """The module as MLIR text, without the constants of more than `elide_above` elements.
 
+    The other options are `generic`, `debuginfo` and `onnx_names`, which are off by default.
     With `weights`, the weights are written to that safetensors file, and the text refers to them.
     """
     require_ir(module, "to_text")
@@ -157,6 +159,7 @@ def compile(
 ) -> Executable:
     """Lower `module` as far as `backend` needs, or `to` a stage, and make it ready to be called.
 
+    The backends are "native", "iree", "torch" and "numpy", and the options are those of `run`.
     The result takes inputs in order or by ONNX name, and gives a list. `module` is left as it was.
     """
     from .targets.protocol import Options
@@ -180,7 +183,11 @@ def to_onnx(module: ModuleOp) -> ModelProto:
 def run(
     module: ModuleOp, inputs: Sequence[Any] | Mapping[str, Any], **options: Unpack[_RunOptions]
 ) -> list[Any]:
-    """Evaluate a module of either dialect with NumPy, on inputs in order or by ONNX name."""
+    """The list of outputs of a module at any stage, computed with NumPy.
+
+    `inputs` is a list, or a dict by ONNX name. A sequence is a list, and an empty optional is None.
+    The options are `max_memory`, `max_trips` and `seed`. Native code runs a module on memrefs.
+    """
     from . import interpreter
     from .dialects.functions import is_on_buffers
 

@@ -28,7 +28,7 @@ class Invalid(VerifyException):
 
 
 class Unsupported(DiagnosticException):
-    """The op at hand is valid, but cannot be handled exactly."""
+    """Raise it with a reason to refuse a valid op. The driver adds the file and the node."""
 
 
 class Diagnostic(NamedTuple):

@@ -21,6 +21,7 @@ _KERNELS: dict[type[Operation] | str, registry.Kernel] = {}
 def kernel(*ops: type[Operation] | str) -> Callable[[_K], _K]:
     """Register `function(op, *operands)` for op classes of any dialect.
 
+    It gives an array or a tuple, must not write to its operands, and replaces a built-in kernel.
     A string stands for the calls of the external function of that name.
     """
     for key in ops:

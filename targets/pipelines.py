@@ -132,7 +132,10 @@ class ConvertOnnxToTorch(LoweringPass):
 
 @dataclass(frozen=True)
 class OnnxToTorch(ConvertOnnxToTorch):
-    """The whole lowering: convert-onnx-to-torch, with its options, and then the torch-* passes."""
+    """The whole lowering: convert-onnx-to-torch, with its options, and then the torch-* passes.
+
+    Its fields `legal_ops` and `partial` say which operators stay.
+    """
 
     name = "onnx-to-torch"
 

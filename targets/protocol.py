@@ -23,7 +23,10 @@ Kernels = Callable[[Operation], Callable[..., Any] | None]
 
 
 class Options(NamedTuple):
-    """Each target reads those that apply to it."""
+    """Settings such as `threads`, `device`, `seed`, `max_memory` and `max_trips`.
+
+    Each target reads those that apply to it.
+    """
 
     threads: int | None = None
     """None leaves it to the target."""
@@ -65,6 +68,8 @@ class Executable(ABC):
 
 
 class Target(ABC):
+    """A backend: the `stages` that it takes, and `compile(module, options)`."""
+
     title: str
     """Its name in a sentence."""
     stages: tuple[Stage | None, ...]

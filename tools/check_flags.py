@@ -26,7 +26,12 @@ def add_arguments(parser: ArgumentParser, prefix: str = "") -> None:
         purpose = f"{kind} tolerance (default: what rounding explains)"
         add(f"--{prefix}{flag}", type=_tolerance, metavar="X", help=purpose)
     if prefix:
-        add(f"--{prefix}seed", type=_whole, metavar="N", help="of made-up inputs (default: 0)")
+        add(
+            f"--{prefix}seed",
+            type=_whole,
+            metavar="N",
+            help="the seed of made-up inputs (default: 0)",
+        )
         add(
             f"--{prefix}input",
             action="append",

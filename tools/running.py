@@ -29,7 +29,7 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
 
 def add_threads_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--threads", type=_threads, metavar="N", help="how many the backend may use"
+        "--threads", type=_threads, metavar="N", help="how many threads the backend may use"
     )
 
 
@@ -85,7 +85,11 @@ def add_limit_arguments(parser: ArgumentParser) -> None:
         help=f"the most trips of all the interpreter's loops together (default: {MAX_TRIPS})",
     )
     parser.add_argument(
-        "--seed", type=_count, default=0, metavar="N", help="of random numbers (default: 0)"
+        "--seed",
+        type=_count,
+        default=0,
+        metavar="N",
+        help="the seed of random numbers (default: 0)",
     )
 
 

@@ -102,7 +102,7 @@ def _pass_on_names(op: Operation, values: Sequence[SSAValue | None]) -> None:
 def apply_patterns(module: ModuleOp, *patterns: RewritePattern | _Function) -> bool:
     """Apply xDSL patterns, or functions as `rewrite_pass` takes them, until none changes the IR.
 
-    Says whether any did.
+    It says whether any did. A pattern that never settles is an error.
     """
     adopted = [op for op in module.walk() if isinstance(op, FuncOp) and has_torch_form(op)]
     adopt_torch_form(module)
@@ -130,7 +130,7 @@ def rewrite_pass(name: str) -> Callable[[_Function], type[ModulePass]]:
     """Make a pass of `function(op)`, which is called on each op of its parameter's type.
 
     It returns what `replace` takes, or None to leave the op, or the op itself if it changed that
-    in place. Its docstring is the pass's.
+    in place. The parameter's type may be a union. Its docstring is the pass's.
     """
 
     def decorate(function: _Function) -> type[ModulePass]:

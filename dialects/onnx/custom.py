@@ -33,6 +33,7 @@ class _NameAttribute:
 class Custom(OnnxOp):
     """An operator named by `domain_name` and `function_name`.
 
+    It has `domain`, `op_type`, `opset`, and `attribute(name, default)` for a Python value.
     One that has a schema has a subclass, `class Gelu(Custom, domain="com.microsoft")`, and
     `Custom(...)` with its names makes that.
     """

@@ -18,7 +18,10 @@ _OF_EXTENSIONS: dict[str, Callable[..., Any]] = {}
 
 
 def aten_kernel(key: str) -> Callable[[_F], _F]:
-    """Register an extension's `kernel(*operands)` for an op such as `add.Tensor`."""
+    """Register an extension's `kernel(*operands)` for an op such as `add.Tensor`.
+
+    Element types arrive as PyTorch's codes.
+    """
 
     def decorate(function: _F) -> _F:
         name = key.removeprefix("torch.").removeprefix("aten.").removeprefix("aten::")

@@ -1,4 +1,4 @@
-"""The recipes in docs/guides/shipping.md work."""
+"""The recipes in docs/guides/shipping.md work, and so does the tutorial's last step."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from c_support import build
+from test_tutorial import SECTIONS, follow
 
 import xdsl_onnx
 from support import assert_same, iota, parse_model
@@ -35,6 +36,10 @@ def test_the_commands(expected):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["bash", "-ec", code_in("sh")], check=True, env=os.environ | {"PATH": path})
     assert_same(np.load("y.npy"), expected)
+
+
+def test_the_tutorial(tmp_path):
+    follow([SECTIONS[0], SECTIONS[-1]], tmp_path)
 
 
 def test_the_c_program(expected):

@@ -63,10 +63,13 @@ def test_the_guide_to_passes_runs_from_the_wheel(installed, tmp_path):
     assert done.stdout.startswith(str(installed[0]))
 
 
-def test_the_constructors_and_the_reference_are_as_generated():
-    generator = runpy.run_path(str(ROOT / "scripts/generate_onnx_reference.py"))
+@pytest.mark.parametrize(
+    "script", ["generate_onnx_reference.py", "generate_interface_reference.py"]
+)
+def test_the_constructors_and_the_reference_are_as_generated(script):
+    generator = runpy.run_path(str(ROOT / "scripts" / script))
     for name, text in generator["generate"]().items():
-        assert (ROOT / name).read_text(encoding="utf-8") == text
+        assert (ROOT / name).read_text(encoding="utf-8") == text, f"run scripts/{script}"
 
 
 def test_the_onnx_dialect_is_as_generated():

@@ -44,7 +44,11 @@ Decomposition = Callable[..., Tensor | Sequence[Tensor] | None]
 
 
 class Aten(Emitter, AtenMethods):
-    """Builds torch ops at the end of a block. `call` takes any op by its key."""
+    """Builds torch ops at the end of a block, with PyTorch's names and parameters.
+
+    Examples are `aten.softmax(x, -1)`, `aten.constant(values, dtype)` and, for any op by its key,
+    `aten.call(key, *operands)`. It infers result types, shares constants and folds.
+    """
 
     lower_region: Callable[[Region, Sequence[Value | None]], list[Value]]
     """Lowers a subgraph in place, given its inputs. The conversion pass sets it."""

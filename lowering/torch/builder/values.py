@@ -43,8 +43,14 @@ class Builder(Protocol):
 
 
 class Tensor(Typed):
-    """A tensor that an op computes (`ssa`), a constant (`literal`), or small integers known one
-    by one as sizes (`items`). The last two become ops only if an op needs them."""
+    """A value being built, with `dtype`, `rank`, `shape`, `size(axis)` and arithmetic operators.
+
+    `constant` is its array, if that is known and small. A size is an `int` if it is known, and
+    otherwise a symbol that takes the same arithmetic.
+    """
+
+    # An op computes it (`ssa`), or it is a constant (`literal`), or small integers known one by one
+    # as sizes (`items`). The last two become ops only if an op needs them.
 
     __slots__ = ("aten", "items", "literal", "location", "ratio", "some_items", "ssa")
 

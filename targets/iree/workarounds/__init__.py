@@ -1,1 +1,1 @@
-"""What the default text does for the sake of IREE. docs/guides/iree.md lists the faults."""
+"""What the default text does for the sake of IREE. docs/design/iree.md lists the faults."""

@@ -1,6 +1,6 @@
 """Decompositions of the aten ops that IREE gets wrong or cannot compile by way of torch-mlir.
 
-Each means the same on PyTorch. docs/guides/iree.md lists them with the fault that each avoids.
+Each means the same on PyTorch. docs/design/iree.md gives an overview.
 """
 
 from importlib import import_module
