@@ -18,7 +18,7 @@ import xdsl_onnx
 from xdsl_onnx.loading import read_model
 
 OPSETS = (13, 18, 21, 23)
-_MOST_ELEMENTS, _MOST_WIDE_ELEMENTS, _LARGEST_VALUE = 4000, 60_000, 1e4
+_MOST_ELEMENTS, _MOST_WIDE_ELEMENTS, _LARGEST_VALUE = 4000, 150_000, 1e4
 _AWKWARD_LENGTHS = (4, 5, 8, 9, 15, 16, 17, 24, 31, 33, 49, 64, 67, 130)
 
 
@@ -115,6 +115,7 @@ class Graph:
         operands: Sequence[Value | None],
         count: int,
         captured: Sequence[Value] = (),
+        may_be_large: bool = False,
         **attributes: Any,
     ) -> list[Value]:
         outputs = [self.name("v") for _ in range(count)]
@@ -128,7 +129,8 @@ class Graph:
             raise Rejected from None
         most = _MOST_WIDE_ELEMENTS if self.is_wide else _MOST_ELEMENTS
         for array in arrays:
-            if array.size > most or not (np.abs(array.astype(float)) < _LARGEST_VALUE).all():
+            is_tame = may_be_large or (np.abs(array.astype(float)) < _LARGEST_VALUE).all()
+            if array.size > most or not is_tame:
                 raise Rejected
         self.nodes.append(node)
         return [Value(*each) for each in zip(outputs, arrays)]

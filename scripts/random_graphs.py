@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from growing_graph import Graph, Rejected, Value
+from layer_recipes import LAYERS
 from onnx import ModelProto, TensorProto, helper
 
 Recipe = Callable[[Graph, Value], Value | list[Value]]
@@ -274,5 +275,5 @@ def random_graph(seed: int, is_wide: bool = False) -> tuple[ModelProto, dict[str
     graph.pool.append(graph.input(first, choose.choice((0, 0.5, 1))))
     count = choose.randint(4, 14)
     while len(graph.nodes) < count:
-        graph.grow(choose.choice(RECIPES))
+        graph.grow(choose.choice(RECIPES + LAYERS if is_wide else RECIPES))
     return graph.finish()

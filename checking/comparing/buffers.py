@@ -6,12 +6,12 @@ from typing import Any
 
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Region
+from xdsl.ir import Block, Operation, Region
 
 from ...dialects.functions import inputs_of, outputs_of
 from ...targets.protocol import Options
 from ...targets.registry import target_named
-from .sides import Engine, Limits, Side
+from .sides import Engine, Kernel, Limits, Side
 from .target_engine import with_entry
 
 
@@ -25,12 +25,13 @@ def native_side(function: FuncOp, limits: Limits) -> Side:
         new.name_hint = old.name_hint
     body = UnrealizedConversionCastOp.get(block.args, outputs)
     block.add_ops([body, ReturnOp(*body.results)])
-    ports = {"arg_attrs": function.arg_attrs, "res_attrs": function.res_attrs}
-    stand_in = FuncOp(function.sym_name.data, (inputs, outputs), Region(block), **ports)
+    stand_in = FuncOp(function.sym_name.data, (inputs, outputs), Region(block))
+    stand_in.arg_attrs, stand_in.res_attrs = function.arg_attrs, function.res_attrs
     stand_in.attributes = dict(function.attributes)
 
     def kernel(*arguments: Any) -> Any:
         results = compiled.run(list(arguments))
         return results[0] if len(results) == 1 else tuple(results)
 
-    return Side(stand_in, Engine(target.title, lambda op: kernel, None))
+    kernels: dict[Operation, Kernel] = {body: kernel}
+    return Side(stand_in, Engine(target.title, kernels.get, None))

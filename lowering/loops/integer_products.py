@@ -16,8 +16,12 @@ from .program.indices import ONE, product, stride_along
 from .program.steps import Assemble, Body, Compute, Let, operands_of
 from .program.values import factors_of, is_constant_data, reduction
 
-_WIDENING = {"arith.sitofp": "extsi", "arith.extsi": "extsi"}
-_WIDENING |= {"arith.uitofp": "extui", "arith.extui": "extui"}
+_WIDENING = {
+    "arith.sitofp": "extsi",
+    "arith.extsi": "extsi",
+    "arith.uitofp": "extui",
+    "arith.extui": "extui",
+}
 _LARGEST_CODE = 1 << 10
 
 

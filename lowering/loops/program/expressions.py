@@ -262,8 +262,8 @@ def rewriting(rule: Callable[[Expr], Expr | None]) -> Callable[[Expr], Expr]:
 
 
 def is_leaf(node: Expr) -> bool:
-    if node.op == "loop":  # Its extent may be read from a tensor.
-        return all(x.op != "tensor" for x in node.free)
+    if node.op == "loop":  # Its extent may be read from a tensor, or depend on another loop.
+        return all(x.op == "variable" or x is node for x in node.free)
     return node.op in VARIABLES or node.op == "size"
 
 

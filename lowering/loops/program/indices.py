@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
@@ -164,7 +165,10 @@ def _is_natural(index: Expr, steps: int) -> bool:
 @simplifies("polynomial")
 def _evaluated(op: str, dtype: DType, attr: Any, *args: Expr) -> Expr:
     value, values = attr[0], dict(zip(attr[1], map(polynomial, args)))
-    total = Polynomial({})
+    total, lengths = Polynomial({}), {x: len(each.terms) for x, each in values.items()}
+    if any(math.prod(map(lengths.__getitem__, x)) > _MOST_TERMS for x in value.terms):
+        given = dict(zip(attr[1], args))  # Multiplied out, products of sums would grow too long.
+        return sum((product(given[x] for x in key) * n for key, n in value.terms.items()), ZERO)
     for monomial, coefficient in value.terms.items():
         total += reduce(operator.mul, map(values.__getitem__, monomial), Polynomial.of(coefficient))
     return of_polynomial(total)

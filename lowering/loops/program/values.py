@@ -158,13 +158,14 @@ def _known_element(op: str, dtype: DType, attr: None, source: Expr, *at: Expr) -
         return None
     array = source.attr.array
     if any(x.known is None for x in at):
-        return _progression(array.ravel().tolist(), at, dtype) if array.size <= _FEW else None
+        is_list = array.size <= _FEW and array.size in array.shape
+        return _progression(array.ravel().tolist(), at, dtype) if is_list else None
     if not all(0 <= x.known < size for x, size in zip(at, array.shape)):
         return None
     return constant(array[tuple(x.known for x in at)].item(), dtype)
 
 
-def _progression(values: list[Any], at: Sequence[Expr], dtype: DType) -> Expr | None:
+def _progression(values: list[int], at: Sequence[Expr], dtype: DType) -> Expr | None:
     """Such as the shifts that unpack a byte. Once its loop is unrolled, each is a constant."""
     varying = [x for x in at if x is not ZERO]
     if dtype.kind != "int" or len(varying) != 1 or len(values) < 2:
@@ -173,7 +174,7 @@ def _progression(values: list[Any], at: Sequence[Expr], dtype: DType) -> Expr | 
     if max(map(abs, values)) > 64 or values != [first + step * n for n in range(len(values))]:
         return None
     number = (varying[0] * step + first).cast("index_cast", I64)
-    return number if dtype is I64 else number.cast("trunci", dtype)
+    return with_checks_of(number if dtype is I64 else number.cast("trunci", dtype), at)
 
 
 @simplifies("arith.uitofp arith.extui")

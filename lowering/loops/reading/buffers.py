@@ -7,6 +7,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr, UnitAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.memref import GetGlobalOp
 from xdsl.ir import Operation, SSAValue
 
 from ....dialects.diagnostics import Unsupported
@@ -67,8 +68,8 @@ class KernelReader(BodyReader):
         name = owner.name if isinstance(owner, Operation) else ""
         if name == "arith.constant":
             return scalar_op(owner, ())
-        if name == "memref.get_global":
-            stored = self._globals[owner.properties["name"].string_value()]
+        if isinstance(owner, GetGlobalOp):
+            stored = self._globals[owner.name_.string_value()]
             value = stored.properties["initial_value"]
             if "constant" in stored.properties and not isinstance(value, UnitAttr):
                 return stored_literal(value, dtype, stored.location)

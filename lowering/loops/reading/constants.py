@@ -37,9 +37,10 @@ class Constants:
         self._arrays: dict[SSAValue, NDArray[Any]] = {}
 
     def folded(self, op: Operation, values: Mapping[SSAValue, Expr]) -> Expr | None:
-        if len(op.results) != 1 or not isinstance(type_ := op.results[0].type, TensorType):
+        if len(op.results) != 1 or type(op.results[0].type) is not TensorType:
             return None
-        if (dtype := element_dtype(op.results[0].type)) is INDEX:
+        type_: Any = op.result_types[0]
+        if (dtype := element_dtype(type_)) is INDEX:
             return None
         if op.name == "arith.constant":
             self._arrays[op.results[0]] = as_tensor_attr(op.properties["value"]).elements.to_array()
@@ -72,7 +73,7 @@ class Constants:
             return None
         try:
             with np.errstate(all="ignore"):
-                result = function_for(op)(*operands)
+                result: Any = function_for(op)(*operands)
         except (Invalid, Unsupported):  # It is an error only if it is reached.
             return None
-        return np.asarray(result[0] if isinstance(result, tuple) else result)
+        return np.asarray(result[0] if type(result) is tuple else result)

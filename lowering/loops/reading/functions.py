@@ -51,12 +51,13 @@ def read_function(function: FuncOp) -> Body:
 
 
 def _unknown(type_: Attribute) -> Expr:
+    dtype = element_dtype(type_)
     if isinstance(type_, UnrankedTensorType):
-        return unranked(element_dtype(type_))
+        return unranked(dtype)
     if not isinstance(type_, TensorType):
-        return variable(element_dtype(type_))
+        return variable(dtype)
     sizes = [variable(INDEX, 0, MAX_SIZE) if n < 0 else constant(n) for n in type_.get_shape()]
-    return tensor(element_dtype(type_), sizes)  # pyright: ignore[reportUnknownArgumentType]
+    return tensor(dtype, sizes)
 
 
 class _FunctionReader(BodyReader):
@@ -120,7 +121,7 @@ class _FunctionReader(BodyReader):
         ):
             raise Unsupported("cannot be compiled: it takes a tensor without a rank")
         if op.name == "tensor.dim" and args[1].known is not None:
-            return [self.plain(args[0].args[args[1].known])]
+            return [self.plain(args[0].args[int(args[1].known)])]
         if op.name == "tensor.extract":
             return [self.now(op, self.extracted(op, args[0], args[1:]))]
         if op.name in TENSOR_OPS and not isinstance(op.results[0].type, UnrankedTensorType):
@@ -247,5 +248,5 @@ def _size_of_argument(value: SSAValue, shapes: dict[BlockArgument, list[Expr]]) 
         return scalar_op(owner, ())
     if owner.name == "tensor.dim" and isinstance(source := owner.operands[0], BlockArgument):
         axis = _size_of_argument(owner.operands[1], {})
-        return shapes[source][axis.known] if axis and source in shapes else None
+        return shapes[source][int(axis.known)] if axis and source in shapes else None
     return None

@@ -53,13 +53,16 @@ def scalar_op(op: Operation, args: Sequence[Expr]) -> Expr:
     """What an op of `arith` or `math` computes from `args`."""
     if len(op.results) != 1:
         raise Unsupported("cannot be compiled")
-    dtype, attr = element_dtype(op.results[0].type), None
+    dtype = element_dtype(op.results[0].type)
     if op.name == "arith.constant":
         return constant(to_python(op.properties["value"]), dtype)
-    if op.name.startswith("arith.cmp"):
-        known = CMPF_COMPARISON_OPERATIONS if op.name[-1] == "f" else CMPI_COMPARISON_OPERATIONS
-        attr = known[to_python(op.properties["predicate"])]
+    attr = predicate_of(op) if op.name.startswith("arith.cmp") else None
     return make(op.name, dtype, *args, attr=attr)
+
+
+def predicate_of(op: Operation) -> str:
+    known = CMPF_COMPARISON_OPERATIONS if op.name == "arith.cmpf" else CMPI_COMPARISON_OPERATIONS
+    return known[int(to_python(op.properties["predicate"]))]
 
 
 def affine_index(expression: AffineExpr, loops: Sequence[Expr]) -> Expr:

@@ -188,7 +188,7 @@ class Emitter:
             )
         if op == "result":
             first, depth = self._place(node.args[0])
-            return self._folds[first][node.attr], depth
+            return self._folds[first][int(node.attr)], depth
         if op in ("fold", "if", "check", "prefetch"):
             depth = max(self._depth(node), guard)
             inner, self._scopes = self._scopes, self._scopes[: depth + 1]

@@ -94,14 +94,11 @@ def _inputs(value: Expr, loops: Sequence[Expr]) -> list[Expr]:
 
 
 def _affine(index: Expr, loops: Sequence[Expr]) -> AffineExpr:
-    parts = [
-        (
-            AffineDimExpr(loops.index(factors[0])) * n
-            if n > 1
-            else AffineDimExpr(loops.index(*factors))
-        )
-        if factors
-        else AffineConstantExpr(n)
-        for factors, n in sorted(terms(index).items(), key=lambda term: not term[0])
-    ]
+    parts: list[AffineExpr] = []
+    for factors, n in sorted(terms(index).items(), key=lambda term: not term[0]):
+        if not factors:
+            parts.append(AffineConstantExpr(n))
+        else:
+            loop = AffineDimExpr(loops.index(factors[0]))
+            parts.append(loop * n if n > 1 else loop)
     return sum(parts[1:], parts[0]) if parts else AffineConstantExpr(0)

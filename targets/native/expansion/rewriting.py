@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp, VectorType
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -15,6 +15,7 @@ from ....lowering.loops.program.expressions import Expr, broadcast, make, variab
 from ....lowering.loops.reading.scalars import affine_index, element_dtype, scalar_op
 from ....lowering.loops.writing.emitter import Emitter
 from ..machine import Machine
+from ..translation.code import lanes_of
 from .functions import Functions, at_least, at_most
 from .small_floats import is_small_float, narrowed, widened
 
@@ -47,8 +48,7 @@ def expand(module: ModuleOp, machine: Machine) -> None:
 
 
 def _operand(b: Emitter, value: SSAValue) -> Expr:
-    lanes = value.type.get_shape()[0] if isinstance(value.type, VectorType) else 0
-    source = value.owner
+    lanes, source = lanes_of(value.type), value.owner
     if isinstance(source, Operation) and source.name == "vector.broadcast":
         source = source.operands[0].owner
     if isinstance(source, Operation) and source.name == "arith.constant":

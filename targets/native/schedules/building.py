@@ -54,7 +54,8 @@ class Packing:
 
     def applied(self, array: NDArray[Any]) -> NDArray[Any]:
         shape = [extent(x).known for x in self.loops]
-        grid = dict(zip(self.loops, np.ix_(*(np.arange(n) for n in shape))))
+        ranges: list[NDArray[np.int64]] = [np.arange(int(n)) for n in shape]
+        grid = dict(zip(self.loops, np.ix_(*ranges)))
 
         def evaluated(node: Expr) -> Any:
             if node.op == "loop":

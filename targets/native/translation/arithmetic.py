@@ -4,33 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS, CMPI_COMPARISON_OPERATIONS
 from xdsl.ir import Operation
 
 from ....dialects.attributes import to_python
 from ....dialects.diagnostics import Unsupported
 from ....dialects.dtypes import F16, F32
-from ....lowering.loops.reading.scalars import element_dtype
+from ....lowering.loops.reading.scalars import element_dtype, predicate_of
 from .code import Function, Value, lanes_of, number, scalar_type, splat, type_of, with_lanes
 
 
-def _table(dialect: str, pairs: str) -> dict[str, str]:
-    """Of `ours:theirs`, or of one name for both."""
-    return {f"{dialect}.{x.split(':')[0]}": x.split(":")[-1] for x in pairs.split()}
+def _table(**dialects: str) -> dict[str, str]:
+    """From words that are `ours:theirs`, or one name for both."""
+    words = (
+        (dialect, word.split(":")) for dialect in dialects for word in dialects[dialect].split()
+    )
+    return {f"{dialect}.{names[0]}": names[-1] for dialect, names in words}
 
 
-_BINARY = _table("arith", "addi:add subi:sub muli:mul andi:and ori:or xori:xor")
-_BINARY |= _table("arith", "addf:fadd subf:fsub mulf:fmul divf:fdiv remf:frem")
-_SHIFTS = _table("arith", "shli:shl shrui:lshr shrsi:ashr")
-_DIVISIONS = _table("arith", "divui:udiv remui:urem divsi:sdiv remsi:srem")
-_CASTS = _table("arith", "extsi:sext extui:zext trunci:trunc extf:fpext truncf:fptrunc bitcast")
-_CASTS |= _table("arith", "sitofp uitofp fptosi fptoui") | _table("vector", "bitcast")
-_INTRINSICS = _table("arith", "maxsi:smax minsi:smin maxui:umax minui:umin")
-_INTRINSICS |= _table("arith", "maxnumf:maxnum minnumf:minnum") | _table("vector", "fma")
-_INTRINSICS |= _table("math", "absf:fabs sqrt floor ceil trunc round roundeven copysign fma ctpop")
-_WITH_FLAG = _table("math", "absi:abs ctlz cttz")
-_LIBM = _table("math", "exp exp2 expm1 log log2 log10 log1p powf:pow cbrt erf sin cos tan atan2")
-_LIBM |= _table("math", "asin acos atan sinh cosh tanh asinh acosh atanh")
+_BINARY = _table(
+    arith="addi:add subi:sub muli:mul andi:and ori:or xori:xor "
+    "addf:fadd subf:fsub mulf:fmul divf:fdiv remf:frem"
+)
+_SHIFTS = _table(arith="shli:shl shrui:lshr shrsi:ashr")
+_DIVISIONS = _table(arith="divui:udiv remui:urem divsi:sdiv remsi:srem")
+_CASTS = _table(
+    arith="extsi:sext extui:zext trunci:trunc extf:fpext truncf:fptrunc "
+    "bitcast sitofp uitofp fptosi fptoui",
+    vector="bitcast",
+)
+_INTRINSICS = _table(
+    arith="maxsi:smax minsi:smin maxui:umax minui:umin maxnumf:maxnum minnumf:minnum",
+    math="absf:fabs sqrt floor ceil trunc round roundeven copysign fma ctpop",
+    vector="fma",
+)
+_WITH_FLAG = _table(math="absi:abs ctlz cttz")
+_LIBM = _table(
+    math="exp exp2 expm1 log log2 log10 log1p powf:pow cbrt erf "
+    "sin cos tan atan2 asin acos atan sinh cosh tanh asinh acosh atanh"
+)
 
 
 def translate_arithmetic(f: Function, op: Operation, args: Sequence[Value]) -> Value:
@@ -92,9 +103,8 @@ def _division(f: Function, op: Operation, instruction: str, x: Value, y: Value) 
         return _frozen(f, f.let(x.type, f"{instruction} {x}, {safe.name}"))
     negates = f.let(flags, f"icmp eq {y}, {splat(x.type, -1).name}")
     safe = f.let(x.type, f"select {negates}, {one}, {safe}")
-    x = f.let(
-        x.type, f"select {negates}, {f.let(x.type, f'sub {splat(x.type, 0)}, {x.name}')}, {x}"
-    )
+    negated = f.let(x.type, f"sub {splat(x.type, 0)}, {x.name}")
+    x = f.let(x.type, f"select {negates}, {negated}, {x}")
     return f.let(x.type, f"{instruction} {x}, {safe.name}")
 
 
@@ -115,16 +125,21 @@ def _constant(f: Function, op: Operation, type_: str) -> Value:
 
 
 def _comparison(f: Function, op: Operation, type_: str, x: Value, y: Value) -> Value:
-    is_float = op.name == "arith.cmpf"
-    known = CMPF_COMPARISON_OPERATIONS if is_float else CMPI_COMPARISON_OPERATIONS
-    predicate = known[to_python(op.properties["predicate"])]
-    return f.let(type_, f"{'fcmp' if is_float else 'icmp'} {predicate} {x}, {y.name}")
+    instruction = "fcmp" if op.name == "arith.cmpf" else "icmp"
+    return f.let(type_, f"{instruction} {predicate_of(op)} {x}, {y.name}")
+
+
+def _negation(f: Function, op: Operation, type_: str, x: Value) -> Value:
+    return f.let(type_, f"fneg {x}")
+
+
+def _selection(f: Function, op: Operation, type_: str, flag: Value, x: Value, y: Value) -> Value:
+    return f.let(type_, f"select {flag}, {x}, {y}")
 
 
 def _index_cast(f: Function, op: Operation, type_: str, x: Value) -> Value:
-    return _cast(
-        f, op, type_, "sext" if element_dtype(op.results[0].type).bits == 64 else "trunc", x
-    )
+    instruction = "sext" if element_dtype(op.results[0].type).bits == 64 else "trunc"
+    return _cast(f, op, type_, instruction, x)
 
 
 def _broadcast(f: Function, op: Operation, type_: str, x: Value) -> Value:
@@ -158,8 +173,8 @@ _SPECIAL: dict[str, Callable[..., Value]] = {
     "arith.cmpf": _comparison,
     "arith.cmpi": _comparison,
     "arith.index_cast": _index_cast,
-    "arith.negf": lambda f, op, type_, x: f.let(type_, f"fneg {x}"),
-    "arith.select": lambda f, op, type_, *args: f.let(type_, f"select {', '.join(map(str, args))}"),
+    "arith.negf": _negation,
+    "arith.select": _selection,
     "vector.broadcast": _broadcast,
     "vector.extract": _extract,
     "vector.from_elements": _from_elements,

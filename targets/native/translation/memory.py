@@ -193,6 +193,10 @@ def _cast(f: Function, op: Operation, buffer: Buffer) -> Buffer:
     return replace(buffer, sizes=sizes)
 
 
+def _unchanged(f: Function, op: Operation, buffer: Buffer) -> Buffer:
+    return buffer
+
+
 def _slice(op: Operation, dynamic: Iterable[Value]) -> list[list[Value]]:
     dynamic, names = iter(dynamic), ("static_offsets", "static_sizes", "static_strides")
     return [_mixed(to_python(op.properties[name]), dynamic) for name in names]
@@ -217,7 +221,7 @@ def _subview(f: Function, op: Operation, buffer: Buffer, *dynamic: Value) -> Buf
 
 
 MEMORY_OPS: dict[str, Callable[..., Buffer | Value | None]] = {
-    "builtin.unrealized_conversion_cast": lambda f, op, buffer: buffer,
+    "builtin.unrealized_conversion_cast": _unchanged,
     "memref.alloc": _alloc,
     "memref.alloca": _alloca,
     "memref.cast": _cast,

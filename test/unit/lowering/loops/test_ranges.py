@@ -11,6 +11,8 @@ import xdsl_onnx
 from xdsl_onnx.dialects.dtypes import BOOL
 from xdsl_onnx.lowering.linalg.builder.types import INDEX
 from xdsl_onnx.lowering.loops.program.expressions import constant, loop, substituted, variable
+from xdsl_onnx.lowering.loops.program.indices import product
+from xdsl_onnx.lowering.loops.program.indices import terms as terms_of
 from xdsl_onnx.support import recursion
 
 LEAST, MOST = -(2**63), 2**63 - 1
@@ -101,3 +103,18 @@ def test_a_long_chain_of_scalars_takes_no_deep_recursion(monkeypatch):
 def test_nested_concatenations():
     nodes = " ".join(f"v{i + 1} = Concat<axis = 0>(v{i}, v0)" for i in range(12))
     check(module_of(f"g (float[n] v0) => (v12) {{ {nodes} }}"), [normal(0)], [normal(11)])
+
+
+def test_small_tables_keep_their_rows_and_their_checks():
+    graph = """g (int64[n] i) => (y, z) {
+      rows = Gather(table, i)  y = Gather<axis = 1>(rows, zero)  z = Gather(same, i) }"""
+    run = guarded(module_of(graph, table=np.arange(8).reshape(4, 2), zero=0, same=[5, 5, 5]))
+    np.testing.assert_array_equal(run([2, 0, 1]), [[4, 0, 2], [5, 5, 5]])
+    with pytest.raises(xdsl_onnx.Error, match="outside"):
+        run([3])
+
+
+def test_products_of_sums_are_not_multiplied_out():
+    sizes = [variable(INDEX) for _ in range(8)]
+    sums = {x: variable(INDEX) + variable(INDEX) + 1 for x in sizes}
+    assert len(terms_of(substituted(product(sizes), sums))) < 50
