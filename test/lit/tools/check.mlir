@@ -2,10 +2,6 @@
 // RUN: %unchecked-opt %s --onnx-to-torch --mlir-print-debuginfo | sed s/aten.tanh/aten.sigmoid/ > %t.bad
 // RUN: not xdsl-onnx-check %s --lowered %t.bad --input iota:3 --reproducer %t.mlir | FileCheck %s
 // RUN: FileCheck %s --check-prefix=TEST < %t.mlir
-// RUN: %unchecked-opt %s --onnx-to-loops -o %t.loops
-// RUN: xdsl-onnx-check %s --lowered %t.loops --samples 1
-// RUN: sed s/math.tanh/math.sin/ %t.loops > %t.bad
-// RUN: not xdsl-onnx-check %s --lowered %t.bad --samples 1 | grep FAULT
 
 func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0 = "onnx.Neg"(%x) : (tensor<?xf32>) -> tensor<?xf32>
@@ -26,3 +22,9 @@ func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
 // TEST:     "onnx.Tanh"
 // TEST-NOT: onnx.Exp
 // TEST:     torch.aten.sigmoid
+
+// Loops run as native code.
+// RUN: %unchecked-opt %s --onnx-to-loops -o %t.loops
+// RUN: xdsl-onnx-check %s --lowered %t.loops --samples 1
+// RUN: sed s/math.tanh/math.sin/ %t.loops > %t.bad
+// RUN: not xdsl-onnx-check %s --lowered %t.bad --samples 1 | grep FAULT
