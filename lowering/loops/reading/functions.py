@@ -1,11 +1,8 @@
-"""A function as steps. What MLIR leaves undefined is asserted, unless ranges prove it."""
+"""A function as steps."""
 
 from __future__ import annotations
 
-import operator
-from collections import ChainMap
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 from xdsl.dialects.builtin import TensorType, UnrankedTensorType
@@ -15,33 +12,26 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from ....dialects.attributes import to_python
 from ....dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
-from ....dialects.dtypes import BOOL, F64, I64
 from ...linalg.builder.types import INDEX
 from ...sizes import MAX_SIZE
 from ..program import indices
 from ..program.expressions import (
-    DIVISIONS,
     Expr,
     constant,
-    load,
-    parts,
-    rewriting,
-    substituted,
     tensor,
     variable,
 )
-from ..program.indices import ZERO, around, is_inside, terms
-from ..program.steps import Body, Compute, Let, Opaque, Step, Unranked, unranked
-from ..program.values import Failure, checked
+from ..program.indices import ZERO
+from ..program.steps import Body, Compute, Opaque, Unranked, unranked
+from .assertions import AssertingReader
 from .constants import Constants
-from .scalars import BodyReader, element_dtype, is_scalar_op, scalar_op
-from .tensors import TENSOR_OPS
+from .scalars import element_dtype, is_scalar_op, scalar_op
+from .tensors import TENSOR_OPS, elementwise
 
 IN_BOUNDS = "xdsl_onnx.in_bounds"
 """On a linalg op that one of these passes wrote: it has all the assertions that it needs."""
 _DEEPEST_SCALAR = 64
 """A longer chain of scalar ops is cut, since expressions are walked by recursion."""
-_OUTSIDE = "an index is outside its axis"
 
 
 def read_function(function: FuncOp) -> Body:
@@ -60,15 +50,10 @@ def _unknown(type_: Attribute) -> Expr:
     return tensor(dtype, sizes)
 
 
-class _FunctionReader(BodyReader):
+class _FunctionReader(AssertingReader):
     def __init__(self) -> None:
         super().__init__()
-        self._steps: list[Step] = []
-        self._facts = ChainMap[Expr, Expr]()
-        """Conditions that have been asserted, and for an index that is a size, that size."""
         self._constants = Constants()
-        self._is_trusted = False
-        self.plain = rewriting(lambda x: x.args[0] if x.op == "size" else None)
 
     def body(self, block: Block) -> Body:
         outer = self._steps, self._facts
@@ -109,7 +94,7 @@ class _FunctionReader(BodyReader):
             return [folded]
         args = [*map(self.value, op.operands)]
         if is_scalar_op(op):
-            value = self.scalar(op)
+            value = self.scalar(op, args)
             if value.depth > _DEEPEST_SCALAR:
                 return [self._named(op, value)]
             return [self.now(op, value) if value.can_fail else value]
@@ -128,6 +113,8 @@ class _FunctionReader(BodyReader):
             return [TENSOR_OPS[op.name](self, op, *args)]
         if isinstance(op, LinalgStructuredOperation):
             return [self._output(op, at, value) for at, value in self.structured(op)]
+        if op.name.startswith(("arith.", "math.")) and any(x.op == "tensor" for x in args):
+            return [elementwise(self, op, *args)]
         return self._opaque(op, args)
 
     def _output(self, op: Operation, at: list[Expr], value: Expr) -> Expr:
@@ -148,96 +135,6 @@ class _FunctionReader(BodyReader):
                     results[i] = tensor(first.dtype, [a if a is b else c for a, b, c in shape])
         self.add(Opaque(op, args, results, regions))
         return results
-
-    def add(self, step: Step) -> None:
-        self._steps.append(step)
-
-    def now(self, op: Operation, value: Expr) -> Expr:
-        """A scalar whose loads and checks happen at this point."""
-        if not any(x.op in ("load", "check") for x in parts(value)):
-            return value
-        return self._named(op, value)
-
-    def _named(self, op: Operation, value: Expr) -> Expr:
-        result = variable(value.dtype, value.low, value.high)
-        self.add(Let(result, value, op.location))
-        return result
-
-    def require(self, op: Operation, condition: Expr, message: str) -> None:
-        if not self._holds(condition):
-            self._facts[condition] = condition
-            value = checked(constant(1, BOOL), condition, Failure(message, op.location))
-            self.add(Let(None, value, op.location))
-
-    def require_equal(self, op: Operation, first: Expr, second: Expr, message: str) -> None:
-        if first is not second:
-            self.require(op, self._equality(first, second), message)
-
-    def _are_equal(self, first: Expr, second: Expr) -> bool:
-        return first is second or self._holds(self._equality(first, second))
-
-    def _holds(self, condition: Expr) -> bool:
-        return bool(condition.known) or condition in self._facts
-
-    def _equality(self, first: Expr, second: Expr) -> Expr:
-        first, second = sorted(map(self.plain, (first, second)))
-        return first.compare("eq", second)
-
-    def size(self, op: Operation, index: Expr) -> Expr:
-        """`index` as a size. Every size is a product of unknowns that are not negative."""
-        if (plain := self.plain(index)) in self._facts:
-            return self._facts[plain]
-        (factors, coefficient), *others = terms(index).items() or [((), 0)]
-        is_product = not others and coefficient >= 0 and all(x.low >= 0 for x in factors)
-        message = "a size is negative or too large"
-        if is_product and (len(factors) > 1 or (factors and index.high > 2**60)):
-            reals = [x.cast("index_cast", I64).cast("sitofp", F64) for x in factors]
-            whole = reduce(operator.mul, reals) * coefficient  # As integers it could wrap round.
-            self.require(op, whole.compare("ole", MAX_SIZE), message)
-        elif not is_product and (index.low < 0 or index.high > 2**60):
-            self.require(op, plain.compare("ule", MAX_SIZE), message)
-        self._facts[plain] = result = index if is_product else indices.size(plain)
-        return result
-
-    def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr:
-        extent = super().agreed(op, sizes)
-        for size in () if self._is_trusted else sizes:
-            self.require_equal(op, extent, size, "the sizes of operands must agree")
-        return extent
-
-    def extent(self, trips: Expr) -> Expr:
-        return self._facts.get(trips) or super().extent(trips)
-
-    def inside(self, op: Operation, index: Expr, size: Expr) -> Expr:
-        if self._is_trusted or is_inside(index, size):
-            return index
-        return checked(index, index.compare("ult", size), Failure(_OUTSIDE, op.location))
-
-    def extracted(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
-        return load(source, [self.inside(op, *each) for each in zip(indices, source.args)])
-
-    def mapped(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
-        at = list(indices)
-        for axis, (index, size) in enumerate(() if self._is_trusted else zip(at, source.args)):
-            loops = [x for x in index.free if x.op == "loop"]
-            if index.op == "loop" and self._are_equal(index.args[0], size):
-                continue
-            if index.low >= 0 and all((around(index, x)[0].known or 0) > 0 for x in loops):
-                last = self.plain(substituted(index, {x: x.args[0] - 1 for x in loops}))
-                fits = last.compare("slt", self.plain(size))
-                for each in sorted(loops):
-                    fits |= each.args[0].compare("eq", 0)
-                self.require(op, fits, "a window must fit its input")
-            else:
-                at[axis] = self.inside(op, index, size)
-        return load(source, at)
-
-    def scalar(self, op: Operation) -> Expr:
-        args = [*map(self.value, op.operands)]
-        if op.name in DIVISIONS and not self._is_trusted and args[1].low <= 0 <= args[1].high:
-            failure = Failure("an integer is divided by zero", op.location)
-            args[1] = checked(args[1], args[1].compare("ne", 0), failure)
-        return scalar_op(op, args)
 
 
 def _size_of_argument(value: SSAValue, shapes: dict[BlockArgument, list[Expr]]) -> Expr | None:

@@ -122,8 +122,8 @@ class BodyReader:
         """Of a loop, which makes no trip if its end is before its start."""
         return trips.max(0)
 
-    def scalar(self, op: Operation) -> Expr:
-        return scalar_op(op, [*map(self.value, op.operands)])
+    def scalar(self, op: Operation, args: Sequence[Expr]) -> Expr:
+        return scalar_op(op, args)
 
     def structured(self, op: LinalgStructuredOperation) -> list[tuple[list[Expr], Expr]]:
         """For each output, the loops along its axes and its element there."""
@@ -185,9 +185,9 @@ class BodyReader:
         return results
 
     def _results(self, op: Operation) -> list[Expr]:
-        if is_scalar_op(op):
-            return [self.scalar(op)]
         args: list[Any] = [*map(self.value, op.operands)]
+        if is_scalar_op(op):
+            return [self.scalar(op, args)]
         if op.name == "linalg.index":
             return [self._loops[to_python(op.properties["dim"])]]
         if op.name in ("tensor.extract", "memref.load"):

@@ -26,6 +26,8 @@ class Reader(Protocol):
     def require(self, op: Operation, condition: Expr, message: str) -> None: ...
     def require_equal(self, op: Operation, first: Expr, second: Expr, message: str) -> None: ...
     def inside(self, op: Operation, index: Expr, size: Expr) -> Expr: ...
+    def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr: ...
+    def scalar(self, op: Operation, args: Sequence[Expr]) -> Expr: ...
     def now(self, op: Operation, value: Expr) -> Expr: ...
     def block(self, block: Block, arguments: Sequence[Expr]) -> list[Expr]: ...
 
@@ -57,6 +59,16 @@ def _computed(
     step.is_reshape = is_reshape
     r.add(step)
     return step.result
+
+
+def elementwise(r: Reader, op: Operation, *args: Expr) -> Expr:
+    """An op of `arith` or `math` on whole tensors."""
+    shape = [r.agreed(op, sizes) for sizes in zip(*(x.args for x in args if x.op == "tensor"))]
+
+    def element(at: list[Expr]) -> Expr:
+        return r.scalar(op, [load(x, at) if x.op == "tensor" else x for x in args])
+
+    return _computed(r, op, shape, element)
 
 
 def _splat(r: Reader, op: Operation, value: Expr, *sizes: Expr) -> Expr:

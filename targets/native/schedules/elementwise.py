@@ -8,7 +8,7 @@ from .blocks import Block
 from .building import KernelBuilder
 from .costs import operations, usual, work
 from .nests import Nest, extent
-from .sums import totals
+from .sums import totals, with_totals
 from .vectors import Lanes, in_twos, vector_starts
 
 _MOST_VECTORS, _CYCLES_A_STORE, _LONG_SUM, _LONG_CHAIN = 4, 4, 16, 14
@@ -16,13 +16,13 @@ _MOST_VECTORS, _CYCLES_A_STORE, _LONG_SUM, _LONG_CHAIN = 4, 4, 16, 14
 
 def scalar(b: KernelBuilder, nest: Nest) -> None:
     with b.parallel_nest(nest.loops, work(nest.value)):
-        b.store(nest.value, nest.target, [nest.index])
+        b.store(with_totals(nest.value, b.machine), nest.target, [nest.index])
 
 
 def too_short(b: KernelBuilder, nest: Nest) -> None:
     """For an axis that turns out to be shorter than a vector."""
     with b.loops(*nest.loops, never_empty=True):
-        b.store(nest.value, nest.target, [nest.index])
+        b.store(with_totals(nest.value, b.machine), nest.target, [nest.index])
 
 
 def elementwise(b: KernelBuilder, nest: Nest, column: Expr, lanes: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import product as combinations
 
-from ....lowering.loops.program.expressions import Expr, broadcast, loop, substitution
+from ....lowering.loops.program.expressions import Expr, broadcast, loop, rewriting, substitution
 from ....lowering.loops.program.indices import ZERO, ceil_div, product
 from ....lowering.loops.program.values import accumulated, neutral
 from ..machine import Machine
@@ -43,6 +43,23 @@ def totals(
         offset = loop((size - block * _LONGEST_RUN).min(_LONGEST_RUN))
         terms, last = [*map(substitution({last: block * _LONGEST_RUN + offset}), terms)], offset
     return accumulated(step, initial, accumulated(step, initial, terms, [last]), outer)
+
+
+def with_totals(value: Expr, machine: Machine) -> Expr:
+    """A scalar whose long sums are taken in parts."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "reduce" or node.attr != "arith.addf":
+            return None
+        initial, term, *loops = node.args
+        is_long = any(extent(x).high > _LONGEST_RUN for x in loops)
+        is_box = all(extent(x).free.isdisjoint(loops) for x in loops)
+        if not (is_long and is_box):
+            return None
+        longest_last = sorted(loops, key=lambda x: extent(x).high > _LONGEST_RUN)
+        return initial + totals(node.attr, [term], longest_last, machine)[0]
+
+    return rewriting(rule)(value)
 
 
 def unrolled(loops: Sequence[Expr], most: int) -> tuple[list[Expr], list[dict[Expr, Expr]]]:

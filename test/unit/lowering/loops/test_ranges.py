@@ -118,3 +118,17 @@ def test_products_of_sums_are_not_multiplied_out():
     sizes = [variable(INDEX) for _ in range(8)]
     sums = {x: variable(INDEX) + variable(INDEX) + 1 for x in sizes}
     assert len(terms_of(substituted(product(sizes), sums))) < 50
+
+
+def test_arith_and_math_on_whole_tensors():
+    module = xdsl_onnx.from_text("""
+    func.func @main(%x: tensor<?xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {
+      %q = arith.divsi %x, %y : tensor<?xi32>
+      %z = math.absi %q : tensor<?xi32>
+      return %z : tensor<?xi32>
+    }""")
+    run, x = guarded(module), np.arange(1, 20, dtype=np.int32)
+    np.testing.assert_array_equal(run(x * -3, x)[0], [3] * 19)
+    for y, reason in ((x - 1, "divided by zero"), (x[1:], "must agree")):
+        with pytest.raises(xdsl_onnx.Error, match=reason):
+            run(x, y)

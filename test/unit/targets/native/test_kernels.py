@@ -54,3 +54,8 @@ def test_elementwise_ops_on_views(bits):
     shapes = [(1, 1), (2, 15), (3, 17), (5, 129), (300, 131)]
     inputs = ([normal(m, n), (normal(n) * 9).astype(np.int8)] for m, n in shapes)
     check(module_of(graph, **bounds), *inputs, bits=bits)
+
+
+def test_a_long_sum_down_few_columns_keeps_its_precision(bits):
+    module = module_of("g (float[m,n] x) => (y) { y = ReduceSum(x, first) }", first=[0])
+    check(module, [np.full((300_000, 3), 0.1, np.float32)], bits=bits, rtol=3e-5)
