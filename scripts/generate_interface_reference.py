@@ -30,9 +30,10 @@ PYTHON = f"""# Python
 
 {NOTICE}
 
-The supported interface is this page, the classes of the [onnx](onnx-dialect.md) and
-[torch](torch-dialect.md) dialects, and
+The supported interface is this page, the classes of
+[`xdsl_onnx.dialects.onnx`](onnx-dialect.md) and [`xdsl_onnx.dialects.torch`](torch-dialect.md), and
 [`xdsl_onnx.backend`](../guides/running.md#onnxs-backend-api). Every other module may change.
+A module is an xDSL `ModuleOp`.
 Bad input raises `xdsl_onnx.Error`, and warnings go through Python's `warnings`.
 """
 MODULES = {

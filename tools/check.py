@@ -56,7 +56,7 @@ def _parser() -> ArgumentParser:
     running.add_backend_arguments(parser)
     add("--json", action="store_true", help="print the result as JSON")
     add("--reproducer", metavar="OUT.mlir", help="write the faulty node as a lit test that fails")
-    add("--plot", metavar="OUT.png", help="draw the error along the graph")
+    add("--plot", metavar="OUT.png", help="draw each node's error, as .png, .svg or .pdf")
     check_accuracy.add_arguments(parser)
     running.add_limit_arguments(parser)
     specializing.add_arguments(parser)
