@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,6 +51,12 @@ def _unknown(type_: Attribute) -> Expr:
     return tensor(dtype, sizes)
 
 
+def _element_count(type_: Attribute) -> int:
+    """Without the axes that are empty or open."""
+    shape = type_.get_shape() if isinstance(type_, TensorType) else ()
+    return math.prod(size for size in shape if size > 0)
+
+
 class _FunctionReader(AssertingReader):
     def __init__(self) -> None:
         super().__init__()
@@ -89,6 +96,8 @@ class _FunctionReader(AssertingReader):
                 self.values[argument] = step.result
 
     def _read(self, op: Operation) -> Sequence[Expr]:
+        if any(_element_count(type_) > MAX_SIZE for type_ in op.result_types):
+            raise Unsupported("cannot be compiled: it makes a tensor that is too large")
         self._is_trusted = IN_BOUNDS in op.attributes
         if (folded := self._constants.folded(op, self.values)) is not None:
             return [folded]

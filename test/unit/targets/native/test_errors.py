@@ -72,6 +72,12 @@ def test_an_error_names_its_input():
         assert_same(model([X]), [-X])
 
 
+def test_a_fixed_size_that_overflows_is_refused():
+    module = module_of("g (float x) => (y) { [bad] y = Expand(x, shape) }", shape=[2**40, 2**40])
+    with pytest.raises(xdsl_onnx.Error, match=r"node 'bad'.*too large"):
+        xdsl_onnx.compile(module)
+
+
 def test_a_check_is_not_made_for_an_empty_result():
     module = module_of("g (int64[n] a, int64 b) => (y) { y = Div(a, b) }")
     check(module, [np.zeros(0, np.int64), 0], [[7] * 19, 2])
