@@ -15,9 +15,10 @@ IN_WHEELS = {
 }
 ON_THE_HUB = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm_int8": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
     "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
 }
-NAMES = [*IN_WHEELS, *ON_THE_HUB]
+NAMES = [*IN_WHEELS, "minilm", "piper"]
 
 
 def model_path(name: str) -> Path:

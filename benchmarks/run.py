@@ -49,6 +49,11 @@ def ours(source: object, scratch: Path, *flags: object, to: str = "torch") -> li
     return [[OPT, source, f"--onnx-to-{to}", "-o", scratch / "ours.mlir", *flags]]
 
 
+def race(scratch: Path) -> Iterator[str]:
+    yield from output_of(script("race.py")).splitlines()
+    yield from output_of([*script("race.py"), "--threads", 2, "--peers"]).splitlines()
+
+
 def lowering(scratch: Path) -> Iterator[str]:
     return _lowering([*INFERENCE_MODELS, "piper"], "torch", TO_TORCH, scratch)
 
@@ -209,6 +214,7 @@ def size(scratch: Path) -> Iterator[str]:
 ROWS = {
     row.__name__: row
     for row in (
+        race,
         lowering,
         startup,
         text,
