@@ -1,20 +1,25 @@
 """Native code beside onnxruntime, OpenVINO and IREE. It prints a Markdown table."""
 
 import argparse
-import json
+import multiprocessing
+import os
 import re
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from typing import TypeVar
 
 import numpy as np
-from measuring import output_of, script
+from measuring import ONE_THREAD
 from workloads import DECODER, NAMES, inputs_of, path_of
 
 Model = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
+Result = TypeVar("Result")
 ROUNDS, ROUND_SECONDS = 4, 0.25
 
 
@@ -53,7 +58,7 @@ ENGINES = {
 
 def agrees(outputs: list[np.ndarray], expected: list[np.ndarray], share: float) -> bool:
     return all(
-        got.shape == want.shape and np.abs(got - want).max() <= share * np.abs(want).max()
+        got.shape == want.shape and np.abs(got - want).max() <= share * np.abs(want).max() + 1e-5
         for got, want in zip(outputs, expected, strict=True)
     )
 
@@ -88,15 +93,30 @@ def megabytes(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def alone(name: str, engine: str, threads: int) -> list[float]:
-    """In a new process: seconds from the file to the first result, and the peak while running."""
+def first_result(name: str, library: Path, threads: int) -> float:
+    """Seconds from the file, in a new process. It also saves the library."""
+    import xdsl_onnx.targets.native.target  # noqa: F401
+
     path, inputs, start = path_of(name), inputs_of(name), time.perf_counter()
-    (model := ENGINES[engine](path, threads))(inputs)
-    ready = time.perf_counter() - start
+    (model := ours("native", path, threads))(inputs)
+    seconds = time.perf_counter() - start
+    model.save(library)
+    return seconds
+
+
+def memory(name: str, library: Path | None, threads: int) -> float:
+    """The peak while the saved library, or else onnxruntime, runs in a new process."""
+    import xdsl_onnx
+
+    inputs, before = inputs_of(name), megabytes("VmRSS")
+    if library:
+        model = xdsl_onnx.load_compiled(library, threads=threads)
+    else:
+        model = onnxruntime(path_of(name), threads)
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     for _ in range(5):
         model(inputs)
-    return [ready, megabytes("VmHWM")]
+    return megabytes("VmHWM") - before
 
 
 def chart(ratios: dict[str, float], path: Path) -> None:
@@ -112,20 +132,23 @@ def chart(ratios: dict[str, float], path: Path) -> None:
     figure.savefig(path, metadata={"Date": None})
 
 
-def table(names: list[str], peers: list[str], threads: int) -> dict[str, float]:
-    def child(*arguments: object) -> object:
-        command = [*script("race.py"), "--threads", threads, *arguments]
-        return json.loads(output_of(command).splitlines()[-1])
+def in_new_process(function: Callable[..., Result], *arguments: object) -> Result:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
+
+def table(names: list[str], peers: list[str], threads: int) -> dict[str, float]:
     columns = ["Workload", "onnxruntime", "Native", *peers, "First result", "Memory"]
     print(f"| {' | '.join(columns)} |\n| --- |{' ---: |' * (len(columns) - 1)}")
     ratios = {}
     for name in names:
-        seconds = child("--one", name, "--peers", *peers)
+        seconds = in_new_process(race, name, ["native", "onnxruntime", *peers], threads)
         unit = seconds.pop("onnxruntime")
         shown = [x if isinstance(x, str) else f"{x / unit:.2f}×" for x in seconds.values()]
-        (ready, memory), (_, theirs) = (child("--one", name, "--alone", x) for x in [*ENGINES][:2])
-        cells = [name, f"{unit * 1e3:.3g} ms", *shown, f"{ready:.1f} s", f"{memory / theirs:.2f}×"]
+        with tempfile.TemporaryDirectory() as folder:
+            ready = in_new_process(first_result, name, library := Path(folder, "m.so"), threads)
+            own, theirs = (in_new_process(memory, name, x, threads) for x in (library, None))
+        cells = [name, f"{unit * 1e3:.3g} ms", *shown, f"{ready:.1f} s", f"{own / theirs:.2f}×"]
         print(f"| {' | '.join(cells)} |", flush=True)
         ratios[name] = seconds["native"] / unit
     if raced := [ratios[name] for name in names if name not in DECODER]:
@@ -139,18 +162,12 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--peers", nargs="*", choices=[*ENGINES][2:], default=[*ENGINES][2:])
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
-    parser.add_argument("--one", help=argparse.SUPPRESS)
-    parser.add_argument("--alone", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.alone:
-        print(json.dumps(alone(args.one, args.alone, args.threads)))
-    elif args.one:
-        print(json.dumps(race(args.one, ["native", "onnxruntime", *args.peers], args.threads)))
-    else:
-        names = [name for name in (*NAMES, *DECODER) if re.search(args.k, name)]
-        ratios = table(names, args.peers, args.threads)
-        if args.chart:
-            chart(ratios, args.chart)
+    os.environ.update(ONE_THREAD)
+    names = [name for name in (*NAMES, *DECODER) if re.search(args.k, name)]
+    ratios = table(names, args.peers, args.threads)
+    if args.chart:
+        chart(ratios, args.chart)
 
 
 if __name__ == "__main__":

@@ -14,3 +14,12 @@ def collector_paused() -> Generator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def release_garbage() -> None:
+    """Frees IR that is no longer used, and has glibc give the memory back to the system."""
+    from ctypes import CDLL
+
+    gc.collect()
+    if trim := getattr(CDLL(None), "malloc_trim", None):
+        trim(0)

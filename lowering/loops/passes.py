@@ -56,6 +56,7 @@ def _require_linalg(module: ModuleOp) -> None:
             raise Error(Diagnostic.at(op, "is not linalg yet: run --onnx-to-linalg first"))
 
 
+@compiling()
 def _rewritten(
     module: ModuleOp, transforms: Sequence[Transform], write: Callable[[FuncOp, Body], FuncOp]
 ) -> ModuleOp:
@@ -66,11 +67,10 @@ def _rewritten(
     ops: list[Operation] = []
     for op in module.body.ops:
         if isinstance(op, FuncOp) and has_tensors(op):
-            with compiling():
-                body = read_function(op)
-                for transform in transforms:
-                    transform(body)
-                ops.append(write(op, body))
+            body = read_function(op)
+            for transform in transforms:
+                transform(body)
+            ops.append(write(op, body))
         else:
             ops.append(op.clone())
     return ModuleOp(ops, dict(module.attributes), module.sym_name)
@@ -106,6 +106,7 @@ def to_loops(module: ModuleOp) -> ModuleOp:
     return bufferized(module, [fuse], lambda _: write_loops)
 
 
+@compiling()
 def write_kernels(module: ModuleOp, kernel_writer: Callable[[Symbols], KernelWriter]) -> None:
     """In place of each linalg op on buffers."""
     _require_linalg(module)
@@ -120,9 +121,8 @@ def write_kernels(module: ModuleOp, kernel_writer: Callable[[Symbols], KernelWri
         b = Emitter(block := Block(), symbols.get_global)
         b.location = op.location
         try:
-            with compiling():
-                for kernel in KernelReader(b, globals_).kernels(op):
-                    write_kernel(b, kernel)
+            for kernel in KernelReader(b, globals_).kernels(op):
+                write_kernel(b, kernel)
         except Unsupported as error:
             raise Error(Diagnostic.at(op, str(error))) from None
         b.finish()

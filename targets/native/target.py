@@ -8,6 +8,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ...support.collector import release_garbage
 from ..protocol import Executable, Options, Target
 from . import codegen
 from .machine import Machine
@@ -15,6 +16,9 @@ from .pipeline import translate
 from .runtime.session import Session
 from .shipment import Shipment
 from .translated import Translated
+
+_WORTH_COLLECTING = 1 << 20
+"""In bytes of weights. The stages before the last hold copies of them."""
 
 
 class Native(Target):
@@ -24,7 +28,10 @@ class Native(Target):
     def compile(self, module: ModuleOp, options: Options) -> Executable:
         machine = Machine.host()
         translated = translate(module, machine)
-        return Compiled(translated, machine, options)
+        compiled = Compiled(translated, machine, options)
+        if translated.weights.nbytes > _WORTH_COLLECTING:
+            release_garbage()
+        return compiled
 
 
 class Compiled(Session, Executable):

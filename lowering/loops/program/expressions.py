@@ -32,8 +32,8 @@ from collections.abc import (
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
+from threading import RLock
 from typing import Any, TypeVar, cast
-from weakref import WeakValueDictionary
 
 from ....dialects.dtypes import BOOL, DType
 from ....support.recursion import deep_recursion
@@ -48,7 +48,8 @@ DIVISIONS = tuple(
 )
 SIMPLIFIERS: dict[str, list[Callable[..., Expr | None]]] = {}
 BOUNDS: dict[str, Callable[[Expr], tuple[float, float]]] = {}
-_MADE: WeakValueDictionary[Hashable, Expr] = WeakValueDictionary()
+_MADE: dict[Hashable, Expr] = {}
+_COMPILING = RLock()
 _CACHED: list[Any] = []
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SERIALS = count(1 << 20)
@@ -141,13 +142,16 @@ def remembered(function: _Function) -> _Function:
 
 @contextmanager
 def compiling() -> Generator[None]:
-    """Expressions are deep, and hold on to weights."""
-    try:
-        with deep_recursion():
+    """For one thread at a time. Expressions hold on to weights, so they are forgotten after it."""
+    with _COMPILING, deep_recursion():
+        earlier = dict(_MADE)
+        try:
             yield
-    finally:
-        for cached in _CACHED:
-            cached.cache_clear()
+        finally:
+            _MADE.clear()
+            _MADE.update(earlier)
+            for cached in _CACHED:
+                cached.cache_clear()
 
 
 def simplifies(ops: str) -> Callable[[Callable[..., Expr | None]], Callable[..., Expr | None]]:
@@ -164,7 +168,7 @@ def simplifies(ops: str) -> Callable[[Callable[..., Expr | None]], Callable[...,
 def interned(op: str, dtype: DType, lanes: int, args: tuple[Expr, ...], attr: Any) -> Expr:
     key = op, dtype, lanes, args, attr
     if (known := _MADE.get(key)) is None:
-        known = _MADE.setdefault(key, Expr(*key))
+        known = _MADE[key] = Expr(*key)
     return known
 
 

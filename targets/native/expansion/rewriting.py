@@ -11,7 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ....dialects.diagnostics import Diagnostic, Error, Unsupported
 from ....dialects.dtypes import F16, F32, F64, DType
-from ....lowering.loops.program.expressions import Expr, broadcast, make, variable
+from ....lowering.loops.program.expressions import Expr, broadcast, compiling, make, variable
 from ....lowering.loops.reading.scalars import affine_index, element_dtype, scalar_op
 from ....lowering.loops.writing.emitter import Emitter
 from ..machine import Machine
@@ -24,6 +24,7 @@ _ROUNDED_DIVISIONS = ("arith.floordivsi", "arith.ceildivsi", "arith.ceildivui")
 _EXTREMES = {"arith.maximumf": at_least, "arith.minimumf": at_most}
 
 
+@compiling()
 def expand(module: ModuleOp, machine: Machine) -> None:
     expansion = _Expansion(machine)
     pending = [op for op in module.walk() if expansion.may_change(op)][::-1]
