@@ -74,6 +74,7 @@ def facts_of(function: FuncOp) -> Facts:
     inference = _TrueInference(function)
     inference.lower_body()
     inference.record(function.body.block)
+    inference.aten.close()
     return Facts({value: fact for value, fact in inference.facts.items() if fact})
 
 

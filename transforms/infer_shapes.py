@@ -89,6 +89,7 @@ def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
     inference = Inference(function)
     inference.lower_body()
     inference.raise_errors()
+    inference.aten.close()
     values = inference.values.items()
     return {old: own_spec(new.spec, old.type) for old, new in values if isinstance(new, Value)}
 

@@ -114,6 +114,7 @@ def _converted_function(
                 pass_on_name(source, value.ssa)
         if origins is not None:
             origins.update(_origins(conversion))
+        conversion.aten.close()
     result = FuncOp(
         function.sym_name.data,
         (inputs, outputs),

@@ -64,6 +64,7 @@ class Aten(Emitter, AtenMethods):
         self.ignored_condition: Callable[[], Condition] = lambda: True
         """Whether a Loop goes on where ONNX ignores its condition. Inference leaves that open."""
         self.settled_loops: dict[object, Any] = {}
+        self._tracked: list[Tensor] = []
         self.strings: dict[str, int] = {}
         """The index that holds each string. See `rules/storage.py`."""
 
@@ -108,6 +109,7 @@ class Aten(Emitter, AtenMethods):
         if ratio and (item := ratios.as_item(result, ratio)) is not None:
             return self.from_sizes(item).reshape(result.shape)
         result.some_items = tracking.partly_tracked(key, operands, result)
+        self._tracked += [result] * (result.some_items is not None)
         result.ratio = ratios.ratio_of(key, operands, result)
         return result
 
@@ -190,7 +192,13 @@ class Aten(Emitter, AtenMethods):
             return self.constant(items.astype("int64"), dtype)
         tensor = Tensor(self, dtype, items.shape)
         tensor.items = items
+        self._tracked.append(tensor)
         return tensor
+
+    def close(self) -> None:
+        """Python cannot collect a cycle through an array of objects, and these hold the weights."""
+        for tensor in self._tracked:
+            tensor.items = tensor.some_items = None
 
     def from_items(self, tensor: Tensor) -> SSAValue:
         def emit(key: str, dtype: DType, shape: Shape, *operands: Any) -> Tensor:
