@@ -23,9 +23,9 @@ from ...dialects.diagnostics import Diagnostic, Error, Unsupported
 from ...dialects.functions import NEEDS_WEIGHTS, WEIGHT
 from ..passes import LoweringPass, Origins
 from .buffers.bufferization import BufferWriter
-from .buffers.cleaning import remove_fills
 from .buffers.kernels import KernelWriter, write_linalg, write_loops
 from .buffers.symbols import Symbols
+from .fills import remove_fills
 from .fusion import fuse
 from .integer_products import multiply_integers
 from .layout import choose_layouts
@@ -142,7 +142,7 @@ class _OnTensors(LoweringPass):
     transform: ClassVar[Transform]
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        transforms = [type(self).transform]
+        transforms = [remove_fills, type(self).transform]
         return _rewritten(module, transforms, lambda op, body: TensorWriter(op).write(body))
 
 

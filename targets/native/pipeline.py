@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -30,6 +31,7 @@ def scheduled(module: ModuleOp, machine: Machine) -> ModuleOp:
 
 def translate(module: ModuleOp, machine: Machine) -> Translated:
     function = entry_function(module)
+    module = cast(ModuleOp, function.parent_op())  # It may be a nested one.
     with collector_paused():
         expand(loops := scheduled(module, machine), machine)
         ir, weights = to_llvm(loops)

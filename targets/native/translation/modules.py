@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation
 
 from ....dialects.attributes import to_python
@@ -15,6 +16,7 @@ from ....dialects.constants import as_tensor_attr
 from ....dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ....dialects.functions import NEEDS_WEIGHTS, WEIGHT, entry_function
 from ....lowering.loops.reading.scalars import element_dtype
+from ..schedules.outlining import KERNEL
 from .code import Function, Module, Value, index
 from .control import Symbols, Translation, call, translate_function
 from .memory import Buffer, allocated, is_buffer, loaded, shape_of, sizes_in_memory, store
@@ -26,6 +28,7 @@ _TENSOR = "{ptr, ptr, i32, i32}"
 def to_llvm(module: ModuleOp) -> tuple[str, NDArray[np.uint8]]:
     """The text and the weights."""
     functions = {x.sym_name.data: x for x in module.body.ops if isinstance(x, FuncOp)}
+    _refuse_recursion(functions)
     offsets, weights = _weights([x for x in module.body.ops if x.name == "memref.global"])
     symbols = Symbols(Module(), functions, offsets)
     for function in functions.values():
@@ -33,6 +36,20 @@ def to_llvm(module: ModuleOp) -> tuple[str, NDArray[np.uint8]]:
             translate_function(function, symbols)
     _entry(Function(symbols.module), entry_function(module))
     return symbols.module.text(), weights
+
+
+def _refuse_recursion(functions: Mapping[str, FuncOp]) -> None:
+    """Nothing would stop it at the end of the stack."""
+    callees = {
+        name: [op.callee.string_value() for op in function.walk() if isinstance(op, CallOp)]
+        for name, function in functions.items()
+        if KERNEL not in function.attributes
+    }
+    try:
+        TopologicalSorter(callees).prepare()
+    except CycleError as error:
+        first = functions[error.args[1][0]]
+        raise Error(Diagnostic.at(first, "cannot be compiled: it calls itself")) from None
 
 
 def _weights(globals_: Sequence[Operation]) -> tuple[dict[str, int], NDArray[np.uint8]]:

@@ -105,3 +105,14 @@ def test_ctrl_c_ends_an_endless_loop():
         return (model([np.array(False), x])[0] == x).all()
 
     assert in_child(child) == 0
+
+
+def test_recursion_is_refused_also_in_a_nested_module():
+    module = xdsl_onnx.from_text("""module { module {
+      func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+        %y = func.call @main(%x) : (tensor<2xf32>) -> tensor<2xf32>
+        return %y : tensor<2xf32>
+      }
+    } }""")
+    with pytest.raises(xdsl_onnx.Error, match="calls itself"):
+        xdsl_onnx.compile(module)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..program.expressions import Expr, rewriting
-from ..program.steps import Body, Compute, Let, Opaque, tensors_used
-from ..program.values import with_checks_of
+from .program.expressions import Expr, rewriting
+from .program.steps import Body, Compute, Let, Opaque, tensors_used
+from .program.values import with_checks_of
 
 
 def remove_fills(function: Body) -> None:
