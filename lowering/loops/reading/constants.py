@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,4 +76,4 @@ class Constants:
                 result: Any = function_for(op)(*operands)
         except (Invalid, Unsupported):  # It is an error only if it is reached.
             return None
-        return np.asarray(result[0] if type(result) is tuple else result)
+        return np.asarray(result[0] if type(cast(object, result)) is tuple else result)

@@ -4,32 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, Protocol
+from typing import Any
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ....dialects.attributes import to_python
 from ....dialects.diagnostics import Unsupported
 from ...linalg.builder.types import INDEX
 from ..program.expressions import Expr, constant, load, loop, tensor
 from ..program.indices import ONE, ZERO, digits, flattened, product, strides_of
-from ..program.steps import Assemble, Compute, Step, Update
+from ..program.steps import Assemble, Compute, Update
 from ..program.values import switch
+from .assertions import AssertingReader
 from .scalars import element_dtype
-
-
-class Reader(Protocol):
-    def add(self, step: Step) -> None: ...
-    def size(self, op: Operation, index: Expr) -> Expr: ...
-    def plain(self, size: Expr) -> Expr: ...
-    def require(self, op: Operation, condition: Expr, message: str) -> None: ...
-    def require_equal(self, op: Operation, first: Expr, second: Expr, message: str) -> None: ...
-    def inside(self, op: Operation, index: Expr, size: Expr) -> Expr: ...
-    def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr: ...
-    def scalar(self, op: Operation, args: Sequence[Expr]) -> Expr: ...
-    def now(self, op: Operation, value: Expr) -> Expr: ...
-    def block(self, block: Block, arguments: Sequence[Expr]) -> list[Expr]: ...
 
 
 def mixed(op: Operation, name: str, dynamic: Iterator[Expr]) -> list[Expr]:
@@ -48,7 +36,7 @@ def declared_shape(op: Operation) -> Sequence[int]:
 
 
 def _computed(
-    r: Reader,
+    r: AssertingReader,
     op: Operation,
     shape: Sequence[Expr],
     element: Callable[[list[Expr]], Expr],
@@ -61,7 +49,7 @@ def _computed(
     return step.result
 
 
-def elementwise(r: Reader, op: Operation, *args: Expr) -> Expr:
+def elementwise(r: AssertingReader, op: Operation, *args: Expr) -> Expr:
     """An op of `arith` or `math` on whole tensors."""
     shape = [r.agreed(op, sizes) for sizes in zip(*(x.args for x in args if x.op == "tensor"))]
 
@@ -71,35 +59,37 @@ def elementwise(r: Reader, op: Operation, *args: Expr) -> Expr:
     return _computed(r, op, shape, element)
 
 
-def _splat(r: Reader, op: Operation, value: Expr, *sizes: Expr) -> Expr:
+def _splat(r: AssertingReader, op: Operation, value: Expr, *sizes: Expr) -> Expr:
     dynamic = iter(sizes)
     shape = [r.size(op, next(dynamic)) if n < 0 else constant(n) for n in declared_shape(op)]
     return _computed(r, op, shape, lambda _: value)
 
 
-def _empty(r: Reader, op: Operation, *sizes: Expr) -> Expr:
+def _empty(r: AssertingReader, op: Operation, *sizes: Expr) -> Expr:
     """Zeros, so that no program can read what the memory held."""
     return _splat(r, op, constant(0, element_dtype(op.results[0].type)), *sizes)
 
 
-def _from_elements(r: Reader, op: Operation, *values: Expr) -> Expr:
+def _from_elements(r: AssertingReader, op: Operation, *values: Expr) -> Expr:
     shape = [*map(constant, declared_shape(op))]
     strides = strides_of(shape)
     return _computed(r, op, shape, lambda at: switch(flattened(at, strides), values))
 
 
-def _cast(r: Reader, op: Operation, x: Expr) -> Expr:
+def _cast(r: AssertingReader, op: Operation, x: Expr) -> Expr:
     shape = [own if n < 0 else constant(n) for own, n in zip(x.args, declared_shape(op))]
     return _with_shape(r, op, x, shape, "a tensor must have the sizes of its type")
 
 
-def _with_shape(r: Reader, op: Operation, x: Expr, shape: Sequence[Expr], message: str) -> Expr:
+def _with_shape(
+    r: AssertingReader, op: Operation, x: Expr, shape: Sequence[Expr], message: str
+) -> Expr:
     for own, size in zip(x.args, shape):
         r.require_equal(op, own, size, message)
     return _computed(r, op, shape, lambda at: load(x, at))
 
 
-def _bitcast(r: Reader, op: Operation, x: Expr) -> Expr:
+def _bitcast(r: AssertingReader, op: Operation, x: Expr) -> Expr:
     if (dtype := element_dtype(op.results[0].type)) is x.dtype:
         return x
     return _computed(r, op, x.args, lambda at: load(x, at).cast("bitcast", dtype))
@@ -110,7 +100,7 @@ def _groups(op: Operation, items: Sequence[Expr]) -> list[list[Expr]]:
     return [[items[axis] for axis in group] for group in listed]
 
 
-def _collapse(r: Reader, op: Operation, x: Expr) -> Expr:
+def _collapse(r: AssertingReader, op: Operation, x: Expr) -> Expr:
     groups = _groups(op, x.args)
 
     def element(at: list[Expr]) -> Expr:
@@ -120,7 +110,7 @@ def _collapse(r: Reader, op: Operation, x: Expr) -> Expr:
     return _computed(r, op, [r.size(op, product(sizes)) for sizes in groups], element, True)
 
 
-def _expand(r: Reader, op: Operation, x: Expr, *sizes: Expr) -> Expr:
+def _expand(r: AssertingReader, op: Operation, x: Expr, *sizes: Expr) -> Expr:
     shape = [r.size(op, n) for n in mixed(op, "static_output_shape", iter(sizes))]
     groups = _groups(op, shape)
     for own, group in zip(x.args, groups):
@@ -133,7 +123,7 @@ def _expand(r: Reader, op: Operation, x: Expr, *sizes: Expr) -> Expr:
     return _computed(r, op, shape, element, True)
 
 
-def _reshape(r: Reader, op: Operation, x: Expr, listed: Expr) -> Expr:
+def _reshape(r: AssertingReader, op: Operation, x: Expr, listed: Expr) -> Expr:
     def size(axis: int) -> Expr:
         value = r.now(op, load(listed, [constant(axis)]))
         return r.size(op, value if value.dtype is INDEX else value.cast("index_cast", INDEX))
@@ -145,7 +135,7 @@ def _reshape(r: Reader, op: Operation, x: Expr, listed: Expr) -> Expr:
     return _computed(r, op, shape, lambda at: load(x, digits(flattened(at, strides), x.args)), True)
 
 
-def _concat(r: Reader, op: Operation, *given: Expr) -> Expr:
+def _concat(r: AssertingReader, op: Operation, *given: Expr) -> Expr:
     axis: int = to_python(op.properties["dim"])
     before, after = given[0].args[:axis], given[0].args[axis + 1 :]
     message = "joined tensors must agree in their other sizes"
@@ -157,7 +147,7 @@ def _concat(r: Reader, op: Operation, *given: Expr) -> Expr:
     return result
 
 
-def _pad(r: Reader, op: Operation, x: Expr, *widths: Expr) -> Expr:
+def _pad(r: AssertingReader, op: Operation, x: Expr, *widths: Expr) -> Expr:
     dynamic = iter(widths)
     lows, highs = (
         [r.size(op, n) for n in mixed(op, name, dynamic)] for name in ("static_low", "static_high")
@@ -172,7 +162,9 @@ def _pad(r: Reader, op: Operation, x: Expr, *widths: Expr) -> Expr:
     return result
 
 
-def _slice(r: Reader, op: Operation, x: Expr, operands: Sequence[Expr]) -> list[list[Expr]]:
+def _slice(
+    r: AssertingReader, op: Operation, x: Expr, operands: Sequence[Expr]
+) -> list[list[Expr]]:
     dynamic = iter(operands)
     starts, sizes, steps = (
         mixed(op, f"static_{n}", dynamic) for n in ("offsets", "sizes", "strides")
@@ -194,7 +186,7 @@ def _kept_axes(op: Operation, rank: int, declared: Sequence[int]) -> list[int]:
     return kept
 
 
-def _extract_slice(r: Reader, op: Operation, x: Expr, *operands: Expr) -> Expr:
+def _extract_slice(r: AssertingReader, op: Operation, x: Expr, *operands: Expr) -> Expr:
     starts, sizes, steps = _slice(r, op, x, operands)
     kept = _kept_axes(op, len(sizes), declared_shape(op))
 
@@ -205,7 +197,9 @@ def _extract_slice(r: Reader, op: Operation, x: Expr, *operands: Expr) -> Expr:
     return _computed(r, op, [sizes[axis] for axis in kept], element)
 
 
-def _insert_slice(r: Reader, op: Operation, source: Expr, x: Expr, *operands: Expr) -> Expr:
+def _insert_slice(
+    r: AssertingReader, op: Operation, source: Expr, x: Expr, *operands: Expr
+) -> Expr:
     starts, sizes, steps = _slice(r, op, x, operands)
     if any(step is not ONE for step in steps):
         raise Unsupported("cannot be compiled: it has strides")
@@ -217,7 +211,7 @@ def _insert_slice(r: Reader, op: Operation, source: Expr, x: Expr, *operands: Ex
     return step.result
 
 
-def _insert(r: Reader, op: Operation, value: Expr, x: Expr, *at: Expr) -> Expr:
+def _insert(r: AssertingReader, op: Operation, value: Expr, x: Expr, *at: Expr) -> Expr:
     indices = [r.now(op, r.inside(op, index, size)) for index, size in zip(at, x.args)]
     r.add(step := Update(tensor(x.dtype, x.args), x, value, indices, op.location))
     return step.result
