@@ -2,65 +2,115 @@
 
 A tensor that holds `(code - zero) * scale` is stored as the 16-bit `code - zero`. A sum of its
 products with quantized weights is then exact in 32 bits, and machines take two terms at a time.
+For a machine that takes four, it is stored as bytes, and the zero point comes off after the sum.
 """
 
 from __future__ import annotations
 
-import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import permutations
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...dialects.dtypes import F32, I8, I16, I32
-from .program.expressions import Expr, constant, load, parts, remembered, rewriting, tensor
-from .program.indices import ONE, product, stride_along
+from ...dialects.dtypes import F32, I32
+from .program.expressions import Expr, constant, load, parts, rewriting, tensor
+from .program.indices import ONE, ZERO, product, stride_along
 from .program.steps import Assemble, Body, Compute, Let, Step, operands_of
-from .program.values import factors_of, is_constant_data, is_literal, literal, reduction
+from .program.values import factors_of, is_constant_data, literal, reduction
+from .quantized import Quantized, Stored, as_byte, as_halfword, largest, quantized
 
-_WIDENING = {"arith.sitofp": "extsi", "arith.extsi": "extsi"}
-_WIDENING |= {"arith.uitofp": "extui", "arith.extui": "extui"}
-_LARGEST_CODE = 1 << 10
-
-
-class _Quantized(NamedTuple):
-    code: Expr
-    scale: Expr | None
+Bytes = Literal["signed", "unsigned"]
 
 
-def multiply_integers(function: Body) -> None:
+class _Product(NamedTuple):
+    left: Expr
+    weights: Quantized
+    loops: Sequence[Expr]
+
+    def runs_in_groups_of(self, count: int) -> bool:
+        """Whether the sum runs along so many neighbours in the left factor."""
+        source, *at = self.left.args
+        last = [index for index, size in zip(at, source.args) if size is not ONE][-1:]
+        loops = (x for x in self.loops if (x.args[0].known or 1) % count == 0)
+        return any(stride_along(index, x) is ONE for x in loops for index in last)
+
+    def summed_axes(self) -> tuple[int, ...] | None:
+        """Of the weights, if they are signed bytes whose sums can be taken while compiling."""
+        code = self.weights.code
+        if code.op != "arith.extsi" or code.args[0].op != "load":
+            return None
+        source, *at = code.args[0].args
+        axes = tuple(axis for axis, index in enumerate(at) if not index.free.isdisjoint(self.loops))
+        is_whole = all(
+            at[axis] in self.loops and at[axis].args[0] is source.args[axis] for axis in axes
+        )
+        return (
+            axes if is_whole and sorted(at[axis] for axis in axes) == sorted(self.loops) else None
+        )
+
+    def total(self, left: Expr, zero: Expr) -> Expr:
+        """For a `left` from which `zero` has yet to be taken."""
+        code = self.weights.code
+        axes = self.summed_axes()
+        right = code.args[0] if axes and left.args[0].dtype.bits == 8 else code
+        total = reduction(
+            "arith.addi", constant(0, I32), left * right.cast("extsi", I32), self.loops
+        )
+        if zero.known == 0 or not axes:
+            return total
+        source, *at = right.args
+        sums = literal(source.attr.array.sum(axes, np.int32, keepdims=True), I32)
+        return total - zero * load(sums, [ZERO if a in axes else x for a, x in enumerate(at)])
+
+
+def multiply_integers(function: Body, bytes_: Bytes | None = None) -> None:
+    """`bytes_` is the kind that the machine multiplies by signed bytes, four terms at a time."""
     steps = [step for body in function.bodies() for step in body.steps]
     origins = _padded_copies(steps)
-    codes = {x: found for x, step in origins.items() if (found := _quantized(step.value))}
+    codes = {x: found for x, step in origins.items() if (found := quantized(step.value))}
     nodes = (x for step in steps if isinstance(step, Compute) for x in parts(step.value))
-    products = {node: found for node in nodes if (found := _integer_factors(node, codes))}
-    chosen = {origins[left.args[0]] for left, _ in products.values()}
-    narrow = {x: tensor(I16, x.args) for x, step in origins.items() if step in chosen}
+    products = {node: found for node in nodes if (found := _integer_product(node, codes))}
+    uses = defaultdict[Compute, list[_Product]](list)
+    for found in products.values():
+        uses[origins[found.left.args[0]]].append(found)
+    padded = {step for x, step in origins.items() if x is not step.result}
+    storage = {x: _storage(codes[x.result].code, uses[x], bytes_, x in padded) for x in uses}
+    stored = {x: storage[step] for x, step in origins.items() if step in storage}
+    narrow = {x: tensor(how.element.dtype, x.args) for x, how in stored.items()}
 
-    def widened(node: Expr) -> Expr:
-        return load(narrow[node.args[0]], map(rewritten, node.args[1:])).cast("extsi", I32)
+    def widened(node: Expr) -> tuple[Expr, Expr]:
+        source, *at = node.args
+        element = load(narrow[source], map(rewritten, at))
+        return element.cast(stored[source].widening, I32), rewritten(stored[source].zero)
 
     def rule(node: Expr) -> Expr | None:
         if node.op == "load" and node.args[0] in narrow:
-            return _scaled(widened(node), node, codes[node.args[0]].scale)
-        if node not in products:
+            code, zero = widened(node)
+            return _scaled(code - zero, node, codes[node.args[0]].scale)
+        if not (found := products.get(node)):
             return None
-        left, weights = products[node]
-        term = widened(left) * weights.code.cast("extsi", I32)
-        total = reduction("arith.addi", constant(0, I32), term, node.args[2:])
-        value = _scaled(total, node, codes[left.args[0]].scale, weights.scale)
+        total = found.total(*widened(found.left))
+        value = _scaled(total, node, codes[found.left.args[0]].scale, found.weights.scale)
         return value if node.args[0].known == 0 else rewritten(node.args[0]) + value
 
     rewritten = rewriting(rule)
     for step in steps if narrow else ():
-        if isinstance(step, Compute) and step in chosen:
-            step.value, step.result = rewritten(codes[step.result].code), narrow[step.result]
+        if isinstance(step, Compute) and step in storage:
+            step.value, step.result = rewritten(storage[step].element), narrow[step.result]
         elif isinstance(step, Compute | Let):
             step.value = rewritten(step.value)
-        elif isinstance(step, Assemble) and step.result in narrow:
-            step.parts, step.fill = [narrow[step.parts[0]]], constant(0, I16)
+        elif isinstance(step, Assemble) and (how := stored.get(step.result)):
+            step.parts, step.fill = [narrow[step.parts[0]]], how.element.like(how.zero.known)
             step.result = narrow[step.result]
+
+
+def _storage(code: Expr, uses: Sequence[_Product], bytes_: Bytes | None, is_padded: bool) -> Stored:
+    suits = bytes_ and all(x.runs_in_groups_of(4) and x.summed_axes() for x in uses)
+    byte = as_byte(code, "extsi" if bytes_ == "signed" else "extui") if suits else None
+    fills = range(-128, 128) if bytes_ == "signed" else range(256)
+    return byte if byte and (not is_padded or byte.zero.known in fills) else as_halfword(code)
 
 
 def _padded_copies(steps: Sequence[Step]) -> dict[Expr, Compute]:
@@ -77,27 +127,22 @@ def _padded_copies(steps: Sequence[Step]) -> dict[Expr, Compute]:
     return {x: step for x, step in origins.items() if step not in stuck}
 
 
-def _integer_factors(
-    node: Expr, codes: Mapping[Expr, _Quantized]
-) -> tuple[Expr, _Quantized] | None:
-    for left, right in permutations(factors_of(node), 2):
-        if left.op == "load" and left.args[0] in codes and is_constant_data(right):
-            weights = _quantized(right, node.args[2:])
-            if weights and _suits(node, left, codes[left.args[0]].code, weights.code):
-                return left, weights
-    return None
-
-
-def _suits(node: Expr, left: Expr, code: Expr, weights: Expr) -> bool:
-    """The sum must not overflow, and must run along pairs of neighbours for many filters."""
+def _integer_product(node: Expr, codes: Mapping[Expr, Quantized]) -> _Product | None:
+    """The sum must not overflow, and each element on the left must meet many filters."""
     loops = node.args[2:]
-    count = product(x.args[0] for x in loops).high
-    fits = node.dtype is I32 or count * _largest(code) * _largest(weights) < 2**31
-    last = [x for x, size in zip(left.args[1:], left.args[0].args) if size is not ONE][-1:]
-    pairs = (x for x in loops if (x.args[0].known or 1) % 2 == 0)
-    has_pairs = any(stride_along(index, x) is ONE for x in pairs for index in last)
-    has_filters = any(x.op == "loop" for x in weights.free - left.free)
-    return fits and has_pairs and has_filters
+    for left, right in permutations(factors_of(node), 2):
+        is_candidate = left.op == "load" and left.args[0] in codes and is_constant_data(right)
+        if is_candidate and (weights := quantized(right, loops)):
+            most = largest(codes[left.args[0]].code) * largest(weights.code)
+            fits = node.dtype is I32 or product(x.args[0] for x in loops).high * most < 2**31
+            has_filters = any(x.op == "loop" for x in weights.code.free - left.free)
+            if (
+                fits
+                and has_filters
+                and (found := _Product(left, weights, loops)).runs_in_groups_of(2)
+            ):
+                return found
+    return None
 
 
 def _scaled(whole: Expr, like: Expr, *scales: Expr | None) -> Expr:
@@ -105,47 +150,3 @@ def _scaled(whole: Expr, like: Expr, *scales: Expr | None) -> Expr:
     for scale in filter(None, scales):
         value *= scale
     return value
-
-
-def _quantized(x: Expr, reduced: Sequence[Expr] = ()) -> _Quantized | None:
-    """The scale is a known number, or else the same for all the `reduced` loops."""
-    for value, scale in permutations(x.args) if x.op == "arith.mulf" else ():
-        is_known = math.isfinite(scale.known or math.nan)
-        if (is_known or (reduced and scale.free.isdisjoint(reduced))) and (code := _code(value)):
-            return _Quantized(code, scale)
-    code = _code(x)
-    return code and _Quantized(code, None)
-
-
-def _code(x: Expr) -> Expr | None:
-    """The same number as an `i16`, if it is a small whole one."""
-    if x.known is not None:
-        return constant(x.known, I16) if abs(x.known) < _LARGEST_CODE and x.known % 1 == 0 else None
-    if x.op in _WIDENING:
-        source = x.args[0]
-        if source.dtype.bits == 8:
-            return source.cast(_WIDENING[x.op], I16)
-        is_signed = _WIDENING[x.op] == "extsi"
-        return (source if source.dtype is I16 else _code(source)) if is_signed else None
-    if x.op == "load" and is_literal(x.args[0]) and (found := _as_bytes(x.args[0])):
-        return load(found[0], x.args[1:]).cast(found[1], I16)
-    if x.op in ("arith.subf", "arith.subi") and x.dtype.bits >= 32:
-        first, second = map(_code, x.args)
-        if first and second and _largest(first - second) < _LARGEST_CODE:
-            return first - second
-    return None
-
-
-@remembered
-def _as_bytes(source: Expr) -> tuple[Expr, str] | None:
-    """A constant that was widened while it was folded, as zero points are. Also the way back."""
-    array = source.attr.array
-    for kind, widening in ((np.int8, "extsi"), (np.uint8, "extui")):
-        with np.errstate(invalid="ignore"):
-            if np.array_equal(stored := array.astype(kind), array):
-                return literal(stored.view(np.int8), I8), widening
-    return None
-
-
-def _largest(code: Expr) -> float:
-    return max(-code.low, code.high)

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
@@ -27,7 +28,7 @@ from .buffers.kernels import KernelWriter, write_linalg, write_loops
 from .buffers.symbols import Symbols
 from .fills import remove_fills
 from .fusion import fuse
-from .integer_products import multiply_integers
+from .integer_products import Bytes, multiply_integers
 from .layout import choose_layouts
 from .program.expressions import compiling
 from .program.steps import Body
@@ -39,7 +40,10 @@ from .writing.functions import like
 from .writing.tensors import TensorWriter
 
 Transform = Callable[[Body], None]
-OPTIMIZATIONS: tuple[Transform, ...] = (fuse, choose_layouts, multiply_integers, use_winograd)
+
+
+def optimizations(bytes_: Bytes | None) -> list[Transform]:
+    return [fuse, choose_layouts, partial(multiply_integers, bytes_=bytes_), use_winograd]
 
 
 def has_tensors(root: Operation) -> bool:
@@ -139,10 +143,11 @@ def write_kernels(module: ModuleOp, kernel_writer: Callable[[Symbols], KernelWri
 
 
 class _OnTensors(LoweringPass):
-    transform: ClassVar[Transform]
+    def transform(self, function: Body) -> None:
+        raise NotImplementedError
 
     def converted(self, module: ModuleOp, origins: Origins | None) -> ModuleOp:
-        transforms = [remove_fills, type(self).transform]
+        transforms = [remove_fills, self.transform]
         return _rewritten(module, transforms, lambda op, body: TensorWriter(op).write(body))
 
 
@@ -151,7 +156,9 @@ class Fuse(_OnTensors):
     """Compute tensors inside the linalg ops that read them, where that saves memory traffic."""
 
     name = "linalg-fuse"
-    transform = fuse
+
+    def transform(self, function: Body) -> None:
+        fuse(function)
 
 
 @dataclass(frozen=True)
@@ -159,15 +166,21 @@ class ChooseLayouts(_OnTensors):
     """Move the axis that vectors should run along to the end of each tensor: channels last."""
 
     name = "linalg-choose-layouts"
-    transform = choose_layouts
+
+    def transform(self, function: Body) -> None:
+        choose_layouts(function)
 
 
 @dataclass(frozen=True)
 class MultiplyIntegers(_OnTensors):
-    """Take products of quantized tensors on their integers. Run it after linalg-choose-layouts."""
+    """Take products of quantized tensors on their integers. Run it after linalg-choose-layouts.
+    bytes=unsigned or bytes=signed is for machines that add four products of such bytes at once."""
 
     name = "linalg-multiply-integers"
-    transform = multiply_integers
+    bytes: Literal["signed", "unsigned"] | None = None
+
+    def transform(self, function: Body) -> None:
+        multiply_integers(function, self.bytes)
 
 
 @dataclass(frozen=True)
@@ -175,7 +188,9 @@ class Winograd(_OnTensors):
     """Take 3x3 convolutions with fewer multiplications. Run it after linalg-choose-layouts."""
 
     name = "linalg-winograd"
-    transform = use_winograd
+
+    def transform(self, function: Body) -> None:
+        use_winograd(function)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import platform
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from ...dialects.diagnostics import Error
 
@@ -81,6 +82,20 @@ class Machine:
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
+
+    @property
+    def byte_products(self) -> Literal["signed", "unsigned"] | None:
+        """The bytes that one instruction multiplies by signed ones, and adds four at a time."""
+        if self.has("dotprod"):
+            return "signed"
+        return "unsigned" if self.has("avxvnni") or self.has("avx512vnni") else None
+
+    def byte_product_intrinsic(self, lanes: int) -> str | None:
+        """It takes `lanes` totals, then the `byte_products`, and then the signed bytes."""
+        if self.byte_products == "signed":
+            return "llvm.aarch64.neon.sdot.v4i32.v16i8" if lanes == 4 else None
+        widths = (4, 8, 16) if self.has("avx512vnni") else (4, 8) if self.byte_products else ()
+        return f"llvm.x86.avx512.vpdpbusd.{32 * lanes}" if lanes in widths else None
 
     @staticmethod
     def host() -> Machine:

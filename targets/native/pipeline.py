@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ...dialects.functions import entry_function, inputs_of, outputs_of, strings_of
-from ...lowering.loops.passes import OPTIMIZATIONS, bufferized, has_tensors, write_kernels
+from ...lowering.loops.passes import bufferized, has_tensors, optimizations, write_kernels
 from ...support.collector import collector_paused
 from .expansion.rewriting import expand
 from .machine import Machine
@@ -24,7 +24,7 @@ def scheduled(module: ModuleOp, machine: Machine) -> ModuleOp:
     """A new module, in which each kernel is a function of vector code."""
     outliner = partial(Outliner, machine=machine)
     if has_tensors(module):
-        return bufferized(module, OPTIMIZATIONS, outliner, in_strips=True)
+        return bufferized(module, optimizations(machine.byte_products), outliner, in_strips=True)
     write_kernels(module := module.clone(), outliner)
     return module
 

@@ -17,7 +17,7 @@ from ...interpreter.values import Inputs
 from ...lowering.linalg.builder.types import INDEX_TYPE
 from ...lowering.loops.buffers.kernels import Kernel
 from ...lowering.loops.buffers.symbols import Symbols
-from ...lowering.loops.passes import OPTIMIZATIONS, bufferized
+from ...lowering.loops.passes import bufferized, optimizations
 from ...lowering.loops.program.expressions import Expr, constant, parts
 from ...lowering.loops.program.indices import ZERO, product
 from ...lowering.loops.writing.emitter import Emitter
@@ -91,7 +91,9 @@ def profile(
     """Calls the model for about `seconds`, and gives the least time that each kernel took."""
     machine, kernels = Machine.host(), list[KernelProfile]()
     writer = partial(_Instrumenter, machine=machine, kernels=kernels)
-    translated = translate(bufferized(linalg, OPTIMIZATIONS, writer, in_strips=True), machine)
+    translated = translate(
+        bufferized(linalg, optimizations(machine.byte_products), writer, in_strips=True), machine
+    )
     events: list[_Event] = []
     hook = _HOOK_TYPE(lambda *event: events.append((time.perf_counter_ns(), get_ident(), *event)))
     address = ctypes.cast(hook, ctypes.c_void_p).value or 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from c_support import PROGRAMS, STRICT, build, drive, emulator
+from compiler_support import quantized_network
 from native_support import classifier
 
 import xdsl_onnx
@@ -57,6 +58,17 @@ def test_threads_changing_sizes_and_errors_leak_nothing(ship):
 def test_other_machines_give_the_same_values(ship, architecture, cpu, emulated, output):
     command = [*emulator(architecture, emulated), driver_for(ship, architecture, cpu, output), "2"]
     assert_same(drive(command, [X]), EXPECTED, rtol=1e-3)
+
+
+def test_arms_dot_products_of_bytes_are_exact(ship):
+    model, inputs = quantized_network()
+    library = ship(model, "--target", "aarch64-linux-gnu", "--cpu", "neoverse-n1", output="model.o")
+    assert "sdot" in subprocess.check_output(
+        ["aarch64-linux-gnu-objdump", "-d", library], text=True
+    )
+    program = build(PROGRAMS / "driver.c", library, compiler="aarch64-linux-gnu-gcc")
+    got = drive([*emulator("aarch64", "neoverse-n1"), program, "2"], inputs)
+    assert_same(got, xdsl_onnx.run(xdsl_onnx.load(model), inputs), atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -53,3 +53,28 @@ def check(module, *input_sets, bits=256, rtol=1e-4, atol=1e-4):
     for inputs in input_sets:
         inputs = [*map(np.asarray, inputs)]
         assert_same(run(*inputs), xdsl_onnx.run(module, inputs), rtol, atol)
+
+
+def codes(*shape, dtype=np.int8):
+    limits = np.iinfo(dtype)
+    return np.random.default_rng(1).integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+
+def quantized_network():
+    """Signed and unsigned codes, a zero point that pads and one that is an input. Also inputs."""
+    graph = """g (int8[n,h,w,20] image, uint8[m,132] rows, uint8 z) => (y, p, few) {
+      t = Transpose<perm = [0, 3, 1, 2]>(image)
+      x = DequantizeLinear(t, scale, zero)  f = DequantizeLinear<axis = 0>(filters, scales)
+      y = Conv<pads = [1, 1, 1, 1]>(x, f)
+      p = MatMulInteger(rows, wide, z)  few = MatMulInteger(rows, narrow, z) }"""
+    weights = {
+        "scale": np.float32(0.03),
+        "zero": np.int8(-100),
+        "scales": normal(37) / 100,
+        "filters": codes(37, 20, 3, 3),
+        "wide": codes(132, 43),
+        "narrow": codes(132, 5),
+    }
+    model = parse_model(graph, 21)
+    model.graph.initializer.extend(from_array(np.asarray(x), name) for name, x in weights.items())
+    return model, [codes(2, 5, 7, 20), codes(25, 132, dtype=np.uint8), np.array(201, np.uint8)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from ....dialects.attributes import string, to_python
@@ -29,6 +30,12 @@ class Symbols:
             self._counts[stem] = number = self._counts.get(stem, -1) + 1
             if (name := f"{stem}_{number}") not in self._taken:
                 return name
+
+    def declare(self, call: CallOp) -> None:
+        """The function that it calls, unless the module has it."""
+        if (name := call.callee.string_value()) not in self._taken:
+            self._taken.add(name)
+            self.added.append(FuncOp.external(name, call.operand_types, call.result_types))
 
     def get_global(self, b: Emitter, literal: Expr) -> Operation:
         type_ = buffer_type(literal.dtype, literal.args)

@@ -14,6 +14,7 @@ An `op` is the name of an `arith`, `math` or `vector` op, or one of these:
 | `if` | a condition and two values, of which only one is computed |
 | `reduce` | the initial value, a term and loops. `attr` names the op that combines them. |
 | `fold` | a loop, then its carried variables, their initial values and their next values |
+| `call` | the operands of the pure function that `attr` names |
 | `prefetch` | a value, and a load that will be wanted soon |
 | `result` | a fold, and in `attr` which of its values |
 """

@@ -204,7 +204,7 @@ class Emitter:
         if op == "load":
             is_tensor = isinstance(operands[0][0].type, TensorType)
             op = "vector.load" if node.lanes else "tensor.extract" if is_tensor else "memref.load"
-        type_ = value_type(node.dtype, node.lanes)
+        op, type_ = "func.call" if op == "call" else op, value_type(node.dtype, node.lanes)
         made = self.create(op, [value for value, _ in operands], [type_], properties_of(node))
         return self.add(made, depth).results[0], depth
 

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     MemRefType,
     NoneAttr,
+    SymbolRefAttr,
     TensorType,
     VectorType,
     i32,
@@ -74,6 +75,8 @@ def properties_of(node: Expr) -> dict[str, Attribute]:
     if node.op in ("arith.cmpi", "arith.cmpf"):
         known = CMPI_COMPARISON_OPERATIONS if node.op[-1] == "i" else CMPF_COMPARISON_OPERATIONS
         return {"predicate": integer(known.index(node.attr))}
+    if node.op == "call":
+        return {"callee": SymbolRefAttr(node.attr)}
     if node.op in ("vector.shuffle", "vector.extract"):
         return {"mask" if node.op == "vector.shuffle" else "static_position": integers(node.attr)}
     return {}

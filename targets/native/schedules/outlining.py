@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Region, SSAValue
 
 from ....dialects.dtypes import F32
@@ -89,6 +89,8 @@ class Outliner:
         function = FuncOp(name, (block.arg_types, ()), Region(block), "private")
         function.attributes[KERNEL] = UnitAttr()
         self._symbols.added.append(function)
+        for call in (op for op in function.walk() if isinstance(op, CallOp)):
+            self._symbols.declare(call)
         return _Function(SymbolRefAttr(name), used)
 
     def _argument(self, b: Emitter, node: Expr, packing: Packing | None = None) -> SSAValue:

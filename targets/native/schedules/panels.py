@@ -9,6 +9,7 @@ from ....lowering.loops.program.expressions import (
     Expr,
     load,
     loop,
+    make,
     parts,
     rewriting,
     substituted,
@@ -24,10 +25,11 @@ from ....lowering.loops.program.indices import (
     strides_of,
 )
 from ....lowering.loops.program.values import reduction
+from ..machine import Machine
 from .building import KernelBuilder, Packing
 from .nests import Nest, extent, merged
 from .products import Product
-from .sums import unrolled
+from .sums import step_of, unrolled
 from .vectors import Lanes, can_vectorize, in_twos, shuffled, transposed, vector_starts
 
 _CLOSE = 4
@@ -41,7 +43,7 @@ def position_in(loops: Sequence[Expr]) -> Expr:
 class Panels:
     """Constant weights are packed, so that the sum reads them from first to last.
 
-    16-bit factors go in pairs along the sum, which one instruction multiplies and adds.
+    Narrow integers go in groups along the sum, which one instruction multiplies and adds.
     """
 
     def __init__(self, b: KernelBuilder, nest: Nest, found: Product, vectors: int) -> None:
@@ -50,13 +52,13 @@ class Panels:
         self.panel = loop(ceil_div(columns, self.width))
         self._starts = vector_starts(self.panel * self.width, vectors, self.lanes, columns)
         left, right, depth = found.left, found.right, found.depth_in_memory_order()
-        self._group = 2 if found.goes_in_pairs() else 1
+        self._group = group = found.group_size()
         self._place, self._member = loop(self.width * self._group), loop(self._group)
-        if found.goes_in_pairs():
+        if group > 1:
             *depth, last = depth
-            depth.append(pair := loop(extent(last) // 2))
-            left = substituted(left, {last: pair * 2 + self._member})
-            right = substituted(right, {last: pair * 2 + self._place % 2})
+            depth.append(fewer := loop(extent(last) // group))
+            left = substituted(left, {last: fewer * group + self._member})
+            right = substituted(right, {last: fewer * group + self._place % group})
         if found.is_packed:
             batch = [x for x in nest.loops if x is not found.column]
             right = rewriting(lambda x: self._packed(b, x, batch, depth))(right)
@@ -131,9 +133,9 @@ class Panels:
     def lefts(self) -> list[Expr]:
         if self._group == 1:
             return [Lanes({self._column: x}, self.lanes)(self._left) for x in self._starts]
-        pair = Lanes({self._member: ZERO}, 2)(self._left.args[0])
-        repeated = shuffled(pair, pair, [0, 1] * self.lanes)
-        return [repeated.cast("extsi", self._left.dtype)] * len(self._starts)
+        group = Lanes({self._member: ZERO}, self._group)(self._left.args[0])
+        repeated = shuffled(group, group, [*range(self._group)] * self.lanes)
+        return [make(self._left.op, self._left.dtype, repeated)] * len(self._starts)
 
     def rights(self) -> list[Expr]:
         count = self.lanes * self._group
@@ -142,17 +144,24 @@ class Panels:
             for number, start in enumerate(self._starts)
         ]
 
-    def term(self, left: Expr, right: Expr) -> Expr:
-        both = left * right
+    def added(self, machine: Machine, total: Expr, term: Expr) -> Expr:
+        """`term` is the product of a left and a right vector."""
         if self._group == 1:
-            return both
-        even, odd = (shuffled(both, both, range(n, both.lanes, 2)) for n in (0, 1))
-        return even + odd
+            return step_of(self._combiner, machine)(total, term)
+        kind = "signed" if self._left.op == "arith.extsi" else "unsigned"
+        intrinsic = machine.byte_product_intrinsic(self.lanes)
+        if intrinsic and (self._group, kind) == (4, machine.byte_products):
+            factors = (x.args[0] for x in term.args)
+            return make("call", total.dtype, total, *factors, attr=intrinsic, lanes=self.lanes)
+        while term.lanes > self.lanes:
+            even, odd = (shuffled(term, term, range(n, term.lanes, 2)) for n in (0, 1))
+            term = even + odd
+        return total + term
 
     @property
     def is_ready(self) -> bool:
         """Whether the right factor is only loaded, and from rows that lie close together."""
-        if self._group == 2 or not self.depth:
+        if self._group > 1 or not self.depth:
             return True
         stride = (
             stride_along(self._right.args[-1], self.depth[-1]) if self._right.op == "load" else None

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from itertools import permutations
 
-from ....dialects.dtypes import I16, I32
+from ....dialects.dtypes import I8, I16, I32
 from ....lowering.loops.program.expressions import Expr, parts, rewriting, variable
 from ....lowering.loops.program.indices import ONE, ZERO, product, stride_along
 from ....lowering.loops.program.values import factors_of, tensors_in
@@ -68,17 +68,21 @@ class Product:
         depth = list(self.depth)
         return sorted(depth, key=self._left_stride, reverse=True) if self.is_packed else depth
 
-    def goes_in_pairs(self) -> bool:
+    def group_size(self) -> int:
+        """How many neighbours along the sum fill a lane: two 16-bit factors, or four bytes."""
         left, right, last = self.left, self.right, self.depth_in_memory_order()[-1]
-        if not all(x.op == "arith.extsi" and x.args[0].dtype is I16 for x in (left, right)):
-            return False
-        is_even = (extent(last).known or 1) % 2 == 0 and self.node.dtype is I32
-        is_plain = left.args[0].op == "load" and self.column not in left.free
-        rest = rewriting(
-            lambda x: variable(x.dtype) if x.op == "load" and self.column in x.free else None
-        )(right)
-        is_packed = self.is_packed and rest.free.isdisjoint((self.column, last))
-        return is_even and is_plain and is_packed and self._left_stride(last) == 1
+        is_widened = left.op in ("arith.extsi", "arith.extui") and right.op == "arith.extsi"
+        if not is_widened or self.node.dtype is not I32 or not self.is_packed:
+            return 1
+        source, count = left.args[0], {I16: 2, I8: 4}.get(right.args[0].dtype, 1)
+        is_plain = source.op == "load" and source.dtype is right.args[0].dtype
+        is_run = self._left_stride(last) == 1 and (extent(last).known or 1) % count == 0
+        unpacked = rewriting(self._without_packed_loads)(right).free
+        is_apart = self.column not in left.free and unpacked.isdisjoint((self.column, last))
+        return count if is_plain and is_run and is_apart else 1
+
+    def _without_packed_loads(self, node: Expr) -> Expr | None:
+        return variable(node.dtype) if node.op == "load" and self.column in node.free else None
 
     def row_bytes(self) -> int:
         """Of the left factor. Rows that overlap, as windows do, take only their stride."""

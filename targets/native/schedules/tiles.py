@@ -18,6 +18,7 @@ from functools import reduce
 from ....dialects.dtypes import BOOL
 from ....lowering.loops.program.expressions import (
     Expr,
+    broadcast,
     constant,
     load,
     loop,
@@ -31,7 +32,7 @@ from .nests import Nest, extent
 from .panels import Panels, position_in
 from .products import Product
 from .row_tables import one_loop_over_rows
-from .sums import step_of, unrolled
+from .sums import unrolled
 
 _FEWEST_BLOCK_TILES, _MOST_BLOCK_TILES = 4, 32
 _TOTALS_IN_FLIGHT = 8
@@ -50,7 +51,6 @@ class _Tiling:
     def __init__(self, b: KernelBuilder, nest: Nest, found: Product, panels: Panels, height: int):
         self.b, self._nest, self._found, self._panels, self._height = b, nest, found, panels, height
         self._row = found.rows[0] if found.rows else ZERO
-        self._step = step_of(found.node.attr, b.machine)
         initial = found.node.args[0]
         self._start = initial if initial.known == 0 else neutral(found.node.attr, initial.dtype)
 
@@ -105,12 +105,14 @@ class _Tiling:
         self, terms: Sequence[Expr], loops: Sequence[Expr], upcoming: Expr | None = None
     ) -> list[Expr]:
         def step(total: Expr, term: Expr) -> Expr:
-            total = self._step(total, term)
+            total = self._panels.added(self.b.machine, total, term)
             if upcoming is None or term is not terms[-1]:
                 return total
             return make("prefetch", total.dtype, total, upcoming, lanes=total.lanes)
 
-        return accumulated(step, [x.like(self._start) for x in terms], terms, loops)
+        return accumulated(
+            step, [broadcast(self._start, self._panels.lanes)] * len(terms), terms, loops
+        )
 
     def _whole_tile(self, totals: Expr, top: Expr, panels: Panels, upcoming: Expr | None) -> None:
         """Rows past the end repeat the last one."""
@@ -118,14 +120,14 @@ class _Tiling:
         for number in range(self._height):
             row = (top + number).min(extent(self._row) - 1) if number else top
             placed = substitution({self._row: row} if self._row is not ZERO else {})
-            terms += map(panels.term, map(placed, lefts), rights)
+            terms += map(operator.mul, map(placed, lefts), rights)
         for number, total in enumerate(self._totals(terms, panels.depth, upcoming)):
             self.b.store(total, totals, [constant(number * panels.lanes)])
 
     def _row_by_row(self, totals: Expr, top: Expr, count: Expr) -> None:
         """A row has too few totals to keep the adders busy, so each is taken in several parts."""
         panels = self._panels
-        terms = [*map(panels.term, panels.lefts(), panels.rights())]
+        terms = [*map(operator.mul, panels.lefts(), panels.rights())]
         loops, trips = unrolled(panels.depth, max(_TOTALS_IN_FLIGHT // len(terms), 2))
         placings = [*map(substitution, trips)]
         sums = self._totals([placed(term) for placed in placings for term in terms], loops)

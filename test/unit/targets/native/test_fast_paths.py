@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
-from compiler_support import WIDTHS, check, module_of, normal
+from compiler_support import WIDTHS, check, codes, module_of, normal
 
 import xdsl_onnx
 from xdsl_onnx.targets.native.machine import Machine
@@ -19,11 +19,6 @@ at_each_width = pytest.mark.parametrize("bits", WIDTHS)
 def loops_of(module):
     made = scheduled(lower_to_linalg(module, plain=True), Machine.named(cpu="x86-64-v3"))
     return xdsl_onnx.to_text(made, elide_above=8)
-
-
-def codes(*shape, dtype=np.int8):
-    limits = np.iinfo(dtype)
-    return np.random.default_rng(1).integers(limits.min, limits.max, shape, dtype, endpoint=True)
 
 
 def residual_block(channels, filters):
