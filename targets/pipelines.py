@@ -17,8 +17,7 @@ from ..lowering.passes import LoweringPass, Origins
 from ..lowering.torch import passes as to_torch
 from ..lowering.torch.decompositions import (
     BROADCASTING,
-    IN_PLACE,
-    INTEGER_PRODUCTS,
+    OF_PLAIN_LINALG,
     STABLE_SORTS,
     WITHOUT_FFT,
     noting_broadcasts,
@@ -95,8 +94,7 @@ def lower_to_linalg(
     broadcasts = set[Operation]()
     kept = to_torch.conversion_target(module, legal_ops, partial=False, on_builtin_tensors=True)
     if plain:
-        decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT | STABLE_SORTS | IN_PLACE
-        decompositions |= INTEGER_PRODUCTS
+        decompositions = noting_broadcasts(broadcasts) | WITHOUT_FFT | OF_PLAIN_LINALG
         lowered = to_torch.converted_module(module, first, decompositions, kept)
     else:
         lowered = to_torch.converted_module(

@@ -31,10 +31,14 @@ def _in_two_steps(aten: Aten, x: Tensor) -> Tensor | None:
 WITHOUT_FFT: dict[str, Decomposition] = {"long_spectrum": _in_two_steps}
 STABLE_SORTS: dict[str, Callable[[Aten], Any]] = {"sorts_are_stable": lambda _: True}
 """The linalg rules of `sort` and `topk` keep equal elements in their order."""
-IN_PLACE: dict[str, Callable[[Aten], Any]] = {"updates_in_place": lambda _: True}
-"""A compiler of plain linalg writes into a tensor that a loop carries without copying it."""
-INTEGER_PRODUCTS: dict[str, Callable[[Aten], Any]] = {"multiplies_integers": lambda _: True}
-"""It also takes a product of integers faster than one of floats."""
+_ABILITIES = (
+    *STABLE_SORTS,
+    "updates_in_place",  # A tensor that a loop carries is written to without being copied.
+    "multiplies_integers",  # A product of integers is faster than one of floats.
+    "reduces_empty_axes",  # `amax` and `amin` of nothing give their neutral value.
+)
+OF_PLAIN_LINALG: dict[str, Callable[[Aten], Any]] = dict.fromkeys(_ABILITIES, lambda _: True)
+"""What rules may rely on when their ops go straight on to plain linalg."""
 
 
 def broadcast_target(x: Tensor, shape: Sequence[Size]) -> list[Size]:

@@ -11,6 +11,7 @@ from .casts import converted
 from .elements import result_dtype
 from .integer_products import conv_integer, integer_matmul, less_zero, per_slice, shifts
 from .packing import fitted
+from .reductions import reduces_as_it_is
 from .registry import lowers
 from .widening import WIDER, Compute
 
@@ -76,8 +77,11 @@ def dequantized(
 def dynamically_quantized(x: Tensor) -> list[Tensor]:
     """As DynamicQuantizeLinear: the codes, the scale and the zero point."""
     aten = aten_of(x)
-    with_zero = aten.constant_pad_nd(aten.flatten(x), [0, 1])
-    least, most = aten.amin(with_zero, [0]), aten.amax(with_zero, [0])
+    if reduces_as_it_is(flat := aten.flatten(x)):
+        least, most = aten.clamp(aten.amin(flat, [0]), None, 0), aten.clamp(aten.amax(flat, [0]), 0)
+    else:
+        with_zero = aten.constant_pad_nd(flat, [0, 1])
+        least, most = aten.amin(with_zero, [0]), aten.amax(with_zero, [0])
     scale = aten.choose(most.eq(least), 1, (most - least) / 255)
     zero = saturated(-least / scale, None, U8)
     return [saturated(x / scale, zero, U8), scale, zero]

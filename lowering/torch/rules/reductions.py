@@ -81,6 +81,12 @@ def _one_by_one(key: str, x: Tensor, axes: Sequence[Size], keep: bool, *rest: ob
     return x if keep or is_ordered else lower_as(aten, ops.Squeeze, x, aten.from_sizes(axes))
 
 
+def reduces_as_it_is(x: Tensor) -> bool:
+    """Whether `amax` and `amin` may take `x`, though it may turn out to be empty."""
+    is_open = x.sizes is not None and not isinstance(x.numel, int) and 0 not in x.shape
+    return is_open and bool(aten_of(x).decomposed("reduces_empty_axes"))
+
+
 def never_empty(x: Tensor, axes: Sequence[Size], neutral: float) -> Tensor:
     """`x` with one more element on those axes that may have none: PyTorch needs one to pick."""
     aten, doubtful = aten_of(x), [axis for axis in axes if low(x.size(axis)) == 0]
@@ -168,9 +174,9 @@ def reduce_extreme(aten: Aten, op: OnnxOp, x: Tensor, axes: Tensor | None) -> Te
     least, most = (-math.inf, math.inf) if x.dtype.is_float else (x.dtype.min, x.dtype.max)
 
     def pick(x: Tensor, axes: Sequence[Size], keep: bool) -> Tensor:
-        if is_max:
-            return aten.amax(never_empty(x, axes, least), axes, keep)
-        return aten.amin(never_empty(x, axes, most), axes, keep)
+        if not reduces_as_it_is(x):
+            x = never_empty(x, axes, least if is_max else most)
+        return aten.amax(x, axes, keep) if is_max else aten.amin(x, axes, keep)
 
     return _over_axes(op, x, axes, pick)
 

@@ -100,16 +100,16 @@ class Functions:
         return is_itself.select(x, self.log(u) * (x / (u - 1.0)))
 
     def _saturating(self, x: Expr, limit: float, fraction: Sequence[Sequence[float]]) -> Expr:
-        size = x.apply("math.absf")
+        """At the limit the fraction is safely beyond 1."""
+        x = at_most(at_least(x, -limit), limit)
         above, below = (self._polynomial(x * x, each) for each in fraction)
-        result = size.compare("ogt", limit).select(1.0, at_most(size * (above / below), 1.0))
-        return result.apply("math.copysign", x)
+        return at_most(at_least(x * above / below, -1.0), 1.0)
 
     def tanh(self, x: Expr) -> Expr:
-        return self._saturating(x, 9.0, _TANH)
+        return self._saturating(x, 10.6, _TANH)
 
     def erf(self, x: Expr) -> Expr:
-        return self._saturating(x, 3.92, _ERF)
+        return self._saturating(x, 4.4, _ERF)
 
     def sin(self, x: Expr) -> Expr:
         return self._wave(x, "math.sin", 0.0)

@@ -18,28 +18,33 @@ _MOST_VECTORS, _SHORT_TERM = 4, 12
 
 
 def along_rows(b: KernelBuilder, nest: Nest, node: Expr, along: Expr, lanes: int) -> None:
-    total = _row_total(node, along, lanes, b.machine)
+    total = _row_total(node, along, lanes, _vectors(node, along, lanes, nest), b.machine)
     value = rewriting(lambda x: total if x is node else None)(nest.value)
     with b.parallel_nest(nest.loops, work(nest.value) // (lanes // 2 or 1) + 4):
         b.store(value, nest.target, [nest.index])
 
 
-def _row_total(node: Expr, along: Expr, lanes: int, machine: Machine) -> Expr:
+def _vectors(node: Expr, along: Expr, lanes: int, nest: Nest) -> int:
+    """How many totals go side by side. An open row may be short, unless it is the whole tensor."""
+    size = extent(along).known
+    if operations(node.args[1]) > _SHORT_TERM or (size is None and nest.loops):
+        return 1
+    return max(n for n in range(1, _MOST_VECTORS + 1) if (size or 0) // lanes % n == 0)
+
+
+def _row_total(node: Expr, along: Expr, lanes: int, count: int, machine: Machine) -> Expr:
     """Whole vectors first, then the sum of their lanes, and then what is left, one by one."""
     combiner, (initial, term, *loops), size = node.attr, node.args, extent(along)
     outer = [x for x in loops if x is not along]
-    fitting = (n for n in range(2, _MOST_VECTORS + 1) if (size.known or 0) // lanes % n == 0)
-    count = max(fitting, default=1) if size.known and operations(term) <= _SHORT_TERM else 1
     step = loop(size // (count * lanes))
     terms = [Lanes({along: (step * count + n) * lanes}, lanes)(term) for n in range(count)]
     vector = reduce(
         lambda x, y: x.apply(combiner, y), totals(combiner, terms, [*outer, step], machine)
     )
     most = initial.apply(combiner, across_lanes(combiner, vector))
-    left = loop(size % lanes)
-    return reduction(
-        combiner, most, substituted(term, {along: size // lanes * lanes + left}), [*outer, left]
-    )
+    left = loop(size % (count * lanes))
+    rest = substituted(term, {along: size // (count * lanes) * (count * lanes) + left})
+    return reduction(combiner, most, rest, [*outer, left])
 
 
 def dot_products(
