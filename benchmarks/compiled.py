@@ -1,6 +1,6 @@
 """Seconds for one run on IREE of our text and of a peer's: `compiled.py NAME torch|linalg`.
 
-It prints JSON. A road that fails, or that disagrees with onnxruntime, has a word instead of a time.
+It prints JSON. A pipeline that fails, or disagrees with onnxruntime, has a word for its time.
 """
 
 import json
@@ -79,13 +79,13 @@ def seconds(name: str, to: str) -> dict[str, float | str]:
     check = partial(
         checked_run, like=signature, inputs=inputs, expected=onnxruntime(path, inputs)()
     )
-    roads = {"ours": check(xdsl_onnx.to_text(lowered))}
+    pipelines = {"ours": check(xdsl_onnx.to_text(lowered))}
     peer, text_of = PEERS[to]
     try:
-        roads[peer] = check(text_of(path))
+        pipelines[peer] = check(text_of(path))
     except subprocess.CalledProcessError:
-        roads[peer] = "not lowered"
-    return roads | best_seconds({road: run for road, run in roads.items() if callable(run)})
+        pipelines[peer] = "not lowered"
+    return pipelines | best_seconds({name: run for name, run in pipelines.items() if callable(run)})
 
 
 if __name__ == "__main__":

@@ -197,7 +197,7 @@ _KNOWN = ("onnx.", "torch.", "func.")
 def _has_no_meaning(trial: Trial) -> bool:
     """Whether odd sizes may have been invalid, although the reference took them.
 
-    They may be too small for the model, or be stretched by a kernel whose shapes we cannot vet.
+    They may be too small for the model, or be broadcast by a kernel whose shapes we cannot vet.
     """
     if trial.fault is None or trial.fault.difference.worst:
         return False

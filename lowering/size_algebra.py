@@ -122,7 +122,7 @@ def _parts_that_are_one(size: Polynomial) -> frozenset[Polynomial]:
     return frozenset(() if size == ONE else (size,))
 
 
-def may_stretch(size: Polynomial, other: Polynomial) -> bool:
+def may_broadcast(size: Polynomial, other: Polynomial) -> bool:
     """Whether `size` can be 1 while `other` is not."""
     if size == other or not _may_be_zero(size - ONE):
         return False
@@ -131,7 +131,7 @@ def may_stretch(size: Polynomial, other: Polynomial) -> bool:
 
 def broadcast(first: Polynomial, second: Polynomial) -> Polynomial:
     """For two sizes that are equal unless one of them is 1."""
-    whole = [a for a, b in ((first, second), (second, first)) if not may_stretch(a, b)]
+    whole = [a for a, b in ((first, second), (second, first)) if not may_broadcast(a, b)]
     if whole:
         return min(whole, key=_newest_unknown)
     members = [x for size in (first, second) for x in size.arguments_of("broadcast") or [size]]
@@ -175,7 +175,7 @@ class Meaning(NamedTuple):
 
     exact: Polynomial
     assumed: Polynomial
-    """With sizes of one name taken to be equal. It only decides whether to write a stretch."""
+    """With sizes of one name taken to be equal. It only decides whether to write a broadcast."""
 
     @staticmethod
     def unknown(least: float, most: float) -> Meaning:

@@ -360,11 +360,11 @@ def equate_by_name(shape: Sequence[Size], names: Mapping[int, str], seen: dict[s
             assume_equal(size, seen.setdefault(names[axis], size))
 
 
-def may_stretch(size: Size, other: Size) -> bool:
+def may_broadcast(size: Size, other: Size) -> bool:
     """Whether `size` can be 1 while `other` is not, if the inputs keep to their sizes' names."""
     if not low(size) <= 1 <= high(size):
         return False
-    return algebra.may_stretch(meaning_of(size).assumed, meaning_of(other).assumed)
+    return algebra.may_broadcast(meaning_of(size).assumed, meaning_of(other).assumed)
 
 
 def broadcast_size(first: Size, second: Size) -> Size:
@@ -384,7 +384,7 @@ def broadcast_size(first: Size, second: Size) -> Size:
 def copied_if_zero(size: Size, copied: Size, elements: Size) -> Size:
     """A size in Reshape's shape, where 0 stands for another.
 
-    If it divides the number of elements, it is 0 only for an empty tensor, which needs no stretch.
+    If it divides the number of elements, it is 0 only for an empty tensor, which needs no gather.
     """
     chosen = select(equal(size, 0), copied, size)
     if isinstance(chosen, int) or isinstance(size, int) or size.low < 0 or chosen in (size, copied):

@@ -63,8 +63,8 @@ def _replaced(x: Array, is_open: Any, harmless: Any = 1) -> Array:
         return x
     is_open = np.asarray(is_open)
     is_open = is_open.any(tuple(range(is_open.ndim - x.ndim)))
-    stretched = tuple(axis for axis, size in enumerate(x.shape) if size == 1)
-    return np.where(is_open.any(stretched, keepdims=True), np.asarray(harmless).astype(x.dtype), x)
+    single = tuple(axis for axis, size in enumerate(x.shape) if size == 1)
+    return np.where(is_open.any(single, keepdims=True), np.asarray(harmless).astype(x.dtype), x)
 
 
 def _is_integer(x: Any) -> bool:

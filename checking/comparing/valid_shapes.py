@@ -1,4 +1,4 @@
-"""Operand shapes that NumPy would stretch or crop to fit, but that ONNX does not allow.
+"""Operand shapes that NumPy would broadcast or crop to fit, but that ONNX does not allow.
 
 Sizes are made up by trial, so the reference has to reject these, or the lowering would be blamed.
 """

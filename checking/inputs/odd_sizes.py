@@ -17,7 +17,7 @@ Shapes = tuple[tuple[int, ...], ...]
 _ODD = (3, 5, 7, 9, 11, 13)
 _LONG = (4099, 300, 37)
 _MOST_ELEMENTS = 4_000_000
-_MOST_STRETCHED = 8
+_MOST_SET_TO_ONE = 8
 _STEPWISE = names("GRU LSTM RNN Scan Loop LinearAttention NonMaxSuppression")
 """Their time goes by the length of an axis, and not by their elements."""
 
@@ -69,7 +69,7 @@ def _changes(
 
     yield dict.fromkeys(sizes, 1)
     yield dict.fromkeys(sizes, 3)
-    yield from ({key: 1} for key in list(sizes)[:_MOST_STRETCHED])
+    yield from ({key: 1} for key in list(sizes)[:_MOST_SET_TO_ONE])
     yield from (dict.fromkeys(keys, 1) for keys in groups.values())
     yield regrouped(reversed(groups))
     yield dict(zip(sizes, cycle(_ODD)))

@@ -38,7 +38,7 @@ def index_select(x: Array, dim: int, index: Array) -> Array:
     _check_range(index, source.shape[axis])
     reserve([*x.shape[:axis], index.size, *x.shape[axis + 1 :]], x.itemsize)
     if index.size == source.shape[axis] and np.array_equal(index, np.arange(index.size)):
-        return x  # A stretch of an axis that turned out not to need one.
+        return x  # A broadcast of an axis that turned out not to need one.
     if source.flags.c_contiguous:  # Otherwise `take` would copy all of it first.
         return source.take(index.reshape(-1), axis) if x.ndim else x
     return source[along(axis, index.reshape(-1))]

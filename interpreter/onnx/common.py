@@ -35,7 +35,7 @@ def along(vector: Array, axis: int, rank: int) -> Array:
 
 
 def broadcast_to_input(operand: Array, x: Array, role: str) -> Array:
-    """For an operand that may be stretched to fit `x`, but may not stretch it."""
+    """For an operand that may be broadcast to fit `x`, but may not broadcast it."""
     try:
         return np.broadcast_to(operand, x.shape)
     except ValueError:

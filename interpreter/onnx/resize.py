@@ -16,7 +16,7 @@ from .common import along, axes_in, highest, ints, is_float, lowest, widened
 from .registry import kernel
 
 
-class Stretch(NamedTuple):
+class ResizedAxis(NamedTuple):
     """One axis. Its scale is `new / old`, kept as a ratio so that ties stay exact."""
 
     size: int
@@ -35,7 +35,7 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _coordinates(axis: Stretch, transformation: str) -> Array:
+def _coordinates(axis: ResizedAxis, transformation: str) -> Array:
     """Where each element of the result lies in the input."""
     size, resized, new, old, start, end = axis
     i = np.arange(resized, dtype=np.float64)
@@ -67,7 +67,7 @@ def cubic_weight(distance: Array, a: float) -> Array:
     return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
 
-def _interpolate(op: OnnxOp, x: Array, dim: int, axis: Stretch, places: Array) -> Array:
+def _interpolate(op: OnnxOp, x: Array, dim: int, axis: ResizedAxis, places: Array) -> Array:
     cubic = op.attribute("mode") == "cubic"
     squeeze = min(axis.new / axis.old, 1) if op.attribute("antialias") else 1
     reach = math.ceil((2 if cubic else 1) / squeeze)
@@ -86,7 +86,7 @@ def _interpolate(op: OnnxOp, x: Array, dim: int, axis: Stretch, places: Array) -
     return sum(terms, np.zeros((), x.dtype))
 
 
-def _resize(op: OnnxOp, x: Array, axes: dict[int, Stretch]) -> Array:
+def _resize(op: OnnxOp, x: Array, axes: dict[int, ResizedAxis]) -> Array:
     shape = [axes[dim].resized if dim in axes else size for dim, size in enumerate(x.shape)]
     reserve(shape, x.itemsize)
     if 0 in shape:
@@ -117,21 +117,21 @@ def _resize(op: OnnxOp, x: Array, axes: dict[int, Stretch]) -> Array:
     return y.astype(x.dtype, copy=False)
 
 
-def _by_scales(sizes: list[int], scales: Array) -> list[Stretch]:
+def _by_scales(sizes: list[int], scales: Array) -> list[ResizedAxis]:
     if len(scales) != len(sizes) or not (scales > 0).all():
         raise Invalid(f"needs {len(sizes)} positive scales, not {scales.tolist()}")
     # The product is rounded to float32, so that 10 times 0.7 is 7 as in onnxruntime.
-    return [Stretch(n, int(np.float32(n) * s), float(s)) for n, s in zip(sizes, scales)]
+    return [ResizedAxis(n, int(np.float32(n) * s), float(s)) for n, s in zip(sizes, scales)]
 
 
-def _by_sizes(sizes: list[int], wanted: list[int], policy: str) -> list[Stretch]:
+def _by_sizes(sizes: list[int], wanted: list[int], policy: str) -> list[ResizedAxis]:
     if len(wanted) != len(sizes):
         raise Invalid(f"has {len(wanted)} sizes for {len(sizes)} axes")
     if policy == "stretch":
-        return [Stretch(n, m, m, n) for n, m in zip(sizes, wanted)]
+        return [ResizedAxis(n, m, m, n) for n, m in zip(sizes, wanted)]
     choose = min if policy == "not_larger" else max
     new, old = choose(zip(wanted, sizes), key=lambda ratio: ratio[0] / ratio[1])
-    return [Stretch(n, (2 * n * new + old) // (2 * old), new, old) for n in sizes]
+    return [ResizedAxis(n, (2 * n * new + old) // (2 * old), new, old) for n in sizes]
 
 
 @kernel(ops.Resize)

@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from ..sizes import IntList, Size, Symbol, less, low, may_stretch, select
+from ..sizes import IntList, Size, Symbol, less, low, may_broadcast, select
 from ..type_rules import TYPE_RULES
 from ..type_rules.elementwise import broadcast_operands
 from ..type_rules.registry import broadcast
@@ -57,7 +57,7 @@ def _broadcasts_at_run_time(key: str, operands: Sequence[Any]) -> bool:
     shapes = [x.shape[:-2] if key == "matmul" else x.shape for x in tensors]
     result = broadcast_target(*operands) if key == "broadcast_to" else broadcast(*shapes)
     return any(
-        isinstance(size, Symbol) and may_stretch(size, wanted)
+        isinstance(size, Symbol) and may_broadcast(size, wanted)
         for shape in shapes
         for size, wanted in zip(reversed(shape), reversed(result))
     )

@@ -248,7 +248,7 @@ FAULTY = {
         "y = Slice (x, v1, v9223372036854775807)",
         "y = Slice (x, v1, v1000)",
     ),
-    "sizes that do not stretch": (
+    "sizes that do not broadcast": (
         "(float[N] x, float[M] z) => (float[?] y)",
         "y = Add (x, z)",
         "s = Shape (x)  r = Slice (z, v0, s)  y = Add (x, r)",

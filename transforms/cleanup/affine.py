@@ -125,7 +125,7 @@ def _new_bias(op: OnnxOp, scales: Array, shifts: Array, weights: Array) -> Array
 
 
 def _per_channel(values: Array, layer: _Layer, rank: int) -> Array | None:
-    """None if they vary along another axis, or would stretch the result."""
+    """None if they vary along another axis, or would broadcast the result."""
     full = (1,) * (rank - len(layer.channels)) + layer.channels
     if values.ndim > rank or any(n not in (1, m) for n, m in zip(values.shape[::-1], full[::-1])):
         return None

@@ -26,7 +26,7 @@ def biased_product(op: ops.Add, facts: Facts) -> OnnxOp | None:
             continue
         if (known := array_of(bias)) is not None and may_round(known, known.dtype):
             continue
-        # Gemm stretches its bias, but never its product.
+        # Gemm broadcasts its bias, but never its product.
         fits = all(n == 1 or same(n, size) for n, size in zip(added[::-1], shape[::-1]))
         if fits and isinstance(product, ops.Gemm):
             return rebuilt(product, [*product.args[:2], bias], beta=None)

@@ -1,18 +1,18 @@
-"""Which operands of an op are stretched, where a size that is only known at run time may be 1."""
+"""Which operands of an op are broadcast, where a size that is only known at run time may be 1."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from ....dialects.diagnostics import Invalid
-from ...sizes import Size, broadcast_size, may_stretch, same
+from ...sizes import Size, broadcast_size, may_broadcast, same
 
 
-def can_stretch(size: Size, wanted: Size, strict: bool) -> bool:
+def can_broadcast(size: Size, wanted: Size, strict: bool) -> bool:
     """With `strict`, only a size that is known to be 1 does."""
     if same(size, wanted):
         return False
-    return size == 1 or (not strict and not isinstance(size, int) and may_stretch(size, wanted))
+    return size == 1 or (not strict and not isinstance(size, int) and may_broadcast(size, wanted))
 
 
 def _joint_size(first: Size, second: Size, strict: bool) -> Size:
@@ -22,9 +22,9 @@ def _joint_size(first: Size, second: Size, strict: bool) -> Size:
         raise Invalid(f"cannot broadcast sizes {first} and {second}")
     if isinstance(second, int):
         return second
-    if not can_stretch(first, second, strict):
+    if not can_broadcast(first, second, strict):
         return first
-    return broadcast_size(first, second) if can_stretch(second, first, strict) else second
+    return broadcast_size(first, second) if can_broadcast(second, first, strict) else second
 
 
 def joint_shape(shapes: Sequence[Sequence[Size]], strict: bool) -> list[Size]:

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Block, SSAValue
 
 from ....dialects.dtypes import I32, DType
 from ...sizes import MAX_SIZE, Flag, Size, Symbol, bounded, equal, high, less, same
-from .broadcasting import can_stretch, joint_shape
+from .broadcasting import can_broadcast, joint_shape
 from .elements import Element
 from .emitter import static_list
 from .maps import Axes, Axis
@@ -41,7 +41,7 @@ class Linalg(OpBuilder):
     def __init__(self, entry: Block) -> None:
         super().__init__(entry)
         self.strict = False
-        """Whether the op at hand is known to stretch no size that only run time knows."""
+        """Whether the op at hand is known to broadcast no size that only run time knows."""
         self.varying: dict[object, Any] = {}
         """For each loop, what it was found to change."""
         self.input_size: Symbol | None = None
@@ -74,7 +74,7 @@ class Linalg(OpBuilder):
         """The loops along `x` when it is broadcast. None if it takes run time to tell."""
         axes: list[Axis] = []
         for loop, size in enumerate(x.shape, len(shape) - x.rank):
-            if can_stretch(size, shape[loop], self.strict):
+            if can_broadcast(size, shape[loop], self.strict):
                 if size != 1:
                     return None
                 axes.append(None)
@@ -83,7 +83,7 @@ class Linalg(OpBuilder):
             axes.append(loop)
         return tuple(axes)
 
-    def _stretched(self, x: Tensor, shape: Sequence[Size]) -> Element:
+    def _broadcast_element(self, x: Tensor, shape: Sequence[Size]) -> Element:
         at: list[Element | Size] = []
         for loop, size in enumerate(x.shape, len(shape) - x.rank):
             is_whole = same(size, shape[loop])
@@ -115,7 +115,7 @@ class Linalg(OpBuilder):
                 if i in given
                 else x[()]
                 if x.splat is not None
-                else self._stretched(x, shape)
+                else self._broadcast_element(x, shape)
                 for i, x in enumerate(operands)
             ]
 

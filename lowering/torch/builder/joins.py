@@ -45,7 +45,7 @@ class Single(NamedTuple):
     is_empty: bool = False
     """An empty container says nothing of that shape."""
     alike: Shape = ()
-    """A tensor's sizes if the inputs keep to their sizes' names, which spares it a stretch."""
+    """A tensor's sizes if the inputs keep to their sizes' names, which spares it a broadcast."""
 
     def single(self) -> Single:
         return self

@@ -1,7 +1,7 @@
 """Sizes that a model works out in floats, as exporters write ceil(length / stride).
 
 The floats are still computed, since they round above 2**24. What they would be without rounding
-only serves to leave out stretches, which no size so large needs.
+only serves to leave out broadcasts, which no size so large needs.
 """
 
 from __future__ import annotations

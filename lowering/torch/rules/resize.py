@@ -14,7 +14,7 @@ from ...sizes import Size, bounded
 from ..builder import Aten, Tensor, aten_of
 from ..builder.control import either
 from .registry import lowers
-from .resize_axes import Stretch, by_scales, by_sizes, coordinates, cropped, whole_coordinates
+from .resize_axes import ResizedAxis, by_scales, by_sizes, coordinates, cropped, whole_coordinates
 from .widening import WIDER, Compute
 
 # With a whole factor, these pairs repeat each element. "simple" is the rounding of Upsample.
@@ -59,7 +59,7 @@ def resize(aten: Aten, op: ops.Resize, x: Tensor, *optional: Tensor | None) -> T
 
 
 def _repeated(
-    aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch], sizes: list[Size]
+    aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, ResizedAxis], sizes: list[Size]
 ) -> Tensor | None:
     factors = [axes[dim].factor if dim in axes else 1 for dim in (2, 3)]
     repeats = (op.coordinate_transformation_mode, op.nearest_mode) in _REPEATING
@@ -77,7 +77,7 @@ def _clamped(aten: Aten, places: Tensor, size: Size) -> Tensor:
     return aten.clamp(places.to(I64), 0, size - 1)
 
 
-def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:
+def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, ResizedAxis]) -> Tensor:
     y = x.to(WIDER.get(x.dtype, x.dtype))
     for dim, axis in axes.items():
         places = _nearest_in_integers(aten, op, axis) or _nearest_in_floats(aten, op, axis)
@@ -85,7 +85,7 @@ def _nearest(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) ->
     return y.to(x.dtype)
 
 
-def _nearest_in_integers(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor | None:
+def _nearest_in_integers(aten: Aten, op: ops.Resize, axis: ResizedAxis) -> Tensor | None:
     """In integers where it can be, since rounding on a long axis would pick a neighbour."""
     if (line := whole_coordinates(axis, op.coordinate_transformation_mode)) is None:
         return None
@@ -102,7 +102,7 @@ def _nearest_in_integers(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor | 
     return aten.call("div.Scalar_mode", doubled, 2 * divisor, "trunc")  # Negatives are clamped.
 
 
-def _nearest_in_floats(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor:
+def _nearest_in_floats(aten: Aten, op: ops.Resize, axis: ResizedAxis) -> Tensor:
     places = coordinates(aten, axis, op.coordinate_transformation_mode)
     match op.nearest_mode:
         case "round_prefer_floor":
@@ -117,7 +117,7 @@ def _nearest_in_floats(aten: Aten, op: ops.Resize, axis: Stretch) -> Tensor:
             raise Invalid(f"has an unknown nearest_mode, {rounding!r}")
 
 
-def _interpolated(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, Stretch]) -> Tensor:
+def _interpolated(aten: Aten, op: ops.Resize, x: Tensor, axes: dict[int, ResizedAxis]) -> Tensor:
     is_whole = x.dtype.kind not in ("float", "complex")
     y = x.to(F64 if is_whole else F32 if x.dtype in (F16, BF16) else x.dtype)
     for dim, axis in axes.items():
@@ -134,7 +134,7 @@ def _float_below(number: int) -> float:
 
 
 def _blended_unless_unchanged(
-    aten: Aten, op: ops.Resize, x: Tensor, dim: int, axis: Stretch
+    aten: Aten, op: ops.Resize, x: Tensor, dim: int, axis: ResizedAxis
 ) -> Tensor:
     changes = axis.new.ne(axis.old)
     if axis.crop:
@@ -151,7 +151,7 @@ def cubic_weight(distance: Tensor, a: float) -> Tensor:
     )
 
 
-def _taps(aten: Aten, op: ops.Resize, axis: Stretch) -> tuple[Tensor, Tensor]:
+def _taps(aten: Aten, op: ops.Resize, axis: ResizedAxis) -> tuple[Tensor, Tensor]:
     """The input positions that each element reads and their weights, as [tap, element]."""
     places = coordinates(aten, axis, op.coordinate_transformation_mode)
     reach: Size = 2 if op.mode == "cubic" else 1
@@ -173,7 +173,7 @@ def _taps(aten: Aten, op: ops.Resize, axis: Stretch) -> tuple[Tensor, Tensor]:
     return _clamped(aten, indices, axis.size), weights
 
 
-def _blended(aten: Aten, op: ops.Resize, x: Tensor, dim: int, axis: Stretch) -> Tensor:
+def _blended(aten: Aten, op: ops.Resize, x: Tensor, dim: int, axis: ResizedAxis) -> Tensor:
     indices, weights = _taps(aten, op, axis)
     taps = [indices.size(0), axis.resized]
     read = aten.index_select(x, dim, aten.flatten(indices))
@@ -181,7 +181,7 @@ def _blended(aten: Aten, op: ops.Resize, x: Tensor, dim: int, axis: Stretch) -> 
     return aten.sum(read * weights.to(x.dtype).reshape(taps + [1] * (x.rank - 1 - dim)), [dim])
 
 
-def _extrapolated(aten: Aten, op: ops.Resize, y: Tensor, axes: dict[int, Stretch]) -> Tensor:
+def _extrapolated(aten: Aten, op: ops.Resize, y: Tensor, axes: dict[int, ResizedAxis]) -> Tensor:
     for dim, axis in axes.items():
         if axis.crop:
             places = coordinates(aten, axis, "tf_crop_and_resize")

@@ -1,4 +1,4 @@
-"""How Resize stretches each axis, and where each element of its result lies in the input."""
+"""How Resize scales each axis, and where each element of its result lies in the input."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .checks import as_length
 _COMMON_FACTORS = range(1, 33)
 
 
-class Stretch(NamedTuple):
+class ResizedAxis(NamedTuple):
     """One axis. Its scale is `new / old`, two float64 scalars, so that ties stay exact."""
 
     size: Size
@@ -43,31 +43,31 @@ class Stretch(NamedTuple):
         return self.known_scale == 1 and self.size == self.resized and self.crop is None
 
 
-def by_scales(aten: Aten, sizes: Sequence[Size], scales: Tensor) -> list[Stretch]:
+def by_scales(aten: Aten, sizes: Sequence[Size], scales: Tensor) -> list[ResizedAxis]:
     scales = aten.with_shape(scales, [len(sizes)])
     return [_scaled(aten, size, aten.select(scales, 0, i)) for i, size in enumerate(sizes)]
 
 
-def _scaled(aten: Aten, size: Size, scale: Tensor) -> Stretch:
+def _scaled(aten: Aten, size: Size, scale: Tensor) -> ResizedAxis:
     ratio = scale.to(F64), aten.scalar(1, F64)
     if scale.constant is not None:
         if not 0 < (known := float(scale.constant)) < float("inf"):
             raise Invalid(f"needs positive scales, not {known}")
         new, old = known.as_integer_ratio()
         if max(new, old) <= 256:
-            return Stretch(size, size * new // old, *ratio, old == 1 or size % old == 0)
+            return ResizedAxis(size, size * new // old, *ratio, old == 1 or size % old == 0)
     aten.require(((scale > 0) & (scale < math.inf)).as_condition(), "a scale must be positive")
     # The product is rounded to float32, so that 10 times 0.7 is 7, as in ONNX's shape inference.
     resized = (aten.scalar(size, F32) * scale).to(I64).as_size()
-    return Stretch(size, bounded(resized, 0), *ratio, False)
+    return ResizedAxis(size, bounded(resized, 0), *ratio, False)
 
 
-def by_sizes(aten: Aten, sizes: Sequence[Size], wanted: Tensor, policy: str) -> list[Stretch]:
+def by_sizes(aten: Aten, sizes: Sequence[Size], wanted: Tensor, policy: str) -> list[ResizedAxis]:
     given = aten.with_shape(wanted, [len(sizes)]).ints()
     ratios = [(as_length(aten, new), old) for new, old in zip(given, sizes)]
     if policy == "stretch":
         return [
-            Stretch(old, new, aten.scalar(new, F64), aten.scalar(old, F64), True)
+            ResizedAxis(old, new, aten.scalar(new, F64), aten.scalar(old, F64), True)
             for new, old in ratios
         ]
     if policy not in ("not_larger", "not_smaller"):
@@ -80,10 +80,12 @@ def by_sizes(aten: Aten, sizes: Sequence[Size], wanted: Tensor, policy: str) -> 
 
     new, old = reduce(tighter, ratios)
     ratio = aten.scalar(new, F64), aten.scalar(old, F64)
-    return [Stretch(n, bounded((2 * n * new + old) // (2 * old), 0), *ratio, False) for n in sizes]
+    return [
+        ResizedAxis(n, bounded((2 * n * new + old) // (2 * old), 0), *ratio, False) for n in sizes
+    ]
 
 
-def cropped(aten: Aten, axes: Sequence[Stretch], roi: Tensor) -> list[Stretch]:
+def cropped(aten: Aten, axes: Sequence[ResizedAxis], roi: Tensor) -> list[ResizedAxis]:
     roi = aten.with_shape(roi, [2 * len(axes)]).to(F64)
     ends = [aten.select(roi, 0, i) for i in range(2 * len(axes))]
     return [
@@ -92,7 +94,7 @@ def cropped(aten: Aten, axes: Sequence[Stretch], roi: Tensor) -> list[Stretch]:
     ]
 
 
-def whole_coordinates(axis: Stretch, transformation: str) -> tuple[Size, Size, Size] | None:
+def whole_coordinates(axis: ResizedAxis, transformation: str) -> tuple[Size, Size, Size] | None:
     """`(step, start, divisor)` such that element i lies at `(i * step + start) / divisor`."""
     size, resized = axis.size, maximum(axis.resized, 1)
     if transformation == "align_corners":
@@ -105,7 +107,7 @@ def whole_coordinates(axis: Stretch, transformation: str) -> tuple[Size, Size, S
     return (size, 0, resized) if transformation == "asymmetric" else None
 
 
-def coordinates(aten: Aten, axis: Stretch, transformation: str) -> Tensor:
+def coordinates(aten: Aten, axis: ResizedAxis, transformation: str) -> Tensor:
     """A float64 vector. Each formula divides last, so that a tie comes out as one."""
     size, resized, new, old, _, crop = axis
     i, gaps = aten.iota(resized, F64), maximum(resized - 1, 1)

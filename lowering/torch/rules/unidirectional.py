@@ -14,5 +14,5 @@ def require_broadcast_to(x: Tensor, operand: Tensor | None, role: str) -> None:
         raise Invalid(f"cannot broadcast its {role} {operand} to {x}")
     for given, size in zip(reversed(operand.shape), reversed(x.shape)):
         if equal(given, size) is not True:
-            stretches_data = both(equal(size, 1), negation(equal(given, 1)))
-            aten_of(x).require(negation(stretches_data), f"the {role} must broadcast to the input")
+            broadcasts_data = both(equal(size, 1), negation(equal(given, 1)))
+            aten_of(x).require(negation(broadcasts_data), f"the {role} must broadcast to the input")

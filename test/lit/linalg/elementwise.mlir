@@ -18,10 +18,10 @@ func.func @named_sizes(%x: tensor<?xf32> {onnx.dim_params = "0:n"}, %y: tensor<?
 }
 
 // Either of two other sizes may be 1.
-// CHECK-LABEL: @stretched
+// CHECK-LABEL: @broadcast
 // CHECK: tensor.extract %x
 // CHECK: tensor.extract %y
-func.func @stretched(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<*xf32> {
+func.func @broadcast(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<*xf32> {
   %z = "onnx.Add"(%x, %y) : (tensor<?xf32>, tensor<?xf32>) -> tensor<*xf32>
   return %z : tensor<*xf32>
 }

@@ -141,7 +141,7 @@ def test_shape_inference_does_not_swallow_a_crash(monkeypatch):
 
 
 def test_the_node_that_iree_gets_wrong_is_named(checker):
-    """IREE never stretches a dynamic size, so this text is right only on the interpreter."""
+    """IREE never broadcasts a dynamic size, so this text is right only on the interpreter."""
     checker.save("""g (float[N] x, float[M] z) => (float[?] y) {
         n = Neg (z)  [add] a = Add (x, n)  y = Abs (a) }""")
     vector = "!torch.vtensor<[?],f32>"

@@ -75,16 +75,16 @@ def test_sizes_worked_out_in_two_ways_are_the_same():
     assert not sizes.same(length // 2 * 2, length)
 
 
-def test_a_name_leaves_out_a_stretch_and_folds_nothing():
+def test_a_name_leaves_out_a_broadcast_and_folds_nothing():
     first, second = lengths(2)
-    assert sizes.may_stretch(first, second)
+    assert sizes.may_broadcast(first, second)
     sizes.assume_equal(second, first)
-    assert not sizes.may_stretch(first, second)
-    assert not sizes.may_stretch(sizes.minimum(second, 512), first)
+    assert not sizes.may_broadcast(first, second)
+    assert not sizes.may_broadcast(sizes.minimum(second, 512), first)
     assert isinstance(sizes.equal(first, second), sizes.Flag)
 
 
-def test_no_stretch_is_missed():
+def test_no_broadcast_is_missed():
     rng = random.Random(1)
     steps = [operator.add, operator.mul, sizes.minimum, sizes.maximum, sizes.broadcast_size]
     steps += [lambda a, b: a // 2, lambda a, b: a % 3, lambda a, b: (a + 1) // 2]
@@ -97,7 +97,7 @@ def test_no_stretch_is_missed():
             a, b = rng.choices(pool, k=2)
             if step is not sizes.broadcast_size or {a, b} <= set(inputs):
                 pool.append(step(a, b))
-        pairs = [pair for pair in itertools.permutations(pool, 2) if not sizes.may_stretch(*pair)]
+        pairs = [pair for pair in itertools.permutations(pool, 2) if not sizes.may_broadcast(*pair)]
         ruled_out += sum(isinstance(a, Symbol) and a is not b for a, b in pairs)
         for values in [(0, 0), (0, 1), (1, 0), (1, 1), (1, 3), (2, 1), (2, 2), (4, 4)]:
             for symbol, value in zip(inputs, values):

@@ -27,7 +27,7 @@ def floats(*values):
 
 ANGLES = floats(0, -1e-9, 3, -31, 32, 256, 255.99998, 1e4, -3e9, 1e20, -3.4e38, INF, NAN)
 CASES = {
-    "stretch": (
+    "broadcast": (
         graph("float[A,B,2] a, float[C,2,2] b", "y z", "y = Add(a, b) z = MatMul(a, b)"),
         [iota(1, 1, 2), iota(3, 2, 2)],
         [iota(3, 2, 2), iota(1, 2, 2)],
@@ -224,7 +224,7 @@ def test_a_window_of_run_time_length_is_computed_in_float64_on_iree():
 
 
 @pytest.mark.parametrize(
-    ("inputs", "stretches"),
+    ("inputs", "broadcasts"),
     [
         ("float[N,4] a, float[N,4] b", 0),
         ("float[N,4] a, float[1,4] b", 0),
@@ -233,9 +233,9 @@ def test_a_window_of_run_time_length_is_computed_in_float64_on_iree():
         ('float["?",4] a, float["?",4] b', 2),
     ],
 )
-def test_only_sizes_that_may_differ_are_stretched(inputs, stretches):
+def test_only_sizes_that_may_differ_are_broadcast(inputs, broadcasts):
     model = graph(inputs, "y", "t = Add(a, b) u = Relu(t) y = Mul(u, t)")
-    assert lowered_text(model).count("index_select") == stretches
+    assert lowered_text(model).count("index_select") == broadcasts
 
 
 def test_sizes_stay_equal_through_shape_arithmetic():

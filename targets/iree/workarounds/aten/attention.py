@@ -1,11 +1,11 @@
-"""torch-mlir stretches a mask along each axis that it does not type as it does the scores'."""
+"""torch-mlir broadcasts a mask along each axis that it does not type as it does the scores'."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .....lowering.torch.builder import Aten, Tensor
-from ..common.broadcasts import stretched
+from ..common.broadcasts import explicitly_broadcast
 from .registry import decomposes
 
 
@@ -19,7 +19,7 @@ def attention(
     if mask.rank > q.rank or not q.rank == k.rank == v.rank:
         return None
     scores = [*q.shape[:-1], k.size(-2)]
-    mask = stretched(mask, scores)
+    mask = explicitly_broadcast(mask, scores)
     while mask.rank < q.rank:
         mask = aten.unsqueeze(mask, 0)
     scores = [n if isinstance(n, int) and n != 1 else size for n, size in zip(mask.shape, scores)]

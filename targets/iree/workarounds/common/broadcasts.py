@@ -1,4 +1,4 @@
-"""IREE takes a size that only run time knows to be one that never stretches. So we stretch it."""
+"""IREE assumes that a run-time size is never a 1 that broadcasts, so a gather does that first."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from .....lowering.sizes import IntList, Size, Symbol, equal, may_stretch
+from .....lowering.sizes import IntList, Size, Symbol, equal, may_broadcast
 from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.aten import Decomposition
 from .....lowering.torch.decompositions import ELEMENTWISE, broadcast_target
 from .....lowering.type_rules.registry import broadcast
 
 
-def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
+def explicitly_broadcast(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
     """`x` with the sizes of `shape` where its own may turn out to be 1, but for the last axes.
 
     Any other size is asserted to be the one of `shape`.
@@ -21,7 +21,7 @@ def stretched(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> Tensor:
     aten = aten_of(x)
     for axis, wanted in zip(reversed(range(x.rank - skipped)), reversed(shape)):
         size = x.size(axis)
-        if isinstance(size, Symbol) and may_stretch(size, wanted):
+        if isinstance(size, Symbol) and may_broadcast(size, wanted):
             aten.require(equal((size - 1) * (size - wanted), 0), "sizes that broadcast must agree")
             x = aten.index_select(x, axis, aten.clamp(aten.iota(wanted), None, size - 1))
         elif size != 1:
@@ -35,7 +35,7 @@ def elementwise(key: str, aten: Aten, *operands: Any) -> Tensor | None:
     if len(shapes) < 2 or len(ranked) < len(shapes):
         return None
     shape = broadcast(*ranked)
-    fitted = [stretched(x, shape) if isinstance(x, Tensor) else x for x in operands]
+    fitted = [explicitly_broadcast(x, shape) if isinstance(x, Tensor) else x for x in operands]
     return None if all(a is b for a, b in zip(fitted, operands)) else aten.call(key, *fitted)
 
 
@@ -43,14 +43,14 @@ def broadcast_to(aten: Aten, x: Tensor, shape: Sequence[Size] | IntList) -> Tens
     if x.sizes is None or isinstance(shape, IntList):
         return None
     wanted = broadcast_target(x, shape)
-    return aten.plain("broadcast_to", stretched(x, wanted), wanted)
+    return aten.plain("broadcast_to", explicitly_broadcast(x, wanted), wanted)
 
 
 def matmul(aten: Aten, a: Tensor, b: Tensor) -> Tensor | None:
     if a.sizes is None or b.sizes is None or min(a.rank, b.rank) < 3:
         return None
     batch = broadcast(a.shape[:-2], b.shape[:-2])
-    left, right = stretched(a, batch, 2), stretched(b, batch, 2)
+    left, right = explicitly_broadcast(a, batch, 2), explicitly_broadcast(b, batch, 2)
     return None if left is a and right is b else left @ right
 
 
@@ -59,4 +59,4 @@ EXPLICIT_BROADCASTS: dict[str, Decomposition] = {
     "broadcast_to": broadcast_to,
     "matmul": matmul,
 }
-"""With these, none of their ops is left to stretch a run-time size."""
+"""With these, none of their ops is left to broadcast a run-time size."""
