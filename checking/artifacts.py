@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of, outputs_of
-from ..dialects.specs import TensorSpec, compatible, held_spec, spec_of
+from ..dialects.specs import TensorSpec, compatible, spec_of, storage_spec
 from ..transforms.specialize import specialize
 from .comparing.sides import Engine
 from .graphs import root_of
@@ -27,9 +27,9 @@ def take_signature(module: ModuleOp, inputs: Sequence[Port], outputs: Sequence[P
     for port, theirs in zip(ours, inputs):
         own, spec = spec_of(port.type), spec_of(theirs.type)
         assert isinstance(spec, TensorSpec) and spec.shape is not None
-        if own is None or not compatible(held_spec(own), spec):
+        if own is None or not compatible(storage_spec(own), spec):
             raise Error(f"the compiled model takes {spec} as input {port.name!r}, not {own}")
-        if spec != held_spec(own):
+        if spec != storage_spec(own):
             shapes[port.name] = spec.shape
     specialize(module, shapes, {}, {})
 

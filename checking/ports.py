@@ -10,7 +10,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from ..dialects.attributes import to_python
 from ..dialects.functions import NAME, inputs_of
 from ..dialects.names import pass_on_name
-from ..dialects.specs import compatible, held_spec, spec_of
+from ..dialects.specs import compatible, spec_of, storage_spec
 from .graphs import root_of
 
 _Ports = ArrayAttr[DictionaryAttr] | None
@@ -34,7 +34,7 @@ def signature_fault(reference: FuncOp, candidate: FuncOp) -> str | None:
                 return f"has {kind} {other!r} in the place of {name!r}"
     for port, type_ in zip(inputs_of(reference), theirs.inputs):
         wanted, found = spec_of(port.type), spec_of(type_)
-        if wanted and found and not compatible(held_spec(wanted), held_spec(found)):
+        if wanted and found and not compatible(storage_spec(wanted), storage_spec(found)):
             return f"takes {found} as input {port.name!r} instead of {wanted}"
     return None
 

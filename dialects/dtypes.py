@@ -49,8 +49,8 @@ class DType:
         return 8 if self.kind == "bool" else self.bits
 
     @property
-    def held(self) -> DType:
-        """The type that holds its values in the torch dialect. A string is held as an index."""
+    def storage(self) -> DType:
+        """Its storage type in the torch dialect. A string is stored as an index."""
         if self.torch_code is not None:
             return self
         return {"int": I8, "uint": U8, "float": F32, "string": I64}[self.kind]

@@ -161,12 +161,12 @@ def with_innermost(spec: Spec, tensor: TensorSpec) -> Spec:
     return type(spec)(with_innermost(spec.element, tensor))
 
 
-def held_spec(spec: Spec) -> Spec:
+def storage_spec(spec: Spec) -> Spec:
     """`spec` with the element type that holds its values in the torch dialect."""
     dtype, shape = innermost(spec)
-    if dtype is None or dtype.held is dtype:
+    if dtype is None or dtype.storage is dtype:
         return spec
-    return with_innermost(spec, TensorSpec(dtype.held, shape))
+    return with_innermost(spec, TensorSpec(dtype.storage, shape))
 
 
 def without_shape(spec: Spec) -> Spec:

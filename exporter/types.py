@@ -38,7 +38,7 @@ def write_type(proto: TypeProto, type_: Attribute, dim_names: Mapping[int, str] 
 
 
 def maps_type(value: SSAValue) -> Attribute | None:
-    """ONNX's type for a result of ZipMap, which is held as a matrix."""
+    """ONNX's type for a result of ZipMap, which is stored as a matrix."""
     if (keys := column_keys(value)) is None:
         return None
     has_texts = any(isinstance(key, str) for key in to_python(keys))

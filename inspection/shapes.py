@@ -17,7 +17,7 @@ from ..dialects.specs import TensorSpec, spec_of
 from ..lowering.polynomials import Polynomial, Unknown
 from ..lowering.sizes import Size, Symbol
 from ..lowering.torch.builder import Tensor, Value
-from ..lowering.torch.holding import own_spec
+from ..lowering.torch.storage_types import own_spec
 from ..transforms.infer_shapes import Inference
 from .counts import UNKNOWN, Count, OpenSize, product, total
 

@@ -1,4 +1,4 @@
-"""The inputs and outputs that a lowered function holds in another element type than ONNX's."""
+"""The inputs and outputs that a lowered function stores in another element type than ONNX's."""
 
 from __future__ import annotations
 
@@ -34,15 +34,15 @@ class Holder:
     def arguments(self, inputs: Inputs) -> list[Any]:
         """The inputs in order, in the types of the signature."""
         ports = self.input_ports
-        return _converted(ports, prepare_inputs(ports, inputs), self.held)
+        return _converted(ports, prepare_inputs(ports, inputs), self.stored)
 
     def outputs(self, results: Sequence[Any]) -> list[Any]:
         """The function's results, in the types of the model."""
         return _converted(self.output_ports, results, self.restored)
 
-    def held(self, x: Array, dtype: DType) -> Array:
+    def stored(self, x: Array, dtype: DType) -> Array:
         if x.dtype != object:
-            return x.astype(dtype.held.numpy, copy=False)
+            return x.astype(dtype.storage.numpy, copy=False)
         codes = [self.codes.setdefault(text, len(self.codes)) for text in x.flat]
         return np.array(codes, np.int64).reshape(x.shape)
 

@@ -14,7 +14,7 @@ from ..dialects.specs import Spec, TensorSpec, innermost, without_shape
 from ..lowering.sizes import MAX_SIZE, Size, Symbol, same
 from ..lowering.torch.builder import Tensor, Value
 from ..lowering.torch.builder.tracking import MAX_TRACKED_ELEMENTS, TRACKED_TYPES
-from ..lowering.torch.holding import own_spec
+from ..lowering.torch.storage_types import own_spec
 from .infer_shapes import Inference
 
 Sizes = tuple[Size, ...]

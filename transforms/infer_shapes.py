@@ -22,12 +22,12 @@ from ..dialects.onnx.hints import hinted_types, stored_spec, unlowered_spec
 from ..dialects.specs import (
     Spec,
     TensorSpec,
-    held_spec,
     innermost,
     is_absent,
     onnx_type,
     refined,
     spec_of,
+    storage_spec,
     with_innermost,
 )
 from ..dialects.xdsl_internals import set_type
@@ -36,9 +36,9 @@ from ..lowering.sizes import Condition
 from ..lowering.torch.builder import Tensor, Value
 from ..lowering.torch.builder.emitter import ir_type
 from ..lowering.torch.conversion import FunctionConversion
-from ..lowering.torch.holding import own_spec
 from ..lowering.torch.passes import holds_onnx
 from ..lowering.torch.rules.registry import preferring_own_rules
+from ..lowering.torch.storage_types import own_spec
 
 
 class Inference(FunctionConversion):
@@ -51,7 +51,7 @@ class Inference(FunctionConversion):
 
     def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
         if is_default(op) and (spec := spec_of(op.results[0].type)):
-            return [self._stand_in(held_spec(spec))]
+            return [self._stand_in(storage_spec(spec))]
         return super()._lower_op(op)
 
     def _unknown_condition(self) -> Condition:
@@ -74,7 +74,7 @@ class Inference(FunctionConversion):
         is_typed = [spec or is_absent(type_) for spec, type_ in zip(specs, op.result_types)]
         if self.errors or not all(is_typed):
             return None
-        return [spec and self._stand_in(held_spec(spec)) for spec in specs]
+        return [spec and self._stand_in(storage_spec(spec)) for spec in specs]
 
     def _stand_in(self, spec: Spec) -> Value:
         entry = self.aten.entry

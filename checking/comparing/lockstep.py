@@ -112,7 +112,7 @@ class Lockstep:
         self.reference = Run(reference, limits)
         self.candidate = Run(candidate, limits, self._candidate_entered)
         self.candidate_steps = self.candidate.steps(
-            list(map(candidate.held, inputs, candidate.function.args))
+            list(map(candidate.stored, inputs, candidate.function.args))
         )
         self.is_candidate_running = True
         self.refusal: Error | None = None

@@ -57,24 +57,26 @@ class Side:
 
     @cached_property
     def holder(self) -> Holder:
-        """It converts the element types that a lowered function holds in others."""
+        """It converts the element types that a lowered function stores in others."""
         return Holder.of(self.function)
 
-    def held(self, value: Any, place: SSAValue) -> Any:
+    def stored(self, value: Any, place: SSAValue) -> Any:
         """A value of the reference, in the element type that this side has for it at `place`."""
         if is_list(value):
-            return [self.held(item, place) for item in value]
+            return [self.stored(item, place) for item in value]
         own = dtypes.from_numpy(value.dtype) if is_array(value) else None
-        is_held = own and own.held is not own and own.held is dtype_of(place)
-        return self.holder.held(value, own) if own and is_held else value
+        is_stored = own and own.storage is not own and own.storage is dtype_of(place)
+        return self.holder.stored(value, own) if own and is_stored else value
 
     def restored(self, value: Any, source: SSAValue) -> Any:
         """A value of this side, in the element type of the reference's `source`."""
         if is_list(value):
             return [self.restored(item, source) for item in value]
         own = dtype_of(source)
-        is_held = own and own.held is not own and is_array(value) and value.dtype == own.held.numpy
-        return self.holder.restored(value, own) if own and is_held else value
+        is_stored = (
+            own and own.storage is not own and is_array(value) and value.dtype == own.storage.numpy
+        )
+        return self.holder.restored(value, own) if own and is_stored else value
 
     @property
     def is_compiled(self) -> bool:

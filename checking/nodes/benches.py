@@ -125,7 +125,7 @@ class Bench:
         side, given = self.candidate.side, [values[x] for x in self.segment.sources]
         run = Run(side, self.limits._replace(max_trips=4 * self.limits.max_trips))
         try:
-            made = self.candidate.run(run, list(map(side.held, given, self.candidate.given)))
+            made = self.candidate.run(run, list(map(side.stored, given, self.candidate.given)))
             return list(map(side.restored, made, self.segment.reference.results))
         except Error as error:
             if is_refusal(error):

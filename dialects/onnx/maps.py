@@ -1,4 +1,4 @@
-"""ZipMap's sequence of maps is held as a matrix, with a column for each key."""
+"""ZipMap's sequence of maps is stored as a matrix, with a column for each key."""
 
 from __future__ import annotations
 

@@ -104,7 +104,7 @@ def _verify_values(
 
 
 def _is_table_of_maps(name: str, formal: Formal) -> bool:
-    """ZipMap's result is held as a matrix."""
+    """ZipMap's result is stored as a matrix."""
     return name == "tensor(float)" and "seq(map(int64, float))" in formal.types
 
 

@@ -1,4 +1,4 @@
-"""The ops of `arith` and `math`, on arrays. Signless integers are held as signed ones."""
+"""The ops of `arith` and `math`, on arrays. Signless integers are stored as signed ones."""
 
 from __future__ import annotations
 

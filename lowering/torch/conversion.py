@@ -18,11 +18,11 @@ from ...dialects.onnx.hints import stored_spec
 from ...dialects.specs import (
     OptionalSpec,
     compatible,
-    held_spec,
     innermost,
     is_absent,
     onnx_type,
     spec_of,
+    storage_spec,
 )
 from ...dialects.torch import literals
 from ...support.progress import track
@@ -36,17 +36,17 @@ from .builder.emitter import ir_type
 from .builder.lists import content_of, without_item_shapes
 from .case_split import apply_in_cases
 from .foreign import from_builtin, to_builtin, with_sizes
-from .holding import check_strings, own_spec
 from .rank_forks import RankForks
 from .rules.registry import rule_for
-from .rules.storage import held_constant
+from .rules.storage import storage_constant
+from .storage_types import check_strings, own_spec
 
 _MAX_WARNINGS = 3
 
 
 def converted_type(type_: Attribute) -> Attribute:
     spec = None if type_.name.startswith("torch.") else spec_of(type_)
-    return ir_type(held_spec(spec)) if spec else type_
+    return ir_type(storage_spec(spec)) if spec else type_
 
 
 def holds_onnx(function: FuncOp) -> bool:
@@ -164,7 +164,7 @@ class FunctionConversion:
             return ssa
         if not ssa.type.name.startswith("torch."):
             return from_builtin(self.aten, ssa)
-        spec = held_spec(spec)
+        spec = storage_spec(spec)
         if ssa.type != ir_type(spec):  # A list whose type has a shape, as torch-mlir writes it.
             return without_item_shapes(self.aten, ssa, spec)
         return self.aten.wrap(ssa, spec)
@@ -206,7 +206,7 @@ class FunctionConversion:
 
     def _lower_op(self, op: Operation) -> Sequence[Value | SSAValue | None] | None:
         if isinstance(op, ConstantBase | literals.TensorLiteral):
-            return [held_constant(self.aten, op.elements)]
+            return [storage_constant(self.aten, op.elements)]
         if isinstance(op, NoValue | literals.ConstantNone):
             return [None]
         if not isinstance(op, OnnxOp):

@@ -17,7 +17,7 @@ from ...dialects.onnx import OPERATORS, OnnxOp, ops
 from ...dialects.onnx.base import OPSET, ConstantBase, encode_attributes, opset_at
 from ...dialects.onnx.hints import unlowered_spec
 from ...dialects.onnx.schema import NEWEST_OPSET
-from ...dialects.specs import Spec, TensorSpec, held_spec, innermost, is_absent, spec_of
+from ...dialects.specs import Spec, TensorSpec, innermost, is_absent, spec_of, storage_spec
 from ...dialects.torch.onnx_operators import as_torch_operator
 from ...dialects.torch.operator import OperatorTerminator
 from ...dialects.torch_types import NONE
@@ -26,8 +26,8 @@ from .builder.aten import Decomposition
 from .builder.control import SubgraphFailed
 from .builder.emitter import ir_type
 from .conversion import FunctionConversion
-from .holding import check_strings, own_spec, stands_for
 from .rules.registry import preferring_own_rules, rule_for
+from .storage_types import check_strings, own_spec, stands_for
 
 Lowered = Sequence[Value | SSAValue | None]
 
@@ -83,7 +83,7 @@ class PartialConversion(FunctionConversion):
         self.target = target
         self._opset = opset_at(function)
         self._exact: dict[Value, SSAValue] = {}
-        """For a value that is held in another element type, the one of ONNX's own type."""
+        """For a value that is stored in another element type, the one of ONNX's own type."""
         self._kept_regions = 0
         operators = [op for op in function.walk() if isinstance(op, OnnxOp)]
         # Lowered strings are indices, which nothing turns back. So all stay text, or none does.
@@ -201,8 +201,8 @@ class PartialConversion(FunctionConversion):
             return None
         if innermost(spec).dtype in (None, STRING):
             return ssa
-        if (held := held_spec(spec)) != spec:
-            value = self.aten.wrap(self._cast(ssa, held), held)
+        if (stored := storage_spec(spec)) != spec:
+            value = self.aten.wrap(self._cast(ssa, stored), stored)
             self._exact[value] = ssa
         else:
             value = self.aten.wrap(ssa, spec)

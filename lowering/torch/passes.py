@@ -24,7 +24,7 @@ from .builder import Tensor, Value
 from .builder.aten import Decomposition
 from .conversion import FunctionConversion, converted_type
 from .conversion import holds_onnx as holds_onnx
-from .holding import record_held_types, stands_for
+from .storage_types import record_storage_types, stands_for
 
 if TYPE_CHECKING:
     from .partial import ConversionTarget
@@ -125,7 +125,7 @@ def _converted_function(
     )
     result.attributes = {name: x for name, x in function.attributes.items() if name != OPSET}
     result.location = function.location
-    record_held_types(function, result, strings, is_called)
+    record_storage_types(function, result, strings, is_called)
     if target and has_torch_form(result):
         result.attributes[TORCH_FUNCTION_OPSET] = integer(opset_at(function), signed=True)
     return result

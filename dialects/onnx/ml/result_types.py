@@ -17,7 +17,7 @@ def _label(op: OnnxOp, operands: Operands) -> Operands:
 
 @type_rule(ops.ZipMap)
 def _columns(op: ops.ZipMap, operands: Operands) -> Operands:
-    """Maps that all have the same keys are held as a matrix, with a column for each key."""
+    """Maps that all have the same keys are stored as a matrix, with a column for each key."""
     return [TensorSpec(F32)]
 
 

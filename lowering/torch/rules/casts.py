@@ -57,7 +57,9 @@ def _to_tiny_integer(x: Tensor, target: DType) -> Tensor:
     if x.dtype.is_float:
         x = precise(x)
         return (
-            aten.choose((x > target.min - 1) & (x < target.max + 1), x, 0).to(I64).to(target.held)
+            aten.choose((x > target.min - 1) & (x < target.max + 1), x, 0)
+            .to(I64)
+            .to(target.storage)
         )
     low_bits = aten.bitwise_and(x.to(I64), aten.constant(2**target.bits - 1, I64))
     return decoded(low_bits.to(U8), target)
@@ -103,7 +105,7 @@ def _to_float8(x: Tensor, target: DType, saturate: bool) -> Tensor:
 
 
 def converted(x: Tensor, target: DType, *, saturate: bool = True, round_mode: str = "up") -> Tensor:
-    """`x` as ONNX's Cast gives it, in `target.held`. Only floats of at most 8 bits saturate."""
+    """`x` as ONNX's Cast gives it, in `target.storage`. Only floats of at most 8 bits saturate."""
     if x.dtype is target:
         return x
     if target.is_integer and target.bits < 8:
@@ -133,7 +135,7 @@ def _bits_of(x: Tensor, source: DType) -> Tensor:
     aten = aten_of(x)
     if source.is_integer:
         return x.to(U8) if source.bits == 8 else x.to(U8) % 2**source.bits
-    if source.held is source:
+    if source.storage is source:
         return aten.view(x, U8)
     is_signed = source is not dtypes.F8E8M0
     ascending = aten.constant(values_by_code(source)[: 2 ** (source.bits - is_signed) - 1], F32)
@@ -149,9 +151,9 @@ def bit_cast(aten: Aten, op: ops.BitCast, x: Tensor) -> Tensor:
         raise Invalid(f"cannot read the bits of {source} as {target}, which has another width")
     if target is source:
         return x
-    if target.held is not target:
+    if target.storage is not target:
         return decoded(_bits_of(x, source), target)
-    if source.held is not source:
+    if source.storage is not source:
         x = _bits_of(x, source)
     if target.is_integer and x.dtype.is_integer:
         return x.to(target)

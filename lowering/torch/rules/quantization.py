@@ -37,7 +37,7 @@ def saturated(scaled: Tensor, zero: Tensor | None, dtype: DType, saturate: bool 
         return converted(scaled + zero.to(F32) if zero else scaled, dtype, saturate=saturate)
     shifted = aten.round(scaled) + zero.to(F32) if zero and shifts(zero) else aten.round(scaled)
     inside = aten.plain("clamp", shifted, dtype.min, dtype.max)  # NaN has no code to keep.
-    return inside.to(WIDER.get(dtype, dtype.held)).to(dtype.held)
+    return inside.to(WIDER.get(dtype, dtype.storage)).to(dtype.storage)
 
 
 def dequantized_blocks(

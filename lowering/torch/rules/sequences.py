@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BY_ONNX_CODE, F32
 from ....dialects.onnx import ops
-from ....dialects.specs import OptionalSpec, TensorSpec, held_spec, spec_of
+from ....dialects.specs import OptionalSpec, TensorSpec, spec_of, storage_spec
 from ...sizes import Condition, Size, ceil_div, equal, less
 from ..builder import Aten, OptionalValue, Tensor, TensorList, Value, lists
 from ..builder.control import either, loop
@@ -23,7 +23,7 @@ _MAX_RAGGED_PIECES = 1024
 
 @lowers(ops.SequenceEmpty)
 def sequence_empty(aten: Aten, op: ops.SequenceEmpty) -> TensorList:
-    return TensorList(TensorSpec(BY_ONNX_CODE[op.dtype].held if op.dtype else F32), [])
+    return TensorList(TensorSpec(BY_ONNX_CODE[op.dtype].storage if op.dtype else F32), [])
 
 
 @lowers(ops.SequenceConstruct, compute=Compute.STORED)
@@ -162,7 +162,7 @@ def sequence_map(aten: Aten, op: ops.SequenceMap, first: TensorList, *rest: Valu
     for spec in (spec_of(value.type) for value in yielded(body)):
         if not isinstance(spec, TensorSpec):
             raise Invalid("can only collect tensors from its subgraph")
-        empty.append(TensorList(TensorSpec(spec.dtype and spec.dtype.held), []))
+        empty.append(TensorList(TensorSpec(spec.dtype and spec.dtype.storage), []))
     if first.items is not None and not first.items:
         return empty
     return subgraph_loop(aten, body, count, empty, _appending(aten, mapped))
@@ -174,7 +174,7 @@ def optional(aten: Aten, op: ops.Optional, content: Value | None) -> OptionalVal
         return OptionalValue(content.spec, content)
     if not isinstance(spec := spec_of(op.result.type), OptionalSpec):
         raise Invalid("needs an operand or a type")
-    return OptionalValue(held_spec(spec.element))
+    return OptionalValue(storage_spec(spec.element))
 
 
 @lowers(ops.OptionalHasElement, compute=Compute.STORED)

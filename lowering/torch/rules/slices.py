@@ -28,7 +28,7 @@ from .checks import as_length, inside_axis, require_axes
 from .elements import from_front
 from .registry import lowers
 from .shapes import shape_list, wrapped_axis
-from .storage import held_constant
+from .storage import storage_constant
 from .widening import WIDER, Compute
 
 
@@ -175,7 +175,7 @@ def gather(aten: Aten, op: ops.Gather, x: Tensor, indices: Tensor) -> Tensor:
 
 @lowers(ops.ConstantOfShape)
 def constant_of_shape(aten: Aten, op: ops.ConstantOfShape, shape: Tensor) -> Tensor:
-    fill = held_constant(aten, op.value) if op.value else aten.constant(0, F32)
+    fill = storage_constant(aten, op.value) if op.value else aten.constant(0, F32)
     if fill.numel != 1:
         raise Invalid(f"needs one element as its value, not {fill}")
     if fill.dtype in WIDER:

@@ -1,7 +1,6 @@
-"""How a tensor is stored, apart from the type that holds it while it is computed on.
+"""Constants of the types that PyTorch lacks, and their values in a storage type.
 
-Rules see only `DType.held`. A constant of a type that PyTorch lacks stays in its stored form, as
-uint8, with the ops that decode it.
+Rules see only `DType.storage`. Such a constant stays packed, as uint8, with ops that decode it.
 """
 
 from __future__ import annotations
@@ -43,7 +42,7 @@ def looked_up(table: Tensor, indices: Tensor) -> Tensor:
 
 
 def decoded(codes: Tensor, dtype: DType) -> Tensor:
-    """The held values of a type that PyTorch lacks, from its bits as uint8."""
+    """The values of a type that PyTorch lacks, from its bits as uint8."""
     aten = aten_of(codes)
     if dtype.is_float:
         return looked_up(aten.constant(values_by_code(dtype), F32), codes)
@@ -65,10 +64,10 @@ def string_codes(aten: Aten, texts: list[str]) -> list[int]:
     return [aten.strings.setdefault(text, len(aten.strings)) for text in texts]
 
 
-def held_constant(aten: Aten, elements: Elements) -> Tensor:
+def storage_constant(aten: Aten, elements: Elements) -> Tensor:
     """A constant of any element type."""
     dtype, shape = elements.dtype, elements.shape
-    if dtype.held is dtype:
+    if dtype.storage is dtype:
         return aten.literal(elements)
     if dtype is dtypes.STRING:
         import numpy as np
@@ -76,8 +75,8 @@ def held_constant(aten: Aten, elements: Elements) -> Tensor:
         codes = string_codes(aten, elements.to_array().reshape(-1).tolist())
         return aten.constant(np.array(codes, np.int64).reshape(shape))
     if elements.count <= 1 or elements.is_splat:
-        value = elements.to_array().flat[:1].astype(dtype.held.numpy)
-        return aten.literal(Elements(dtype.held, shape, value.tobytes()))
+        value = elements.to_array().flat[:1].astype(dtype.storage.numpy)
+        return aten.literal(Elements(dtype.storage, shape, value.tobytes()))
     if 8 % dtype.bits:  # Six bits take a byte, as they do in MLIR.
         return decoded(unfolded(aten.literal(Elements(U8, shape, elements.data))), dtype)
     if rows := packed_rows(aten, elements):

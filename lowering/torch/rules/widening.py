@@ -66,6 +66,6 @@ def narrowed(
             return value
         if spec.dtype is U64 and compute is Compute.ORDERED:
             value = flip_sign_bit(value)
-        return value.to(spec.dtype.held)
+        return value.to(spec.dtype.storage)
 
     return [narrow(value, type_) for value, type_ in zip(results, types)]

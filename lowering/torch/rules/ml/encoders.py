@@ -1,4 +1,4 @@
-"""Operators that look categories up. A string is held as an integer, so all are numbers here."""
+"""Operators that look categories up. A string is stored as an integer, so all are numbers here."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..registry import lowers
 from ..storage import looked_up, string_codes
 
 
-def _held(aten: Aten, values: Sequence[Any], dtype: DType) -> list[Any]:
+def _stored(aten: Aten, values: Sequence[Any], dtype: DType) -> list[Any]:
     if any(isinstance(value, str) != (dtype is STRING) for value in values):
         raise Invalid(f"has categories that are not of type {dtype}")
     return string_codes(aten, list(values)) if dtype is STRING else list(values)
@@ -29,8 +29,8 @@ def _mapped(
     aten, dtype = aten_of(x), result_dtype(op)
     if len(keys) != len(values):
         raise Invalid(f"has {len(keys)} keys for {len(values)} values")
-    table = aten.constant(_held(aten, [*values, default], dtype), dtype.held)
-    keys = _held(aten, keys, operand_dtype(op, 0, x))
+    table = aten.constant(_stored(aten, [*values, default], dtype), dtype.storage)
+    keys = _stored(aten, keys, operand_dtype(op, 0, x))
     place_of = {key: place for place, key in enumerate(keys) if not math.isnan(key)}
     # Counted back from the default, so that no match gives the default.
     steps_back = aten.constant([len(keys) - place for place in place_of.values()], I64)
@@ -80,7 +80,7 @@ def category_mapper(aten: Aten, op: ops.CategoryMapper, x: Tensor) -> Tensor:
 def one_hot_encoder(aten: Aten, op: ops.OneHotEncoder, x: Tensor) -> Tensor:
     if not (given := op.cats_strings or op.cats_int64s):
         raise Invalid("needs categories")
-    categories = aten.constant(_held(aten, given, operand_dtype(op, 0, x)), I64)
+    categories = aten.constant(_stored(aten, given, operand_dtype(op, 0, x)), I64)
     y = aten.unsqueeze(x.to(I64), -1).eq(categories)
     last_place = {category: place for place, category in enumerate(given)}
     if len(last_place) < len(given):  # As with a repeated key, the last one counts.

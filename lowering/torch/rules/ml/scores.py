@@ -32,7 +32,7 @@ def matrix(aten: Aten, op: OnnxOp, name: str, rows: int) -> Tensor:
 
 
 def class_labels(aten: Aten, op: OnnxOp) -> list[int]:
-    """As they are held."""
+    """In their storage type."""
     if texts := op.attribute("classlabels_strings"):
         return string_codes(aten, texts)
     if labels := op.attribute("classlabels_ints") or op.attribute("classlabels_int64s"):
@@ -83,5 +83,5 @@ def both_classes(score: Tensor, post_transform: str, *, is_probability: bool) ->
 
 @lowers(ops.ZipMap)
 def zip_map(aten: Aten, op: ops.ZipMap, x: Tensor) -> Tensor:
-    """The keys go to the signature: see `lowering/torch/holding.py`."""
+    """The keys go to the signature: see `lowering/torch/storage_types.py`."""
     return rows_of(x, len(op.classlabels_strings or op.classlabels_int64s or ()))

@@ -26,18 +26,18 @@ _CASTS = (ops.Cast, ops.CastLike)
 
 
 def stands_for(type_: Attribute) -> DType | None:
-    """The element type of an ONNX value, if the torch dialect holds it in another."""
+    """The element type of an ONNX value, if the torch dialect stores it in another."""
     spec = None if type_.name.startswith("torch.") else spec_of(type_)
     dtype = spec and innermost(spec).dtype
-    return dtype if dtype and dtype.held is not dtype else None
+    return dtype if dtype and dtype.storage is not dtype else None
 
 
-def own_spec(held: Spec, declared: Attribute) -> Spec:
+def own_spec(stored: Spec, declared: Attribute) -> Spec:
     """The type in ONNX of a lowered value, given the type that was declared for it."""
-    original, (dtype, shape) = stands_for(declared), innermost(held)
-    if original is None or original.held is not dtype:
-        return held
-    return with_innermost(held, TensorSpec(original, shape))
+    original, (dtype, shape) = stands_for(declared), innermost(stored)
+    if original is None or original.storage is not dtype:
+        return stored
+    return with_innermost(stored, TensorSpec(original, shape))
 
 
 def check_strings(op: OnnxOp) -> None:
@@ -48,12 +48,12 @@ def check_strings(op: OnnxOp) -> None:
         raise Unsupported("has element type string, which PyTorch lacks")
 
 
-def record_held_types(
+def record_storage_types(
     source: FuncOp, lowered: FuncOp, strings: Iterable[str], is_called: bool
 ) -> None:
-    """Note what the held inputs and outputs stand for, so that a runner can convert them."""
-    inputs = _held_types(source.function_type.inputs.data, lowered.function_type.inputs.data)
-    outputs = _held_types(source.function_type.outputs.data, lowered.function_type.outputs.data)
+    """Note what each port's storage type stands for, so that a runner can convert them."""
+    inputs = _storage_types(source.function_type.inputs.data, lowered.function_type.inputs.data)
+    outputs = _storage_types(source.function_type.outputs.data, lowered.function_type.outputs.data)
     lowered.arg_attrs = _marked(list(map(_type_mark, inputs)), lowered.arg_attrs)
     marks = list(map(_type_mark, outputs))
     if end := source.get_return_op():
@@ -65,7 +65,7 @@ def record_held_types(
         lowered.attributes[STRINGS] = array(map(string, strings))
 
 
-def _held_types(own: Sequence[Attribute], lowered: Sequence[Attribute]) -> list[Attribute]:
+def _storage_types(own: Sequence[Attribute], lowered: Sequence[Attribute]) -> list[Attribute]:
     """`own`, but where a partial conversion has kept the element type."""
     specs = [spec_of(type_) for type_ in lowered]
     kept = [spec and innermost(spec).dtype is stands_for(old) for old, spec in zip(own, specs)]
