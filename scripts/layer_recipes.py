@@ -39,20 +39,19 @@ def quantized_layer(g: Graph, x: Value) -> Value:
     x, width = _singles(g, x, 2, 3, 4), g.length(4)
     is_convolution = x.rank > 2 and g.chance()
     window = [g.random.choice([1, 3])] * (x.rank - 2)
+    padding = {"pads": [size // 2 for size in window] * 2} if is_convolution else {}
     shape = [width, x.shape[1], *window] if is_convolution else [x.shape[-1], width]
     codes = g.constant(g.numbers.integers(-128, 128, shape), np.int8)
     scaling = g.constant(1 / 32, np.float32), g.constant(g.random.choice([0, 128]), np.uint8)
     quantized = g.add("QuantizeLinear", x, *scaling)
     if g.chance(0.3):
         op_type = "ConvInteger" if is_convolution else "MatMulInteger"
-        sums = g.add(op_type, quantized, codes, scaling[1], may_be_large=True)
+        sums = g.add(op_type, quantized, codes, scaling[1], may_be_large=True, **padding)
         return g.add("Div", sums, g.constant(4096, np.int32))
     scales = g.constant(g.numbers.uniform(0.001, 0.002, width), np.float32)
     weights = g.add("DequantizeLinear", codes, scales, axis=0 if is_convolution else 1)
     x = g.add("DequantizeLinear", quantized, *scaling)
-    if is_convolution:
-        return g.add("Conv", x, weights, pads=[size // 2 for size in window] * 2)
-    return g.add("MatMul", x, weights)
+    return g.add("Conv" if is_convolution else "MatMul", x, weights, **padding)
 
 
 def table_lookup(g: Graph, x: Value) -> Value:
