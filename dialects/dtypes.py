@@ -30,7 +30,7 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.kind == "float"
 
@@ -55,12 +55,12 @@ class DType:
             return self
         return {"int": I8, "uint": U8, "float": F32, "string": I64}[self.kind]
 
-    @property
+    @cached_property
     def min(self) -> int:
         """The least value of an integer or boolean type."""
         return -(1 << self.bits - 1) if self.kind == "int" else 0
 
-    @property
+    @cached_property
     def max(self) -> int:
         """The greatest value of an integer or boolean type."""
         return (1 << self.bits - (self.kind == "int")) - 1

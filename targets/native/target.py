@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ...support.collector import release_garbage
+from ...support.collector import collector_paused, release_garbage
 from ..protocol import Executable, Options, Target
 from . import codegen
 from .machine import Machine
@@ -27,10 +27,11 @@ class Native(Target):
 
     def compile(self, module: ModuleOp, options: Options) -> Executable:
         machine = Machine.host()
-        translated = translate(module, machine)
-        compiled = Compiled(translated, machine, options)
-        if translated.weights.nbytes > _WORTH_COLLECTING:
-            release_garbage()
+        with collector_paused():
+            translated = translate(module, machine)
+            compiled = Compiled(translated, machine, options)
+            if translated.weights.nbytes > _WORTH_COLLECTING:
+                release_garbage()
         return compiled
 
 

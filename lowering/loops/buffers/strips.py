@@ -17,7 +17,7 @@ from ..program.steps import Compute, Step, tensors_used
 from ..program.values import factors_of, is_constant_data
 from ..writing.emitter import Emitter
 
-_STRIP_ELEMENTS, _FEWEST_ROWS, _ROW_MULTIPLE = 1 << 15, 48, 12
+_STRIP_ELEMENTS, _FEWEST_ROWS, _ROW_MULTIPLE = 1 << 15, 96, 12
 _SMALLEST_TASK, _SHORTEST_ROW = 1 << 11, 32
 
 Fill = Callable[[Expr, Sequence[Expr], Sequence[Expr], Expr], None]
