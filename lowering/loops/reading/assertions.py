@@ -7,6 +7,8 @@ from collections import ChainMap
 from collections.abc import Sequence
 from functools import reduce
 
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Operation
 
 from ....dialects.dtypes import BOOL, F64, I64
@@ -22,7 +24,7 @@ from ..program.expressions import (
     substituted,
     variable,
 )
-from ..program.indices import around, is_inside, terms
+from ..program.indices import ONE, ZERO, around, is_inside, stride_along, terms
 from ..program.steps import Let, Step
 from ..program.values import Failure, checked
 from .scalars import BodyReader, scalar_op
@@ -101,6 +103,13 @@ class AssertingReader(BodyReader):
     def inside(self, op: Operation, index: Expr, size: Expr) -> Expr:
         if self._is_trusted or is_inside(index, size):
             return index
+        if _runs_for_each_element(op) and (ends := _ends(index)):
+            first, last = (self.plain(x).compare("ult", self.plain(size)) for x in ends)
+            fits = first & last
+            for each in (x for x in self._loops if x is not ZERO):
+                fits |= self.plain(each.args[0]).compare("eq", 0)
+            self.require(op, fits, _OUTSIDE)
+            return index
         return checked(index, index.compare("ult", size), Failure(_OUTSIDE, op.location))
 
     def extracted(self, op: Operation, source: Expr, indices: Sequence[Expr]) -> Expr:
@@ -127,3 +136,21 @@ class AssertingReader(BodyReader):
             failure = Failure("an integer is divided by zero", op.location)
             args = [args[0], checked(args[1], args[1].compare("ne", 0), failure)]
         return scalar_op(op, args)
+
+
+def _runs_for_each_element(op: Operation) -> bool:
+    parent = op.parent_op()
+    if op.name != "tensor.extract" or not isinstance(parent, LinalgStructuredOperation):
+        return False
+    return all(kind == IteratorTypeAttr.parallel() for kind in parent.get_iterator_types())
+
+
+def _ends(index: Expr) -> tuple[Expr, Expr] | None:
+    """Of an index that follows one loop, with an offset or up to a limit, as a broadcast does."""
+    inner = [x for x in index.free if x.op != "variable"]
+    if len(inner) != 1 or (over := inner[0]).op != "loop" or index.can_fail:
+        return None
+    is_limited = index.op == "arith.minsi" and [x for x in index.args if over in x.free] == [over]
+    if not is_limited and stride_along(index, over) is not ONE:
+        return None
+    return substituted(index, {over: ZERO}), substituted(index, {over: over.args[0] - 1})
