@@ -20,7 +20,7 @@ from typing import NamedTuple
 from ..linalg.builder.types import INDEX
 from .concatenations import look_through_concatenations
 from .program.expressions import Expr, parts, remembered, rewriting, substitution
-from .program.indices import ZERO, stride_along, terms, unknowns
+from .program.indices import ZERO, quotient, stride_along, terms, unknowns
 from .program.steps import (
     Body,
     Compute,
@@ -36,6 +36,7 @@ from .writing.types import fused
 
 _LARGEST_KERNEL, _CHEAP = 160, 2
 _WIDENING = ("arith.extsi", "arith.extui", "arith.extf")
+_DIGITS = ("arith.divui", "arith.remui")
 _FREE = ("load", "tensor", "constant", "variable", "loop", "size", "arith.index_cast")
 
 
@@ -217,7 +218,7 @@ class _Fusion:
             return False
         is_once = all(use.is_once for use in uses)
         if not cost and len(sources) <= 1:
-            return is_once or _is_plain_view(step) or not any(use.is_nested for use in uses)
+            return all(x.is_once or not x.is_nested or _is_plain_view(step, x) for x in uses)
         if is_needed:
             return False
         is_widening = cost == 1 and step.value.op in _WIDENING
@@ -233,23 +234,40 @@ class _Fusion:
         return len(places) == 1 or (cost <= _CHEAP and len(streams) <= 1 and len(places) <= 2)
 
 
-def _is_plain_view(step: Compute) -> bool:
+def _is_plain_view(step: Compute, use: _Use) -> bool:
     """Any other would cost a reduction its constant strides."""
+    if step.is_reshape:
+        return all(map(_is_cheap_or_splits, parts(step.at(use.load.args[1:]))))
     indices = step.value.args[1:] if step.value.op == "load" else ()
-    return step.is_reshape or all(
-        stride_along(i, x) for i in indices for x in step.loops if x is not ZERO
-    )
+    return all(stride_along(i, x) for i in indices for x in step.loops if x is not ZERO)
 
 
 def _can_be_tail(use: _Use) -> bool:
-    is_plain = (
-        not use.is_nested and not use.kernel.has_loops and isinstance(use.kernel.step, Compute)
+    kernel, indices = use.kernel, parts(*use.load.args[1:])
+    is_free = not use.is_nested and not kernel.has_loops and isinstance(kernel.step, Compute)
+    is_shifted = any(x.op in _DIGITS and () in terms(x.args[0]) for x in indices)
+    may_broadcast = any(x.op == "arith.minsi" and _has_loop(x) for x in indices)
+    return (
+        is_free and not is_shifted and not may_broadcast and all(map(_is_cheap_or_splits, indices))
     )
-    return is_plain and all(map(_keeps_strides, parts(*use.load.args[1:])))
 
 
-def _keeps_strides(index: Expr) -> bool:
-    """A division is harmless if it only splits a loop in two."""
-    if index.op in ("arith.divui", "arith.remui"):
-        return () not in terms(index.args[0])
-    return index.op != "arith.minsi"
+def _has_loop(index: Expr) -> bool:
+    return any(x.op == "loop" for x in index.free)
+
+
+def _is_cheap_or_splits(index: Expr) -> bool:
+    """A division by an open size is harmless if it only cuts loops in two."""
+    if index.op not in _DIGITS or index.args[1].known is not None:
+        return True
+    number, divisor = index.args
+
+    def splits(loop: Expr) -> bool:
+        if (stride := stride_along(number, loop)) is None:
+            return all(x.op in (*_DIGITS, "loop") for x in unknowns(number) if loop in x.free)
+        base, size = quotient(divisor, stride), loop.args[0]
+        return bool(
+            quotient(stride, divisor) or (base and (quotient(size, base) or quotient(base, size)))
+        )
+
+    return all(splits(x) for x in number.free if x.op == "loop")

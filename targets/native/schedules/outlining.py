@@ -26,7 +26,7 @@ from ....lowering.loops.program.expressions import (
     tensor,
     variable,
 )
-from ....lowering.loops.program.indices import ONE, ZERO, flattened, product, strides_of
+from ....lowering.loops.program.indices import ONE, ZERO, flattened, product, strides_of, terms
 from ....lowering.loops.program.values import is_literal, literal
 from ....lowering.loops.writing.emitter import Emitter
 from ....lowering.loops.writing.types import buffer_type, slice_properties
@@ -177,7 +177,8 @@ class _Abstraction:
         if node.op == "load":
             source, index = self._flat(node.args[0], node.args[1:])
             return load(source, [index])
-        if node.op not in ("polynomial", "fold") and self._is_outer(node):
+        is_product = node.op == "polynomial" and sum(map(bool, terms(node))) == 1
+        if not is_product and node.op != "fold" and self._is_outer(node):
             return self._parameter(node)
         return rebuilt(node, [*map(self._of, node.args)])
 
