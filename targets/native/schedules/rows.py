@@ -6,12 +6,11 @@ from functools import reduce
 
 from ....lowering.loops.program.expressions import Expr, loop, rewriting, substituted
 from ....lowering.loops.program.indices import ceil_div
-from ....lowering.loops.program.values import reduction
 from ..machine import Machine
 from .building import KernelBuilder
 from .costs import operations, work
 from .nests import Nest, extent
-from .sums import totals
+from .sums import totals, with_rest
 from .vectors import Lanes, across_lanes, exchanged, vector_starts
 
 _MOST_VECTORS, _SHORT_TERM = 4, 12
@@ -44,7 +43,7 @@ def _row_total(node: Expr, along: Expr, lanes: int, count: int, machine: Machine
     most = initial.apply(combiner, across_lanes(combiner, vector))
     left = loop(size % (count * lanes))
     rest = substituted(term, {along: size // (count * lanes) * (count * lanes) + left})
-    return reduction(combiner, most, rest, [*outer, left])
+    return with_rest(combiner, most, rest, [*outer, left], machine)
 
 
 def dot_products(
@@ -64,7 +63,8 @@ def dot_products(
     results = Lanes({column: start}, lanes)
     total = _lane_totals(combiner, totals(combiner, terms, [*outer, step], b.machine))
     rest = results(substituted(term, {along: size // lanes * lanes + left}))
-    total = reduction(combiner, results(initial).apply(combiner, total), rest, [*outer, left])
+    most = results(initial).apply(combiner, total)
+    total = with_rest(combiner, most, rest, [*outer, left], b.machine)
     results.known[node] = total
     with b.parallel_nest([*(x for x in nest.loops if x is not column), block], work(nest.value)):
         results.store(b, nest.value, nest.target, nest.index)

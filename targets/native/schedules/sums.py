@@ -7,10 +7,11 @@ from itertools import product as combinations
 
 from ....lowering.loops.program.expressions import Expr, broadcast, loop, rewriting, substitution
 from ....lowering.loops.program.indices import ZERO, ceil_div, product
-from ....lowering.loops.program.values import accumulated, neutral
+from ....lowering.loops.program.values import accumulated, neutral, reduction
 from ..machine import Machine
 from .nests import extent
 
+_FEW_TERMS = 64
 _LONGEST_RUN = 512
 """A longer sum is taken in parts, or its last terms would be lost in rounding."""
 
@@ -42,7 +43,18 @@ def totals(
         outer.append(block := loop(ceil_div(size, _LONGEST_RUN)))
         offset = loop((size - block * _LONGEST_RUN).min(_LONGEST_RUN))
         terms, last = [*map(substitution({last: block * _LONGEST_RUN + offset}), terms)], offset
-    return accumulated(step, initial, accumulated(step, initial, terms, [last]), outer)
+    for each in (last, *reversed(outer)):
+        terms = accumulated(step, initial, terms, [each])
+    return list(terms)
+
+
+def with_rest(
+    combiner: str, most: Expr, term: Expr, loops: Sequence[Expr], machine: Machine
+) -> Expr:
+    """`most` with the terms that filled no vector. Many of those have a total of their own."""
+    if product(map(extent, loops)).high <= _FEW_TERMS:
+        return reduction(combiner, most, term, loops)
+    return most.apply(combiner, totals(combiner, [term], loops, machine)[0])
 
 
 def with_totals(value: Expr, machine: Machine) -> Expr:

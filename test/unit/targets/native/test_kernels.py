@@ -59,3 +59,9 @@ def test_elementwise_ops_on_views(bits):
 def test_a_long_sum_down_few_columns_keeps_its_precision(bits):
     module = module_of("g (float[m,n] x) => (y) { y = ReduceSum(x, first) }", first=[0])
     check(module, [np.full((300_000, 3), 0.1, np.float32)], bits=bits, rtol=3e-5)
+
+
+def test_a_long_sum_over_short_axes_keeps_its_precision(bits):
+    graph = "g (float[a,b,c,d] x) => (y) { s = Slice(x, starts, ends)  y = ReduceSum(s) }"
+    module = module_of(graph, starts=[1] * 4, ends=[99] * 4)
+    check(module, [np.full((41, 41, 41, 8), 0.1, np.float32)], bits=bits, rtol=5e-6)
