@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from xdsl.ir import Block, Operation
 
 from ..dialects.base import Op
+from ..dialects.captures import captured_values
 from ..dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
 from ..dialects.specs import Spec, spec_of
 from . import foreign, torch_ops
-from .captures import captured_values
 from .onnx import registry
 
 _LINALG_STAGE = ("linalg.", "tensor.", "arith.", "math.", "scf.", "cf.", "builtin.")

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
+from ..dialects.captures import captured_values
 from ..dialects.diagnostics import Unsupported
 from ..dialects.names import pass_on_name
-from ..interpreter.captures import captured_values
 
 _LOWERED = ("onnx.", "torch.", "torch_c.", "func.call")
 

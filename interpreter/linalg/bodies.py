@@ -10,8 +10,8 @@ import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.attributes import to_python
+from ...dialects.captures import captured_values
 from ...dialects.diagnostics import Invalid, Unsupported
-from ..captures import captured_values
 from ..resources import CURRENT, reserve
 from ..values import Array
 from .elements import element_function, numpy_type

@@ -1,8 +1,8 @@
 """Winograd's algorithm for 3x3 convolutions, which takes up to four times fewer multiplications.
 
 For each tile of the result: transform its input, multiply by transformed weights, and transform
-back. The transforms mix a tile's elements, so one infinity would spoil them all. An input that
-is not finite and of moderate size therefore takes the direct way.
+back. The transforms mix a tile's elements, so one infinity or huge value would spoil them all.
+An input that is not of moderate size therefore takes the direct way.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from xdsl.dialects.builtin import LocationAttr
 
 from ...dialects.dtypes import BOOL, F32, I32
 from .program.expressions import Expr, constant, load, loop, parts, rewriting, variable
@@ -20,7 +22,7 @@ from .program.indices import ZERO, ceil_div, product
 from .program.steps import Body, Compute, Let, Step
 from .program.values import branch, factors_of, is_literal, literal, reduction, switch
 
-_LARGEST_INPUT, _LARGEST_WEIGHT = 1e18, 1e12
+_LARGEST = 2.0**16
 _FEWEST_CHANNELS = 12
 """Of channels * filters / (channels + filters), below which the transforms cost too much."""
 _SMALLEST_IMAGE = 100
@@ -67,31 +69,26 @@ _ALGORITHMS = (
 class _Convolution(NamedTuple):
     node: Expr
     image: Expr
-    """A load at `[batch, row + i, column + j, channel]`."""
-    weights: Expr
-    """A load at `[filter, channel, i, j]`."""
-    row: Expr
-    column: Expr
+    """Read at `[batch, row + i, column + j, channel]`."""
+    weights: NDArray[np.float32]
+    """Read at `[filter, channel, i, j]`."""
 
 
 def _convolution(step: Compute) -> _Convolution | None:
-    if len(step.loops) != 4 or any(x.op in ("if", "fold") for x in parts(step.value)):
+    nodes = parts(step.value)
+    if len(step.loops) != 4 or ZERO in step.loops[1:] or any(x.op in ("if", "fold") for x in nodes):
         return None
     batch, row, column, filter_ = step.loops
-    for node in (x for x in parts(step.value) if x.dtype is F32 and len(x.args) == 5):
+    for node in (x for x in nodes if x.dtype is F32 and factors_of(x) and len(x.args) == 5):
+        channel, i, j = node.args[2:]
+        shape = filter_.args[0].known, channel.args[0].known, 3, 3
         for image, weights in permutations(factors_of(node), 2):
-            channel, i, j = node.args[2:]
-            if (
-                image.op == weights.op == "load"
-                and is_literal(weights.args[0])
-                and weights.args[1:] == (filter_, channel, i, j)
-                and weights.args[0].args
-                == tuple(x.args[0] for x in weights.args[1:] if x is not ZERO)
-                and image.args[1:] == (batch, row + i, column + j, channel)
-                and i.args[0].known == j.args[0].known == 3
-                and ZERO not in (row, column)
-            ):
-                return _Convolution(node, image, weights, row, column)
+            if image.op == weights.op == "load" and is_literal(weights.args[0]):
+                array = weights.args[0].attr.array
+                is_window = image.args[1:] == (batch, row + i, column + j, channel)
+                is_filter = weights.args[1:] == (filter_, channel, i, j) and array.shape == shape
+                if is_window and is_filter and i.args[0].known == j.args[0].known == 3:
+                    return _Convolution(node, image.args[0], array)
     return None
 
 
@@ -103,12 +100,11 @@ def use_winograd(function: Body) -> None:
 def _replacement(step: Step) -> list[Step]:
     if not isinstance(step, Compute) or not (found := _convolution(step)):
         return [step]
-    array = found.weights.args[0].attr.array
-    filters, channels = array.shape[:2]
+    filters, channels = found.weights.shape[:2]
     algorithm = next((x for x in _ALGORITHMS if filters * channels <= x.most_weights), None)
     is_wide = filters * channels >= _FEWEST_CHANNELS * (filters + channels)
     is_large = product(step.result.args[:3]).high >= _SMALLEST_IMAGE
-    if not (algorithm and is_wide and is_large and np.abs(array).max() <= _LARGEST_WEIGHT):
+    if not (algorithm and is_wide and is_large and np.abs(found.weights).max() <= _LARGEST):
         return [step]
     return _in_tiles(step, found, algorithm)
 
@@ -124,9 +120,9 @@ def _both_ways(
 
 
 def _in_tiles(step: Compute, found: _Convolution, algorithm: _Algorithm) -> list[Step]:
-    source, location, size = found.image.args[0], step.location, algorithm.tile
+    source, location, size = found.image, step.location, algorithm.tile
     batch, height, width, filters = step.result.args
-    channels, span = found.weights.args[0].args[1], range(size + 2)
+    channels, span = constant(found.weights.shape[1]), range(size + 2)
     tiles = [batch, ceil_div(height, size), ceil_div(width, size), *[constant(size + 2)] * 2]
 
     def transformed(at: list[Expr]) -> Expr:
@@ -138,9 +134,7 @@ def _in_tiles(step: Compute, found: _Convolution, algorithm: _Algorithm) -> list
 
     def multiplied(at: list[Expr]) -> Expr:
         matrix, c = np.array(algorithm.of_weights), loop(channels)
-        array = np.einsum(
-            "xi,yj,fcij->xycf", matrix, matrix, found.weights.args[0].attr.array, optimize=True
-        )
+        array = np.einsum("xi,yj,fcij->xycf", matrix, matrix, found.weights, optimize=True)
         weights = literal(np.ascontiguousarray(array, np.float32), F32)
         term = load(inputs.result, [*at[:5], c]) * load(weights, [*at[3:5], c, at[5]])
         return reduction("arith.addf", constant(0, F32), term, [c])
@@ -156,23 +150,17 @@ def _in_tiles(step: Compute, found: _Convolution, algorithm: _Algorithm) -> list
     total = _both_ways(algorithm.out_of, grid, [row % size, column % size])
     initial = found.node.args[0]
     fast = total if initial.known == 0 else initial + total
-    tests, is_moderate = _moderation(found, [batch, height + 2, width + 2, channels], step)
+    tests, is_moderate = _moderation(source, location)
     by_tiles = rewriting(lambda x: fast if x is found.node else None)(step.value)
     step.value = branch(is_moderate, by_tiles, step.value)
     return [*tests, inputs, products, step]
 
 
-def _moderation(
-    found: _Convolution, shape: Sequence[Expr], step: Compute
-) -> tuple[list[Step], Expr]:
+def _moderation(image: Expr, location: LocationAttr) -> tuple[list[Step], Expr]:
     """As integers, the bits of floats have the order of their sizes, with NaN last."""
-    loops = [loop(size) for size in shape]
-    bits = load(found.image.args[0], loops).cast("bitcast", I32) & I32.max
-    most = Compute.of(
-        [], lambda _: reduction("arith.maxsi", constant(0, I32), bits, loops), step.location
-    )
-    limit = int(np.float32(_LARGEST_INPUT).view(np.int32))
-    flag = Let(
-        is_moderate := variable(BOOL), load(most.result, []).compare("sle", limit), step.location
-    )
-    return [most, flag], is_moderate
+    loops = [loop(size) for size in image.args]
+    bits = load(image, loops).cast("bitcast", I32) & I32.max
+    most = Compute.of([], lambda _: reduction("arith.maxsi", bits.like(0), bits, loops), location)
+    limit, is_moderate = int(np.float32(_LARGEST).view(np.int32)), variable(BOOL)
+    test = Let(is_moderate, load(most.result, []).compare("sle", limit), location)
+    return [most, test], is_moderate

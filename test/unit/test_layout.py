@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -76,3 +78,11 @@ def test_one_module_makes_xdsls_attributes_without_their_constructors():
     fills_fields = re.compile(rb"object\.__new__\(.*\n.*vars\(|\b_unchecked\(")
     found = [name for name, path in modules().items() if fills_fields.search(path.read_bytes())]
     assert found == ["xdsl_onnx.dialects.xdsl_internals"]
+
+
+def test_lowering_a_small_text_starts_without_numpy():
+    """It would add a third to the time of each lit test."""
+    arguments = ["-m", "xdsl_onnx.tools.opt", ROOT / "examples/pool.mlir", "--onnx-to-torch"]
+    command = [sys.executable, "-X", "importtime", *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert " xdsl_onnx.lowering\n" in imports and " numpy\n" not in imports

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
+from ....dialects.captures import captured_values
 from ....dialects.constants import as_tensor_attr
 from ....dialects.diagnostics import Invalid, Unsupported
-from ....interpreter.captures import captured_values
 from ....interpreter.linalg import function_for
 from ...linalg.builder.types import INDEX
 from ..program.expressions import Expr

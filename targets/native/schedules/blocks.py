@@ -38,7 +38,7 @@ def switched_loops(nest: Nest) -> dict[Expr, int]:
                 found.setdefault(place.args[0], place.args[1].known)
     is_simple = not nest.reductions() and all(x.op != "fold" for x in parts(nest.value))
     is_small = math.prod(found.values()) <= _LARGEST_BLOCK and len(found) < len(nest.loops)
-    return found if is_simple and is_small else {}
+    return found if is_simple and is_small and not nest.value.can_fail else {}
 
 
 def in_blocks(nest: Nest, sizes: dict[Expr, int]) -> Block:

@@ -15,7 +15,16 @@ from ....lowering.loops.program.expressions import (
     parts,
     substitution,
 )
-from ....lowering.loops.program.indices import ZERO, quotient, stride_along, terms
+from ....lowering.loops.program.indices import (
+    ONE,
+    ZERO,
+    around,
+    quotient,
+    stride_along,
+    terms,
+    unknowns,
+)
+from ....lowering.loops.program.values import branch
 from ....lowering.loops.writing.emitter import Emitter
 from ..machine import Machine
 
@@ -134,7 +143,19 @@ class Lanes:
         if stride == 2:  # The second vector ends at the last element that is wanted.
             low, high = (load(source, [start + n], count) for n in (0, count - 1))
             return shuffled(low, high, [2 * n + (2 * n >= count) for n in range(count)])
-        return self._of_elements(self._each(node))
+        gathered = self._of_elements(self._each(node))
+        for limited in (x for x in unknowns(index) if x.op == "arith.minsi"):
+            loop, limit = sorted(limited.args, key=lambda x: x not in self._starts)
+            factor, rest = around(index, limited)
+            if (
+                loop in self._starts
+                and factor is ONE
+                and (limit.free | rest.free).isdisjoint(self._starts)
+            ):
+                # As for an axis that may be broadcast, and seldom is.
+                is_within = (self._starts[loop] + (count - 1)).compare("sle", limit)
+                return branch(is_within, load(source, [rest + self._starts[loop]], count), gathered)
+        return gathered
 
     def store(self, b: Emitter, value: Expr, target: Expr, index: Expr) -> None:
         if self.stride(index) == 1:

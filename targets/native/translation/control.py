@@ -10,9 +10,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ....dialects.attributes import to_python
+from ....dialects.captures import captured_values
 from ....dialects.diagnostics import Diagnostic, Error, Unsupported
 from ....dialects.functions import NEXT_SEED
-from ....interpreter.captures import captured_values
 from ..schedules.outlining import KERNEL
 from .arithmetic import translate_arithmetic
 from .code import Function, Module, Value, index, quoted, record_of, type_of

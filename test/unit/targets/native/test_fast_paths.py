@@ -43,7 +43,7 @@ def test_winograd_on_partial_tiles_and_on_infinities(channels, filters, bits):
     module = residual_block(channels, filters)
     assert "@block_1" in loops_of(module)
     images = [normal(*shape) for shape in [(1, 2, 1, 1), (2, 2, 5, 6), (1, 2, 15, 8), (0, 2, 4, 4)]]
-    for value in (np.inf, np.nan, 1e30):
+    for value in (np.inf, np.nan, 1e9):
         images.append(normal(1, 2, 9, 9))
         images[-1][0, 0, 5, 2] = value
     check(module, *([x] for x in images), bits=bits, atol=2e-3)

@@ -65,3 +65,9 @@ def test_a_long_sum_over_short_axes_keeps_its_precision(bits):
     graph = "g (float[a,b,c,d] x) => (y) { s = Slice(x, starts, ends)  y = ReduceSum(s) }"
     module = module_of(graph, starts=[1] * 4, ends=[99] * 4)
     check(module, [np.full((41, 41, 41, 8), 0.1, np.float32)], bits=bits, rtol=5e-6)
+
+
+def test_a_last_axis_that_may_be_broadcast(bits):
+    module = module_of("g (float[m,a] x, float[b] k) => (y) { s = Add(x, k)  y = Sigmoid(s) }")
+    sizes = [(37, 37), (37, 1), (1, 37), (3, 3), (0, 1)]
+    check(module, *([normal(2, a), normal(b)] for a, b in sizes), bits=bits)
