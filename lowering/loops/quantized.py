@@ -13,8 +13,12 @@ from ...dialects.dtypes import I8, I16, I32
 from .program.expressions import Expr, constant, load, remembered
 from .program.values import is_literal, literal
 
-_WIDENING = {"arith.sitofp": "extsi", "arith.extsi": "extsi"}
-_WIDENING |= {"arith.uitofp": "extui", "arith.extui": "extui"}
+_WIDENING = {
+    "arith.sitofp": "extsi",
+    "arith.extsi": "extsi",
+    "arith.uitofp": "extui",
+    "arith.extui": "extui",
+}
 _LARGEST_CODE = 1 << 10
 
 
