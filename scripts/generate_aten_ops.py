@@ -51,8 +51,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ...dialects.dtypes import DType
-    from ..sizes import IntList, Real, Size
+    from ....dialects.dtypes import DType
+    from ...sizes import IntList, Real, Size
     from .values import Scalar, Tensor
 
 
