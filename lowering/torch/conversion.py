@@ -151,9 +151,13 @@ class FunctionConversion:
 
     def _equate_named_sizes(self, source: Block) -> None:
         first_named: dict[str, Size] = {}
+        has_regions = any(op.regions for op in source.ops)
         for argument, port in zip(source.args, inputs_of(self.function)):
             if isinstance(value := self.values.get(argument), Tensor):
                 equate_by_name(value.sizes or (), port.shared_names, first_named)
+                for axis, size in enumerate(value.sizes or ()) if has_regions else ():
+                    if name := port.shared_names.get(axis):
+                        self.aten.decomposed("named_size", name, size, first_named[name])
 
     def _wrapped(self, ssa: SSAValue, source_type: Attribute) -> Value | SSAValue | None:
         spec = spec_of(source_type)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from .....lowering.sizes import IntList, Size, Symbol, equal, may_broadcast
+from .....lowering.sizes import IntList, Size, Symbol, equal, may_broadcast, meaning_of
 from .....lowering.torch.builder import Aten, Tensor, aten_of
 from .....lowering.torch.builder.aten import Decomposition
 from .....lowering.torch.decompositions import ELEMENTWISE, broadcast_target
@@ -24,9 +24,20 @@ def explicitly_broadcast(x: Tensor, shape: Sequence[Size], skipped: int = 0) -> 
         if isinstance(size, Symbol) and may_broadcast(size, wanted):
             aten.require(equal((size - 1) * (size - wanted), 0), "sizes that broadcast must agree")
             x = aten.index_select(x, axis, aten.clamp(aten.iota(wanted), None, size - 1))
-        elif size != 1:
+        elif size != 1 and not _was_asserted(aten, size, wanted):
             aten.require(equal(size, wanted), "sizes that broadcast must agree")
     return x
+
+
+def _was_asserted(aten: Aten, size: Size, wanted: Size) -> bool:
+    """An assertion on a carried size can make IREE lose it, so `named_size` comes before loops."""
+    return aten.block is not aten.entry and meaning_of(size).assumed == meaning_of(wanted).assumed
+
+
+def named_size(aten: Aten, name: str, size: Size, first: Size) -> None:
+    """For each named size of the inputs of a function with branches or loops."""
+    if isinstance(size, Symbol) or isinstance(first, Symbol):
+        aten.require(equal(size, first), f"the sizes named {name!r} must agree")
 
 
 def elementwise(key: str, aten: Aten, *operands: Any) -> Tensor | None:
@@ -58,5 +69,6 @@ EXPLICIT_BROADCASTS: dict[str, Decomposition] = {
     **{key: partial(elementwise, key) for key in ELEMENTWISE},
     "broadcast_to": broadcast_to,
     "matmul": matmul,
+    "named_size": named_size,
 }
 """With these, none of their ops is left to broadcast a run-time size."""
