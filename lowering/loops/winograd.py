@@ -7,6 +7,7 @@ An input that is not of moderate size therefore takes the direct way.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -26,26 +27,36 @@ _LARGEST = 2.0**16
 _FEWEST_CHANNELS = 12
 """Of channels * filters / (channels + filters), below which the transforms cost too much."""
 _SMALLEST_IMAGE = 100
+_A, _B = 0.625, 1.5
+"""With 0 and their negatives, the points of interpolation. The usual 1 and 2 round worse."""
 
 
 def _into_4(d: Sequence[Expr]) -> list[Expr]:
-    return [d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]]
+    return [d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]]
 
 
 def _out_of_4(m: Sequence[Expr]) -> list[Expr]:
-    return [m[0] + m[1] + m[2], m[1] - m[2] - m[3]]
+    return [m[0] + m[1] + m[2], m[1] - m[2] + m[3]]
 
 
 def _into_6(d: Sequence[Expr]) -> list[Expr]:
-    even, odd = d[4] - d[2] * 4, d[3] - d[1] * 4
-    near, far = d[4] - d[2], d[3] - d[1]
-    first, last = (d[0] - d[2]) * 4 + near, d[5] - d[3] - far * 4
-    return [first, even + odd, even - odd, near + far * 2, near - far * 2, last]
+    values = [d[0] * (_A * _B) ** 2 - d[2] * (_A**2 + _B**2) + d[4]]
+    for point, other in ((_A, _B), (_B, _A)):
+        even, odd = d[4] - d[2] * other**2, (d[3] - d[1] * other**2) * point
+        values += [even + odd, even - odd]
+    return [*values, d[1] * (_A * _B) ** 2 - d[3] * (_A**2 + _B**2) + d[5]]
 
 
 def _out_of_6(m: Sequence[Expr]) -> list[Expr]:
-    near, far, odd, odder = m[1] + m[2], m[3] + m[4], m[1] - m[2], m[3] - m[4]
-    return [m[0] + near + far, odd + odder * 2, near + far * 4, odd + odder * 8 + m[5]]
+    evens, odds = (m[1] + m[2], m[3] + m[4]), (m[1] - m[2], m[3] - m[4])
+    sums = [a * _A**n + b * _B**n for n, (a, b) in enumerate((evens, odds, evens, odds))]
+    return [m[0] + sums[0], sums[1], sums[2], sums[3] + m[5]]
+
+
+def _of_weights(*points: float) -> list[list[float]]:
+    """Evaluates three taps at each point and at infinity, scaled as interpolation needs."""
+    scales = [math.prod(p - q for q in points if q != p) for p in points]
+    return [*([p**n / scale for n in range(3)] for p, scale in zip(points, scales)), [0, 0, 1]]
 
 
 @dataclass(frozen=True)
@@ -58,11 +69,9 @@ class _Algorithm:
     out_of: Callable[[Sequence[Expr]], list[Expr]]
 
 
-_G4 = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]]) / 2
-_G6 = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 _ALGORITHMS = (
-    _Algorithm(4, 128 * 128, _G6.tolist(), _into_6, _out_of_6),
-    _Algorithm(2, 256 * 256, _G4.tolist(), _into_4, _out_of_4),
+    _Algorithm(4, 128 * 128, _of_weights(0, _A, -_A, _B, -_B), _into_6, _out_of_6),
+    _Algorithm(2, 256 * 256, _of_weights(0, 1, -1), _into_4, _out_of_4),
 )
 
 
