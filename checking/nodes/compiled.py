@@ -29,8 +29,6 @@ _Judge = Callable[[Bench, Values], Mismatch | None]
 _MOST_SPOILED = 4
 _GROSS = 30
 """Times the tolerance. Amplified rounding does not jump so far at one node."""
-_OTHER_ROUNDING = 4
-"""Times the tolerance. With more outputs, a compiler may choose an algorithm that rounds less."""
 
 
 class Tapping:
@@ -79,8 +77,7 @@ class Tapping:
         return self._by_halving(inputs)
 
     def _differ(self, ones: Sequence[Any], others: Sequence[Any]) -> bool:
-        differences = (compare(*x, self.comparison.tolerance) for x in zip(ones, others))
-        return any(x.ratio > _OTHER_ROUNDING for x in differences)
+        return any(compare(*x, self.comparison.tolerance).is_wrong for x in zip(ones, others))
 
     def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
         """The first answer of `judge(bench, recorded)`."""
