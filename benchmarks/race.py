@@ -70,6 +70,9 @@ def race(name: str, engines: list[str], threads: int) -> dict[str, float | str]:
     share = 0.08 if "int8" in name else 1e-3  # One code that rounds the other way moves the rest.
     results, models = {}, {}
     for engine in engines:
+        if engine == "IREE" and name in DECODER:
+            results[engine] = "not tried"
+            continue
         try:
             model = ENGINES[engine](path, threads)
             is_right = agrees(model(inputs), expected, share) or engine == "onnxruntime"
