@@ -71,3 +71,10 @@ def checked_positions(indices: Tensor, size: Size) -> Tensor:
 def divisor(x: Tensor) -> Tensor:
     """PyTorch refuses to divide an integer by zero, but a target may not."""
     return (x.dtype.is_integer and aten_of(x).decomposed("divisor", x)) or x
+
+
+def require_summable(aten: Aten, value: Size, message: str) -> None:
+    """A few such run-time integers can be added up without wrapping round."""
+    if not isinstance(value, int):
+        aten.require(less(-(2**61), value), message)
+        aten.require(less(value, 2**61), message)

@@ -21,7 +21,7 @@ from ...sizes import (
     select,
 )
 from ..builder import Aten, Scalar, Tensor, aten_of
-from .checks import as_length, require_axes
+from .checks import as_length, require_axes, require_summable
 from .registry import lowers
 from .shapes import axis_marks, wrapped_axis
 from .widening import Compute
@@ -142,6 +142,8 @@ def pad(
     if not isinstance(pads.numel, int):
         pads = aten.with_shape(pads, [2 * len(named)])
     widths = _widths(x.rank, pads.ints(), named)
+    for width in pads.ints():
+        require_summable(aten, width, "the pads must not be larger than any tensor")
     _require_room(aten, x, widths, op.mode)
     if op.mode != "constant":
         return _pad_from_inside(aten, x, widths, op.mode)

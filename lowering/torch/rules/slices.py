@@ -24,7 +24,7 @@ from ...sizes import (
     select,
 )
 from ..builder import Aten, Tensor
-from .checks import as_length, inside_axis, require_axes
+from .checks import as_length, inside_axis, require_axes, require_summable
 from .elements import from_front
 from .registry import lowers
 from .shapes import shape_list, wrapped_axis
@@ -199,6 +199,8 @@ def range_(aten: Aten, op: ops.Range, start: Tensor, limit: Tensor, delta: Tenso
     if step == 0:
         raise Invalid("has a delta of zero")
     aten.require(negation(equal(step, 0)), "the delta must not be zero")
+    if first != 0:
+        require_summable(aten, first // 4 - end // 4, "the range must span less than 2**63")
     if low(step) > 0:  # Torch refuses an end that lies before the start.
         return aten.arange(first, maximum(end, first), step, dtype=dtype)
     count = maximum(-((first - end) // step), 0)

@@ -38,11 +38,22 @@ def totals(
     loops = [x for x in loops if x is not ZERO]
     if combiner != "arith.addf" or product(map(extent, loops)).high <= _LONGEST_RUN:
         return accumulated(step, initial, terms, loops)
+    return in_parts(step, initial, terms, loops, _LONGEST_RUN)
+
+
+def in_parts(
+    step: Callable[[Expr, Expr], Expr],
+    initial: Sequence[Expr],
+    terms: Sequence[Expr],
+    loops: Sequence[Expr],
+    run: int,
+) -> list[Expr]:
+    """Sums with a total of their own for each loop, and for each `run` of the innermost."""
     *outer, last = loops
-    if (size := extent(last)).high > _LONGEST_RUN:
-        outer.append(block := loop(ceil_div(size, _LONGEST_RUN)))
-        offset = loop((size - block * _LONGEST_RUN).min(_LONGEST_RUN))
-        terms, last = [*map(substitution({last: block * _LONGEST_RUN + offset}), terms)], offset
+    if (size := extent(last)).high > run:
+        outer.append(block := loop(ceil_div(size, run)))
+        offset = loop((size - block * run).min(run))
+        terms, last = [*map(substitution({last: block * run + offset}), terms)], offset
     for each in (last, *reversed(outer)):
         terms = accumulated(step, initial, terms, [each])
     return list(terms)

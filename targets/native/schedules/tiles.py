@@ -13,7 +13,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import partial, reduce
 
 from ....dialects.dtypes import BOOL
 from ....lowering.loops.program.expressions import (
@@ -32,10 +32,12 @@ from .nests import Nest, extent
 from .panels import Panels, position_in
 from .products import Product
 from .row_tables import one_loop_over_rows
-from .sums import unrolled
+from .sums import in_parts, step_of, unrolled
 
 _FEWEST_BLOCK_TILES, _MOST_BLOCK_TILES = 4, 32
 _TOTALS_IN_FLIGHT = 8
+_LONGEST_RUN, _RUN = 1 << 15, 1 << 11
+"""A sum that may have more terms is taken in runs, to keep its precision."""
 _LONG_SUM, _DEEP_CONVOLUTION = 64, 2048
 
 
@@ -75,7 +77,7 @@ class _Tiling:
                 top, left = first + tile * height, (count - tile * height).min(height)
                 b.branch(
                     self._fill_a_tile(left),
-                    lambda: self._whole_tile(totals, top, ready, upcoming),
+                    lambda: self._fitting_tile(totals, top, left, ready, upcoming),
                     lambda: self._row_by_row(totals, top, left),
                 )
                 self._tail(b.written(totals), top, left)
@@ -110,14 +112,26 @@ class _Tiling:
                 return total
             return make("prefetch", total.dtype, total, upcoming, lanes=total.lanes)
 
-        return accumulated(
-            step, [broadcast(self._start, self._panels.lanes)] * len(terms), terms, loops
-        )
+        initial = [broadcast(self._start, self._panels.lanes)] * len(terms)
+        if self._start.dtype.is_float and self._panels.steps.high > _LONGEST_RUN and loops:
+            return in_parts(step_of("arith.addf", self.b.machine), initial, terms, loops, _RUN)
+        return accumulated(step, initial, terms, loops)
 
-    def _whole_tile(self, totals: Expr, top: Expr, panels: Panels, upcoming: Expr | None) -> None:
+    def _fitting_tile(
+        self, totals: Expr, top: Expr, rows: Expr, panels: Panels, upcoming: Expr | None
+    ) -> None:
+        """A tile of integers is as efficient with two rows fewer, so the last one may be lower."""
+        lower, tile = self._height - 2, partial(self._tile, totals, top, panels, upcoming)
+        has_lower = self._start.dtype.is_integer and lower >= 4
+        is_whole = rows.compare("sgt", lower) if has_lower else constant(1, BOOL)
+        self.b.branch(is_whole, partial(tile, self._height), partial(tile, lower))
+
+    def _tile(
+        self, totals: Expr, top: Expr, panels: Panels, upcoming: Expr | None, height: int
+    ) -> None:
         """Rows past the end repeat the last one."""
         lefts, rights, terms = panels.lefts(), panels.rights(), list[Expr]()
-        for number in range(self._height):
+        for number in range(height):
             row = (top + number).min(extent(self._row) - 1) if number else top
             placed = substitution({self._row: row} if self._row is not ZERO else {})
             terms += map(operator.mul, map(placed, lefts), rights)

@@ -105,7 +105,7 @@ CASES = {
     "split": node("Split", X, either([1, 2], [1, 1], [2, 2], [-1, 4]), results=2),
     "slice_step": node("Slice", X, ints(0), ints(2), None, either([1], [0])),
     "slice_axis": node("Slice", X, ints(0), ints(2), either([-1], [2], [-3])),
-    "pad": node("Pad", iota(3), either([-1, 2], [-2, -2])),
+    "pad": node("Pad", iota(3), either([-1, 2], [-2, -2], [2**63 - 1] * 2)),
     "pad_axis": node("Pad", X, ints(1, 1), None, either([1], [2], [-3])),
     "pad_nothing": node("Pad", shaped([2], [0]), ints(1, 1), mode="edge", constant=[1]),
     "crop": node("CenterCropPad", iota(3), either([2], [-1])),

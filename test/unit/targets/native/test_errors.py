@@ -116,3 +116,10 @@ def test_recursion_is_refused_also_in_a_nested_module():
     } }""")
     with pytest.raises(xdsl_onnx.Error, match="calls itself"):
         xdsl_onnx.compile(module)
+
+
+def test_a_range_whose_span_would_wrap_round():
+    run = guarded(module_of("g (int64 a, int64 b, int64 c) => (y) { y = Range(a, b, c) }"))
+    with pytest.raises(xdsl_onnx.Error, match="must span less"):
+        run(-(2**63), 2**63 - 1, 2**62)
+    assert run(2**63 - 9, 2**63 - 1, 5)[0].tolist() == [2**63 - 9, 2**63 - 4]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from compiler_support import WIDTHS, check, module_of, normal
+from compiler_support import WIDTHS, check, guarded, module_of, normal
 
 pytestmark = pytest.mark.parametrize("bits", WIDTHS)
 
@@ -71,3 +71,9 @@ def test_a_last_axis_that_may_be_broadcast(bits):
     module = module_of("g (float[m,a] x, float[b] k) => (y) { s = Add(x, k)  y = Sigmoid(s) }")
     sizes = [(37, 37), (37, 1), (1, 37), (3, 3), (0, 1)]
     check(module, *([normal(2, a), normal(b)] for a, b in sizes), bits=bits)
+
+
+def test_a_very_long_product_keeps_its_precision(bits):
+    module = module_of("g (float[m,k] a, float[k,16] b) => (y) { y = MatMul(a, b) }")
+    a, b = np.full((7, 400_000), 0.1, np.float32), np.full((400_000, 16), 0.1, np.float32)
+    np.testing.assert_allclose(guarded(module, bits)(a, b)[0], 4000, rtol=5e-5)
