@@ -122,7 +122,10 @@ class _Checker:
             fault = self._tapping.fault(trial.inputs, trial.compiled_outputs)
         except Error:
             return trial
-        return replace(trial, fault=fault, divergence=fault, is_located=True, is_compilers=True)
+        is_located = fault is None or fault.op is not self.function
+        return replace(
+            trial, fault=fault, divergence=fault, is_located=is_located, is_compilers=True
+        )
 
     @cached_property
     def _tapping(self) -> Tapping:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ def diagnose(comparison: Comparison, inputs: Sequence[Any], task: str = "checkin
 
 
 def diagnose_compiled(comparison: Comparison, sets: Sequence[Sequence[Any]]) -> Iterator[Trial]:
-    """Compare only outputs, for each set of inputs that the compiled program does not reject."""
+    """Compare only outputs, for each set of inputs that the lowered text does not reject."""
     side, engine = Side(comparison.reference.function), comparison.candidate.engine
     assert engine and engine.run_whole
     for inputs in sets:
@@ -96,11 +96,27 @@ def diagnose_compiled(comparison: Comparison, sets: Sequence[Sequence[Any]]) -> 
             actual = engine.run_whole(inputs)
         except Crashed:
             raise
-        except Error:
+        except Error as error:
+            if _takes(comparison, inputs):
+                stop = failure(f"it stops on valid inputs: {error.diagnostics[0].message}")
+                trial = Trial(inputs, [stop] * len(returned(side.function)), [], {}, None, 0)
+                trial.fault = Mismatch(side.function, None, stop)
+                yield replace(trial, is_located=False, is_compilers=True)
             continue
         expected = finish(Run(side, comparison.limits).steps(inputs))
         differences = _compare_lists(actual, expected, comparison.tolerance)
         yield Trial(inputs, differences, [], {}, None, 0, compiled_outputs=actual)
+
+
+def _takes(comparison: Comparison, inputs: Sequence[Any]) -> bool:
+    """Whether the candidate runs on the interpreter."""
+    side = Side(comparison.candidate.function)
+    stored = list(map(side.stored, inputs, side.function.args))
+    try:
+        finish(Run(side, comparison.limits).steps(stored))
+    except Error:
+        return False
+    return True
 
 
 def _replay(comparison: Comparison, trial: Trial) -> None:

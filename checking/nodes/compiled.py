@@ -17,13 +17,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.diagnostics import Error
+from ...dialects.functions import outputs_of
 from ...dialects.specs import TensorSpec, spec_of
 from ..arithmetic import dtype_of
 from ..comparing.lockstep import Comparison, Mismatch
-from ..comparing.tolerance import compare
-from ..graphs import returned, root_of
+from ..comparing.tolerance import compare, failure
+from ..graphs import returned, root_of, slice_of
 from .benches import Bench, NoEvidence, Recorder, Values
 from .segments import Cutter, Segment
+from .slices import Slice
 
 _Judge = Callable[[Bench, Values], Mismatch | None]
 _MOST_SPOILED = 4
@@ -66,18 +68,47 @@ class Tapping:
         return candidate.engine.compile(function)
 
     def fault(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Mismatch | None:
-        """None if `outputs` differ by rounding alone. Raises `Error` if that cannot be told."""
+        """None if `outputs` differ by rounding alone. Raises `Error` if that cannot be told.
+
+        A fault that is no node's is put at the function.
+        """
         with suppress(Error):
-            made = self._compiled(tuple(self.taps), True)(inputs)
-            if found := self._first_wrong(inputs, dict(zip(self.taps, made))):
+            tapped = dict(zip(self.taps, self._compiled(tuple(self.taps), True)(inputs)))
+            if found := self._first_wrong(inputs, tapped):
                 return found
-            if not self._differ(made[len(self.taps) :], outputs):
+            if self._are_tapped(outputs, tapped):
                 return None
         # With so many outputs it does not compile, or fuses less and so loses the fault.
-        return self._by_halving(inputs)
+        with suppress(Error):
+            if found := self._by_halving(inputs):
+                return found
+        return self._at_outputs(inputs, outputs)
 
-    def _differ(self, ones: Sequence[Any], others: Sequence[Any]) -> bool:
-        return any(compare(*x, self.comparison.tolerance).is_wrong for x in zip(ones, others))
+    def _are_tapped(self, outputs: Sequence[Any], tapped: Values) -> bool:
+        """Whether each output is a node's result, which has been judged."""
+        results, tolerance = returned(self.comparison.reference.function), self.comparison.tolerance
+        return all(
+            value in tapped and not compare(tapped[value], output, tolerance).is_wrong
+            for value, output in zip(results, outputs)
+        )
+
+    def _at_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Mismatch | None:
+        """Judges the whole function as if it were one node."""
+        function = self.comparison.reference.function
+        values = dict[SSAValue, Any](zip(function.args, inputs))
+        for port, result, output in zip(outputs_of(function), returned(function), outputs):
+            whole = Slice(*slice_of([result], lambda _: False), [result])
+            segment = Segment(function, whole, Slice([], [], []), [], {})
+            bench = Bench(self.comparison, segment, self.varying)
+            try:
+                expected = bench.expected(values, may_be_open=True)
+            except NoEvidence:
+                raise Error("the rounding of the whole model cannot be estimated") from None
+            if bench.is_gross(expected, [output]):
+                if found := bench.judge(values, expected, [output]):
+                    reason = f"output {port.name!r}: {found.difference}"
+                    return Mismatch(function, None, failure(reason))
+        return None
 
     def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
         """The first answer of `judge(bench, recorded)`."""
@@ -151,7 +182,7 @@ class Tapping:
         ends = [value.owner for value in returned(self.comparison.reference.function)]
         last = next((op for op in nodes if op in ends and at(op, grossly)), None)
         if last is None:
-            raise Error("no output differs when it is compiled by itself")
+            return None
         earlier = nodes[: nodes.index(last)]
         node = nodes[bisect_left(earlier, True, key=lambda op: bool(at(op, grossly)))]
         while wrong := next((op for op in sources(node) if at(op, grossly)), None):

@@ -114,6 +114,8 @@ def _found_in_a_run(result: Result, trial: Trial, fault: Mismatch) -> list[str]:
         cause = "the fault is in reading or converting the whole"
         if engine and engine.is_artifact:
             cause = f"{engine.name} was probably not compiled from this model"
+        elif engine and trial.is_compilers:
+            cause = f"the fault is in how {engine.name} compiles the whole"
         return [f"FAULT: {fault.difference}", f"  op by op the two sides agree, so {cause}"]
     if first and first.op is not fault.op:
         lines.append(f"first divergence: {title(first.op)}, which agrees when it runs alone")

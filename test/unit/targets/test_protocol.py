@@ -90,3 +90,52 @@ def test_a_plugins_target_is_run_and_checked(tmp_path, monkeypatch, capsys):
     assert "--backend=sloppy" in (tmp_path / "bad.mlir").read_text(encoding="utf-8")
     assert command(check, "bad.mlir", "--backend", "sloppy")[0] == 1
     assert "sloppy" not in target_names()
+
+
+SPOILER = """
+import numpy as np
+import xdsl_onnx
+from xdsl_onnx.extension import Target, register_target
+
+def wrong_if_large(x, outputs):
+    # Only with the model's own two outputs, so that no node's own program shows it.
+    if len(outputs) == 2 and np.abs(x).max() > 1000:
+        outputs[0] = outputs[0] * 2
+
+def wrong_constant(x, outputs):
+    if len(outputs) > 1:
+        outputs[-1] = outputs[-1] + 1
+
+def stops_if_large(x, outputs):
+    if np.abs(x).max() > 1000:
+        raise xdsl_onnx.Error("too large")
+
+def right(x, outputs):
+    pass
+
+class Spoiler(Target):
+    title, stages = "Spoiler", ("linalg",)
+
+    def compile(self, module, options):
+        model = xdsl_onnx.compile(module, "numpy")
+        run = model.run
+        def spoiled(arguments):
+            SPOIL(arguments[0], outputs := run(arguments))
+            return outputs
+        model.run = spoiled
+        return model
+
+register_target("spoiler", Spoiler)
+"""
+
+
+@pytest.mark.parametrize("spoil", ["wrong_if_large", "wrong_constant", "stops_if_large", "right"])
+def test_a_fault_that_is_no_nodes_is_still_a_fault(spoil, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / f"{spoil}.py").write_text(SPOILER.replace("SPOIL(", f"{spoil}("), encoding="utf-8")
+    model = parse_model("g (float[3] x) => (y, k) <float[1] k = {1}> { a = Abs(x)  y = Neg(a) }")
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    flags = ["--backend", "spoiler", "--plugin", f"{spoil}.py", "--reproducer", "bad.mlir"]
+    monkeypatch.setattr(sys, "argv", ["tool", "m.onnx", *flags])
+    assert check.main() == (spoil != "right")
+    assert ("how Spoiler compiles the whole" in capsys.readouterr().out) == (spoil != "right")
