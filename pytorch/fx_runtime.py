@@ -1,4 +1,7 @@
-"""What the modules from `to_fx` call, besides PyTorch's own functions."""
+"""What the modules from `to_fx` call, besides PyTorch's own functions.
+
+A subgraph is run by its `forward`, since calling a `GraphModule` prints a traceback if it fails.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ class If(nn.Module):
         self.then, self.otherwise = then, otherwise
 
     def forward(self, condition: bool, *outer: Any) -> Any:
-        return self.then(*outer) if condition else self.otherwise(*outer)
+        return (self.then if condition else self.otherwise).forward(*outer)
 
 
 class Loop(nn.Module):
@@ -34,7 +37,7 @@ class Loop(nn.Module):
         for trip in range(trips):
             if not go_on:
                 break
-            go_on, *carried = self.body(trip, *carried, *outer)
+            go_on, *carried = self.body.forward(trip, *carried, *outer)
         return carried
 
 

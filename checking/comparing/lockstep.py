@@ -20,7 +20,6 @@ from .alignment import Alignment, Trust
 from .rounding import step_allowances
 from .sides import Limits, Run, Side, is_refusal
 from .tolerance import Difference, Tolerance, compare, compare_types, failure
-from .valid_shapes import require_valid
 
 _MOST_PROBED = 20
 
@@ -139,7 +138,6 @@ class Lockstep:
 
     def _reference_made(self, step: Step) -> None:
         op, alignment = step.op, self.alignment
-        require_valid(step)
         if op.operands and not all(x.size for x in arrays_in(step.results)):
             self.outcome.has_empty_values = True
         visit = self.visits[op]

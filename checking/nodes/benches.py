@@ -21,7 +21,6 @@ from ..comparing.open_cases import confined, has_run_away
 from ..comparing.rounding import allowances, last_bits
 from ..comparing.sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
 from ..comparing.tolerance import Difference, compare
-from ..comparing.valid_shapes import require_valid
 from .segments import Segment
 
 Values = Mapping[SSAValue, Any]
@@ -107,7 +106,6 @@ class Bench:
         run = Run(self.reference.side, self.limits, on_entry)
 
         def see(step: Step) -> None:
-            require_valid(step)
             if not may_be_open and is_open(step, self.varying):
                 raise NoEvidence
             if recorder:

@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Operation
 
-from ...dialects.diagnostics import Unsupported
+from ...dialects.diagnostics import Invalid, Unsupported
 from ...dialects.onnx import Custom, NoValue, OnnxOp
+from ...dialects.onnx.operand_sizes import has_requirements, requirements
 from ...dialects.onnx.tables import OperatorTable
+from ..values import describe
 
 Kernel = Callable[..., Any]
 _K = TypeVar("_K", bound=Kernel)
@@ -59,9 +61,24 @@ def function_for(op: Operation) -> Kernel:
     if function is None and not isinstance(op, Custom):
         from .reference import reference_function
 
-        return reference_function(op)
+        return _checked(op, reference_function(op))
     if function is None:
         raise Unsupported(f"there is no kernel for {op.op_type!r} of domain {op.domain!r}")
     if op.regions and isinstance(op, Custom):
         raise Unsupported("has subgraphs, which a custom kernel cannot run")
-    return partial(function, op)
+    return _checked(op, partial(function, op))
+
+
+def _checked(op: OnnxOp, compute: Kernel) -> Kernel:
+    """NumPy would broadcast or crop some operands that ONNX does not allow."""
+
+    def checked(*operands: Any) -> Any:
+        shapes = [getattr(operand, "shape", None) for operand in operands]
+        for size, relation, other in requirements(op, shapes):
+            fits = size <= other if relation == "is at most" else size == other
+            if not (fits or (relation == "broadcasts to" and size == 1)):
+                given = ", ".join(describe(x) for x in operands if x is not None)
+                raise Invalid(f"has operands that do not fit one another: {given}")
+        return compute(*operands)
+
+    return checked if has_requirements(op) else compute

@@ -10,9 +10,9 @@ from ....dialects.onnx import OnnxOp, ops
 from ...sizes import INT64_MAX, INT64_MIN, equal
 from ..builder import Aten, Tensor
 from .elements import precise
+from .operand_sizes import require_broadcast_to
 from .reductions import never_empty
 from .registry import lower_as, lowers
-from .unidirectional import require_broadcast_to
 from .widening import Compute, flip_sign_bit
 
 

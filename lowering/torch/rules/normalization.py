@@ -10,8 +10,8 @@ from ....dialects.onnx import ops
 from ...sizes import equal, low, product
 from ..builder import Aten, Tensor, aten_of
 from .elements import common_float, precise, result_dtype
+from .operand_sizes import require_broadcast_to
 from .registry import lowers, wants
-from .unidirectional import require_broadcast_to
 from .widening import Compute
 
 

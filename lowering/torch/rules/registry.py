@@ -17,6 +17,7 @@ from ....dialects.onnx.schema import Key, versions_of
 from ....dialects.onnx.tables import OperatorTable
 from ....dialects.specs import is_absent, onnx_type
 from ..builder import Aten, Tensor, Value
+from .operand_sizes import require_fitting_sizes
 from .widening import Compute, narrowed, widened
 
 _F = TypeVar("_F", bound=Callable[..., Value | Sequence[Value | None]])
@@ -124,6 +125,11 @@ def _why_no_rule(op: OnnxOp) -> str:
 
 
 def apply_rule(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:
+    require_fitting_sizes(aten, op, operands)
+    return _by_first_rule(aten, op, operands)
+
+
+def _by_first_rule(aten: Aten, op: OnnxOp, operands: Sequence[Any]) -> list[Value | None]:
     own, rules = rule_for(op), _RULES.of_extensions(op)
     if rules and own not in rules:  # An old version reaches them once it has been upgraded.
         rules = [*rules, own] if _REPLACING.get() and not _upgrade_for(op) else ()
@@ -170,7 +176,7 @@ def lower_several(
     op = operator((), (), encode_attributes(schema, attributes))
     specs = result_specs(op, schema, [value and value.spec for value in operands], count)
     op.declare_results([onnx_type(spec) for spec in specs])
-    return apply_rule(aten, op, operands)
+    return _by_first_rule(aten, op, operands)
 
 
 def lower_as(

@@ -122,6 +122,25 @@ CASES = {
     "window": node("HannWindow", either(4, -1)),
     "stft": node("STFT", iota(1, 8, 1), either(2, 0, -1), iota(4)),
     "quantize": node("DequantizeLinear", X.astype(np.int8), shaped([4], [3], [5])),
+    "quantize_one_column": node("QuantizeLinear", shaped([2, 3], [2, 1]), iota(3)),
+    "quantize_blocks": node(
+        "QuantizeLinear", shaped([2, 4], [1, 4], [2, 2]), iota(2, 2), block_size=2
+    ),
+    "gemm_bias": node("Gemm", shaped([3, 4], [1, 4]), iota(4, 2), iota(3, 2)),
+    "scatter_updates": node("ScatterElements", X, ints(0, 1)[None], shaped([1, 2], [1, 1], [1, 3])),
+    "scatter_nd_updates": node("ScatterND", X, ints(0)[None], shaped([1, 4], [1, 1])),
+    "gather_nd_batch": node("GatherND", shaped([1, 3], [2, 3]), ints(0)[None], batch_dims=1),
+    "unpool_sizes": node(
+        "MaxUnpool", shaped([1, 1, 2], [1, 1, 3]), ints(0, 1)[None, None], kernel_shape=[2]
+    ),
+    "reverse_batch": node("ReverseSequence", shaped([3, 1], [3, 2]), ints(2)),
+    "cache_width": node("TensorScatter", shaped([1, 4, 1], [1, 4, 2]), iota(1, 2, 1), ints(0)),
+    "grid_batch": node("GridSample", IMAGE, shaped([1, 2, 2, 2], [2, 2, 2, 2])),
+    "attention_batch": node("Attention", shaped([1, 2, 4, 4], [2, 2, 4, 4]), IMAGE, IMAGE),
+    "one_hot_values": node("OneHot", ints(0, 1), np.array(2), shaped([2], [3])),
+    "scaler": node("Scaler", shaped([1, 2], [1, 1]), scale=[1.0, 2.0], domain="ai.onnx.ml"),
+    "distances": node("CDist", shaped([2, 4], [2, 1]), X, domain="com.microsoft"),
+    "boxes": node("NonMaxSuppression", X[None], shaped([1, 1, 3], [1, 1, 2]), ints(2)),
     "lengths": node(
         "RNN",
         iota(2, 1, 1),

@@ -19,11 +19,7 @@ def _real(x: Tensor) -> Tensor:
 
 
 def _per_feature(x: Tensor, values: list[float] | list[int], dtype: DType) -> Tensor:
-    if len(values) == 1:
-        return aten_of(x).constant(values[0], dtype)
-    if isinstance(size := x.size(-1), int) and size != len(values):
-        raise Invalid(f"has {len(values)} values for {size} features")
-    return aten_of(x).constant(values, dtype)
+    return aten_of(x).constant(values[0] if len(values) == 1 else values, dtype)
 
 
 @lowers(ops.Scaler)

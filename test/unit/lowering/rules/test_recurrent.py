@@ -87,5 +87,5 @@ def test_operands_of_unknown_rank_and_no_output_sequence():
 
 def test_weights_of_the_wrong_size_are_refused():
     model, _ = node_model("GRU", [iota(2, 1, 1), iota(1, 4, 1), iota(1, 4, 1)], hidden_size=1)
-    with pytest.raises(xdsl_onnx.Error, match="3 and 4"):
+    with pytest.raises(xdsl_onnx.Error, match="do not fit one another"):
         lowered_text(model)
