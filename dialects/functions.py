@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DictionaryAttr,
+    IntegerAttr,
     MemRefType,
     ModuleOp,
     SymbolRefAttr,
@@ -36,6 +37,8 @@ STRINGS = "onnx.strings"
 """On a lowered function: the strings that its integers stand for, by index."""
 NEXT_SEED = "xdsl_onnx.next_seed"
 """A function that the runtime provides. Each call gives another `i64`, for one random op."""
+SEED = "xdsl_onnx.seed"
+"""On a random aten op: the bits of its node's seed, for which PyTorch has no parameter."""
 RESULTS_LIKE = "xdsl_onnx.results_like"
 """On the call of an external function: for each result, the operand whose shape it has.
 That operand is not passed."""
@@ -160,3 +163,8 @@ def port_with(given: Mapping[str, Attribute], type_: Attribute, default_name: st
     dim_names = {int(axis): dim for axis, dim in _DIM_NAME.findall(dims)}
     original = BY_NAME.get(str(to_python(given[STANDS_FOR]))) if STANDS_FOR in given else None
     return Port(name, type_, dim_names, original)
+
+
+def seed_of(op: Operation) -> int | None:
+    seed = op.attributes.get(SEED)
+    return seed.value.data if isinstance(seed, IntegerAttr) else None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -58,3 +59,13 @@ def random_generator(owner: Hashable = None, seed: int | None = None) -> np.rand
     if key not in resources.generators:
         resources.generators[key] = np.random.default_rng(resources.seed if seed is None else seed)
     return resources.generators[key]
+
+
+def with_own_generator(owner: Hashable, seed: int, draw: Callable[..., Any], *operands: Any) -> Any:
+    """`draw(*operands)`, with `owner`'s generator in the place of the run's."""
+    generators, shared = CURRENT.get().generators, random_generator()
+    generators[None] = random_generator(owner, seed)
+    try:
+        return draw(*operands)
+    finally:
+        generators[None] = shared

@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
 
 from ..dialects.diagnostics import Invalid, Unsupported
-from ..dialects.functions import NEXT_SEED
+from ..dialects.functions import NEEDS_WEIGHTS, NEXT_SEED, seed_of
 from ..dialects.iree import FromBuiltinTensor, ToBuiltinTensor
 from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import structural
@@ -20,8 +20,9 @@ from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLiteral
 from ..dialects.torch.opaque import OpaqueOp
 from ..dialects.torch.operator import Operator
+from ..dialects.torch.signatures import RANDOM
 from .aten import has_kernel, kernel_for
-from .resources import CURRENT, random_generator
+from .resources import CURRENT, random_generator, with_own_generator
 from .values import SCALAR_TYPES, Array, RegionRun
 
 _WITH_KERNELS = (AtenOp, OpaqueOp)
@@ -42,7 +43,7 @@ def function_for(op: Operation) -> Callable[..., Any]:
             return _aten_function(op, key)
         raise Unsupported(f"cannot be run: there is no kernel for {op.operator_name!r}")
     if op.name == "util.global.load":
-        raise Unsupported("needs the file that holds the weights: give it with --weights")
+        raise Unsupported(NEEDS_WEIGHTS)
     if (function := _STRUCTURAL.get(type(op))) is None:
         raise Unsupported("cannot be run: there is no kernel for it")
     return partial(function, op)
@@ -61,6 +62,8 @@ def _aten_function(op: Operation, key: str) -> Callable[..., Any]:
         spec = spec_of(op.results[0].type)
         if isinstance(spec, TensorSpec) and (dtype := spec.dtype):
             return partial(np.array, dtype=dtype.numpy)
+    if key in RANDOM and (seed := seed_of(op)) is not None:
+        return partial(with_own_generator, id(op), seed % 2**64, kernel)
     return kernel
 
 

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...dialects import dtypes, torch_types
 from ...dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported
-from ...dialects.functions import inputs_of
+from ...dialects.functions import NEEDS_WEIGHTS, inputs_of, seed_of
 from ...dialects.specs import TensorSpec, spec_of
 from ...dialects.torch import ATEN_OPS, literals, structural
 from ...dialects.torch.aten import AtenOp
@@ -176,7 +176,7 @@ class FunctionConversion:
         if isinstance(op, CallOp) and _has_torch_types(op):
             return self._call(op, operands)
         if op.name == "util.global.load":
-            raise Unsupported("needs the file that holds the weights: give it with --weights")
+            raise Unsupported(NEEDS_WEIGHTS)
         if op.name.startswith("torch."):
             raise Unsupported("is not lowered to linalg")
         return self.foreign.results(op)
@@ -191,7 +191,7 @@ class FunctionConversion:
                 if code not in dtypes.BY_TORCH_CODE:
                     raise Unsupported("needs a known element type")
                 operands[index] = dtypes.BY_TORCH_CODE[code]
-        self.b.strict = op in self.strict
+        self.b.strict, self.b.seed = op in self.strict, seed_of(op) or 0
         return apply_in_cases(self.b, key, operands)
 
     def _trip(self, body: Region, trip: Size, carried: list[Any]) -> tuple[Condition, list[Any]]:

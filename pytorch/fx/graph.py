@@ -14,8 +14,8 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
-from ...dialects.diagnostics import Diagnostic, Error, Unsupported, node_name
-from ...dialects.functions import entry_function, inputs_of
+from ...dialects.diagnostics import Diagnostic, Error, Unsupported, node_name, warn
+from ...dialects.functions import entry_function, inputs_of, seed_of
 from ...dialects.specs import TensorSpec, spec_of
 from ...dialects.torch import structural
 from ...dialects.torch.aten import ATEN_OPS, AtenOp
@@ -166,6 +166,8 @@ class _Scope:
         return [self.graph.call_function(operator.getitem, (node, r.index)) for r in op.results]
 
     def _call(self, op: Operation, operands: list[Any]) -> Node:
+        if seed_of(op) is not None:
+            warn(Diagnostic.at(op, "has a seed, which PyTorch ignores: seed its generator instead"))
         if isinstance(op, AtenOp | Operator):
             operands = self.precisions.agreed(self.graph, op, op.args, operands)
         if isinstance(op, AtenOp):

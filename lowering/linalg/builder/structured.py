@@ -47,6 +47,8 @@ class Linalg(OpBuilder):
         self.input_size: Symbol | None = None
         """A size of one of the function's inputs, of which no compiler can know a bound."""
         self.is_called = False
+        self.seed = 0
+        """Of the random op that is being lowered."""
 
     def require_shape(self, x: Tensor, shape: Sequence[Size], message: str) -> None:
         self.require(x.rank == len(shape), message)

@@ -61,7 +61,8 @@ def _normal(bits: Element, dtype: DType) -> Element:
 def _drawn(
     distribution: Distribution, b: Linalg, shape: Sequence[Size], dtype: DType | None, *_: object
 ) -> Tensor:
-    key, shape = _mixed(next_seed(b)), [*map(b.as_length, shape)]
+    key = _mixed(next_seed(b) ^ b.seed % 2**64 if b.seed else next_seed(b))
+    shape = [*map(b.as_length, shape)]
 
     def number(i: list[Element]) -> Element:
         counter = flat_position(b, i, shape).to(U64) + 1

@@ -1,21 +1,29 @@
-"""Operators that draw random numbers, from PyTorch's generator: no aten op takes a seed."""
+"""Operators that draw random numbers."""
 
 from __future__ import annotations
 
-from ....dialects.diagnostics import Diagnostic, Invalid
+import struct
+
+from ....dialects.attributes import integer
+from ....dialects.diagnostics import Invalid
 from ....dialects.dtypes import BOOL, F32, F64
+from ....dialects.functions import SEED
 from ....dialects.onnx import OnnxOp, ops
-from ..builder import Aten, Tensor
+from ....dialects.torch.aten import AtenOp
+from ..builder import Aten, Tensor, aten_of
 from .elements import number_in, precise, result_dtype
 from .registry import lowers, wants
 from .widening import Compute
 
 
-def _warn_of_seed(aten: Aten, op: OnnxOp) -> None:
-    if op.attribute("seed") is not None:
-        aten.warnings.append(
-            Diagnostic.at(op, "has a seed, which is dropped: seed the backend instead")
-        )
+def _seeded(op: OnnxOp, drawn: Tensor) -> Tensor:
+    """`drawn`, whose op is given the node's seed."""
+    owner = drawn.ssa and drawn.ssa.owner
+    if (seed := op.attribute("seed")) is not None and isinstance(owner, AtenOp):
+        (bits,) = struct.unpack("q", struct.pack("d", seed))
+        owner.attributes[SEED] = integer(bits)
+        aten_of(drawn).decomposed("seed", op)
+    return drawn
 
 
 def _drawn(aten: Aten, key: str, op: OnnxOp, like: Tensor | None) -> Tensor:
@@ -24,8 +32,9 @@ def _drawn(aten: Aten, key: str, op: OnnxOp, like: Tensor | None) -> Tensor:
     shape: list[int] = op.attribute("shape") or []
     if min(shape, default=0) < 0:
         raise Invalid(f"has a negative size in shape {shape}")
-    _warn_of_seed(aten, op)
-    return aten.call(key, like.shape_operand if like else shape, dtype, None, None, None)
+    return _seeded(
+        op, aten.call(key, like.shape_operand if like else shape, dtype, None, None, None)
+    )
 
 
 @lowers(ops.RandomNormal, ops.RandomNormalLike, compute=Compute.STORED)
@@ -42,18 +51,16 @@ def uniform(
 
 @lowers(ops.Bernoulli)
 def bernoulli(aten: Aten, op: ops.Bernoulli, chance: Tensor) -> Tensor:
-    _warn_of_seed(aten, op)
     chance = precise(chance)
-    return (aten.rand_like(chance) < chance).to(result_dtype(op))
+    return (_seeded(op, aten.rand_like(chance)) < chance).to(result_dtype(op))
 
 
 @lowers(ops.Multinomial)
 def multinomial(aten: Aten, op: ops.Multinomial, logits: Tensor) -> Tensor:
     if op.sample_size < 1:
         raise Invalid(f"needs a sample_size of at least 1, not {op.sample_size}")
-    _warn_of_seed(aten, op)
     chances = aten.softmax(precise(aten.ranked(logits, 2)), 1)
-    return aten.multinomial(chances, op.sample_size, True).to(result_dtype(op))
+    return _seeded(op, aten.multinomial(chances, op.sample_size, True)).to(result_dtype(op))
 
 
 @lowers(ops.Dropout, compute=Compute.STORED)
@@ -63,11 +70,10 @@ def dropout(
     ratio = precise(ratio.reshape([])) if ratio else aten.constant(0.5, F32)
     if training is None or training.as_condition() is False or number_in(ratio) == 0:
         return [x, aten.full(x.shape_operand, 1, dtype=BOOL) if wants(op, 1) else None]
-    _warn_of_seed(aten, op)
     wide = precise(x)
     ratio = ratio.to(wide.dtype)
     if training.as_condition() is not True:
         ratio = aten.choose(training.reshape([]), ratio, 0)
     aten.require(((ratio >= 0) & (ratio < 1)).as_condition(), "the ratio must be in [0, 1)")
-    mask = aten.rand_like(wide) >= ratio
+    mask = _seeded(op, aten.rand_like(wide)) >= ratio
     return [(wide * mask.to(wide.dtype) / (1 - ratio)).to(x.dtype), mask]

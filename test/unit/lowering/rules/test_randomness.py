@@ -72,9 +72,27 @@ def test_dropout_checks_its_ratio():
         draw("Dropout", [iota(2), np.float32(1), np.array(True)])
 
 
-def test_a_dropped_seed_is_reported():
-    module = xdsl_onnx.load(node_model("RandomNormal", [], shape=[1], seed=3.0)[0])
-    warnings = []
+def seeded(op_type, seed):
+    return xdsl_onnx.load(node_model(op_type, [np.full((1, 64), 0.5, np.float32)], seed=seed)[0])
+
+
+@pytest.mark.parametrize("stage", ["torch", "linalg", "native"])
+@pytest.mark.parametrize("op_type", ["RandomNormalLike", "RandomUniformLike", "Bernoulli"])
+def test_a_nodes_seed_chooses_its_numbers(op_type, stage):
+    def drawn(seed):
+        to = "torch" if stage == "torch" else "linalg"
+        text = xdsl_onnx.to_text(xdsl_onnx.lower(seeded(op_type, seed), to=to, plain=True))
+        backend = "native" if stage == "native" else "numpy"
+        model = xdsl_onnx.compile(xdsl_onnx.from_text(text), backend)
+        return model([np.full((1, 64), 0.5, np.float32)])[0]
+
+    with handling_warnings(pytest.fail):
+        assert (drawn(3.0) == drawn(3.0)).all() and (drawn(3.0) != drawn(-4.5)).any()
+
+
+@pytest.mark.parametrize("use", [xdsl_onnx.lower, lambda x: xdsl_onnx.compile(x, "torch")])
+def test_an_ignored_seed_is_reported(use):
+    module, warnings = seeded("RandomNormalLike", 3.0), []
     with handling_warnings(warnings.append):
-        xdsl_onnx.lower(module)
+        use(module)
     assert ["has a seed" in str(warning) for warning in warnings] == [True]
