@@ -102,17 +102,21 @@ class Accuracy:
 
 def measure_accuracy(
     reference: FuncOp,
-    candidate: FuncOp,
+    candidate: FuncOp | None,
     given: Mapping[str, Any],
     samples: int,
     limits: Limits,
     run_candidate: Runner | None = None,
 ) -> Accuracy:
-    """The layers run on the interpreter. The outputs come from `run_candidate`, if it is given."""
+    """The layers run on the interpreter. The outputs come from `run_candidate`, if it is given.
+
+    Without a `candidate` only the outputs are compared.
+    """
+    layers = [LayerAccuracy(x) for x in layer_pairs(reference, candidate)] if candidate else []
+    candidate = candidate or reference
     for kind, ports in (("inputs", inputs_of), ("outputs", outputs_of)):
         if (found := len(ports(candidate))) != (wanted := len(ports(reference))):
             raise Error(f"the changed model has {found} {kind} instead of {wanted}")
-    layers = [LayerAccuracy(pair) for pair in layer_pairs(reference, candidate)]
     made_up = [port.name for port in inputs_of(reference) if port.name not in given]
     accuracy = Accuracy({port.name: Closeness() for port in outputs_of(reference)}, layers, made_up)
     side, kept = Side(candidate), {layer.pair.reference for layer in layers}

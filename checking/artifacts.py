@@ -11,6 +11,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, entry_function, inputs_of, outputs_of
 from ..dialects.specs import TensorSpec, compatible, spec_of, storage_spec
+from ..transforms.defaults import keep_inputs
 from ..transforms.specialize import specialize
 from .comparing.sides import Engine
 from .graphs import root_of
@@ -18,7 +19,8 @@ from .models import Settings
 
 
 def take_signature(module: ModuleOp, inputs: Sequence[Port], outputs: Sequence[Port]) -> None:
-    """Gives `module` the input sizes that the compiled code fixes, or raises `Error`."""
+    """Gives `module` the inputs and sizes that the compiled code has, or raises `Error`."""
+    keep_inputs(module, [port.name for port in inputs])
     function = entry_function(module)
     ours = inputs_of(function)
     _require_names("inputs", ours, inputs)

@@ -19,6 +19,7 @@ from .numbering import numbered_copy
 
 _MESSAGE = re.compile(r"(?:node '(\d+)' \([^)]*\):|'[\w.]+' op) (.*)", re.DOTALL)
 _COMPILED = ("native", "torch", "iree")
+_UPSTREAM = ("arith.", "builtin.", "linalg.", "math.", "scf.", "tensor.", "torch.")
 _Reason = tuple[Operation | None, str]
 
 
@@ -50,6 +51,8 @@ def refusals_of(module: ModuleOp, nodes: Sequence[Operation]) -> list[Refusal]:
         refused = [op for op, _ in lowered if isinstance(op, OnnxOp)]
         legal = [f"{op.domain or 'ai.onnx'}.{op.op_type}" for op in refused]
         in_linalg = attempt(lower_to_linalg, *legal)
+    foreign = (op for op in nodes if not op.name.startswith(("onnx.", "func.", *_UPSTREAM)))
+    refusals += [Refusal(_COMPILED, op, "must be lowered by its own passes") for op in foreign]
     known = {refusal.op for refusal in refusals if "native" in refusal.targets}
     later = [] if isinstance(in_linalg, ModuleOp) else in_linalg
     return refusals + [Refusal(("native",), op, why) for op, why in later if op not in known]

@@ -6,7 +6,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..dialects.functions import Port
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.dialects.func import FuncOp
+
+from ..dialects.functions import Port, port_attributes
 from ..interpreter.values import Inputs
 from ..support.files import Kind, note_input
 from ..targets.artifacts import backend_of, load_compiled
@@ -18,6 +21,11 @@ class Artifact(NamedTuple):
     call: Callable[[Inputs], list[Any]]
     inputs: list[Port]
     outputs: list[Port]
+
+    def declaration(self) -> FuncOp:
+        """An empty function with its inputs, for which values can be made up."""
+        names = ArrayAttr([port_attributes(port.name, port.dim_names) for port in self.inputs])
+        return FuncOp("model", ([port.type for port in self.inputs], []), arg_attrs=names)
 
 
 def load_as_asked(

@@ -23,6 +23,7 @@ from ..support.collector import collector_paused
 from ..support.limits import SAMPLES
 from ..support.progress import logging_progress
 from ..targets.artifacts import backend_of
+from ..targets.registry import INTERPRETER, compile_for
 from . import artifacts, check_accuracy, check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_model_inputs
 from .check_reference import reference_engine
@@ -91,12 +92,12 @@ def _write_reproducer(
 
 
 def _check(parser: ArgumentParser, args: Namespace) -> int:
+    check_accuracy.check_arguments(parser, args)
     artifact = None
     if args.lowered and backend_of(args.lowered):
-        artifact = artifacts.load_as_asked(parser, args, args.lowered, ["accuracy"])
+        artifact = artifacts.load_as_asked(parser, args, args.lowered, ())
         vars(args).update(lowered=None, weights=None)  # The rest is a check of its backend.
     target, options = running.chosen_target(parser, args)
-    check_accuracy.check_arguments(parser, args)
     if args.plot:
         from ..checking.reports.plot import require_matplotlib
 
@@ -113,8 +114,11 @@ def _check(parser: ArgumentParser, args: Namespace) -> int:
     if artifact:
         take_signature(module, artifact.inputs, artifact.outputs)
     given = read_model_inputs(args.inputs, module)
-    if args.accuracy and lowered is not None:
-        return check_accuracy.report_accuracy(module, lowered, given, (target, options), args)
+    if args.accuracy:
+        compiled = artifact and artifact.call
+        if lowered is not None and (args.backend != INTERPRETER or args.to):
+            compiled = compile_for(target, lowered, options, args.to)
+        return check_accuracy.report_accuracy(module, lowered, compiled, given, args)
     settings = _settings(module, args).on(target, options, args.to)
     with collector_paused(), logging_progress():
         used = running_artifact(settings, artifact.path, artifact.call) if artifact else settings

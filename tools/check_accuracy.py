@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -15,9 +15,7 @@ from ..dialects.functions import entry_function
 from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import innermost, spec_of
 from ..support.limits import SAMPLES
-from ..targets.protocol import Options, Target
-from ..targets.registry import INTERPRETER, compile_for
-from . import cli
+from . import cli, running
 from .output import replacing_text
 
 _OTHER_FLAGS = ("reproducer", "plot", "rtol", "atol", "strict", "reference")
@@ -54,27 +52,22 @@ def _narrow_types(module: ModuleOp) -> set[DType]:
 
 def report_accuracy(
     module: ModuleOp,
-    changed: ModuleOp,
+    changed: ModuleOp | None,
+    compiled: Callable[[Sequence[Any]], list[Any]] | None,
     given: Mapping[str, Any],
-    backend: tuple[Target, Options],
     args: Namespace,
 ) -> int:
+    """A saved artifact is only `compiled`, so it has no layers to compare."""
     from ..checking.accuracy import measure_accuracy
     from ..checking.comparing.sides import Limits
     from ..checking.reports.accuracy_report import as_json, as_lines
 
     adopt_torch_form(module)
-    adopt_torch_form(changed)
-    target, options = backend
-    is_compiled = args.backend != INTERPRETER or args.to
-    accuracy = measure_accuracy(
-        entry_function(module),
-        entry_function(changed),
-        given,
-        args.samples or SAMPLES,
-        Limits(options.max_memory, options.max_trips, options.seed),
-        compile_for(target, changed, options, args.to) if is_compiled else None,
-    )
+    adopt_torch_form(changed or module)
+    function, limits = entry_function(module), Limits(**running.limits_of(args))
+    candidate = changed and entry_function(changed)
+    samples = args.samples or SAMPLES
+    accuracy = measure_accuracy(function, candidate, given, samples, limits, compiled)
     lines = [json.dumps(as_json(accuracy), indent=2)] if args.json else as_lines(accuracy)
     with replacing_text("-") as stream:
         stream.writelines(f"{line}\n" for line in lines)

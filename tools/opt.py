@@ -30,6 +30,8 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     from ..loading import is_model
     from .opt_driver import Driver
 
+    if not args.emit and args.output.lower().endswith((".so", ".o", ".vmfb")):
+        parser.error(f"this command writes text: xdsl-onnx-compile makes {args.output}")
     args.emit = args.emit or ("onnx" if is_model(args.output) else "mlir")
     if args.external_data and args.emit != "onnx":
         parser.error("--external-data goes with --emit onnx")

@@ -1,9 +1,9 @@
-"""xDSL's own passes on linalg need buffers, and fail obscurely or do nothing without them."""
+"""xDSL's own later passes need buffers, and fail obscurely or do nothing without them."""
 
 from __future__ import annotations
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ..dialects.diagnostics import Error
@@ -12,9 +12,12 @@ _ON_BUFFERS = (
     *("convert-linalg-to-loops", "convert-linalg-to-memref-stream", "test-lower-linalg-to-snitch"),
     *("memref-stream", "convert-memref-stream"),
 )
+_ON_LOOPS = ("convert-arith-to-riscv", "convert-memref-to-riscv", "convert-scf-to-riscv-scf")
 
 
 def require_stage(pass_: ModulePass, module: ModuleOp) -> None:
+    if pass_.name in _ON_LOOPS and any(map(_is_before_loops, module.walk())):
+        raise Error(f"pass '{pass_.name}' takes scalar loops: run --onnx-to-loops first")
     if not pass_.name.startswith(_ON_BUFFERS):
         return
     ops = [op for op in module.walk() if op.name.startswith(("linalg.", "memref_stream."))]
@@ -29,6 +32,10 @@ def require_stage(pass_: ModulePass, module: ModuleOp) -> None:
     else:
         return
     raise Error(f"pass '{pass_.name}' takes linalg on memrefs: run {first} first")
+
+
+def _is_before_loops(op: Operation) -> bool:
+    return op.name.startswith("torch.") or any(isinstance(x, TensorType) for x in op.result_types)
 
 
 def _has_open_size(type_: Attribute) -> bool:

@@ -120,10 +120,15 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
 
 
 def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
-    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan")
-    need_the_model += ("time", "profile")
+    need_the_model = ("to", "shape", "dim", "bind", "keep_input", "save", "find_nan", "profile")
     artifact = artifacts.load_as_asked(parser, args, args.input, need_the_model)
-    values = artifact.call(read_inputs(args.inputs, artifact.inputs))
+    inputs = read_inputs(args.inputs, artifact.inputs)
+    if args.time:
+        from .run_timing import call_time
+
+        _print([call_time(artifact.call, artifact.declaration(), inputs, args.seed)])
+        return cli.DONE
+    values = artifact.call(inputs)
     return _give([(port.name, value) for port, value in zip(artifact.outputs, values)], args)
 
 

@@ -26,7 +26,13 @@ def timing_line(
     """The inputs of `function` that are not `given` are made up."""
     start = time.perf_counter()
     model = compile_()
-    compiling = time.perf_counter() - start
+    compiling = _duration(time.perf_counter() - start)
+    return f"compiled in {compiling}; {call_time(model, function, given, seed)}"
+
+
+def call_time(
+    model: Callable[[Inputs], object], function: FuncOp, given: Mapping[str, Any], seed: int
+) -> str:
     inputs, seconds = _accepted_inputs(model, function, given, seed), list[float]()
     while len(seconds) < _MOST_CALLS and sum(seconds) < _ENOUGH_SECONDS:
         start = time.perf_counter()
@@ -34,7 +40,7 @@ def timing_line(
         seconds.append(time.perf_counter() - start)
     shown = ", ".join(map(describe, inputs)) or "no inputs"
     call = f"{_duration(statistics.median(seconds))} (the median of {len(seconds)})"
-    return f"compiled in {_duration(compiling)}; a call on {shown} takes {call}"
+    return f"a call on {shown} takes {call}"
 
 
 def _accepted_inputs(

@@ -3,6 +3,7 @@
 import ctypes
 import shutil
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -102,3 +103,19 @@ def test_the_checker_runs_the_library_itself(ship, monkeypatch, capsys):
     assert status == 1 and "FAULT: output 'y'" in said and "not compiled from this model" in said
     status, said = checked(parse_model("g (float[2] a) => (y) { y = Neg (a) }"))
     assert status == 1 and "the compiled model's inputs are 'x', not 'a'" in said
+
+
+def test_a_library_with_a_kept_input_is_checked_and_measured(tmp_path, monkeypatch, capsys):
+    def status(tool, line):
+        monkeypatch.setattr("sys.argv", ["tool", *line.split()])
+        return import_module(f"xdsl_onnx.tools.{tool}").main()
+
+    monkeypatch.chdir(tmp_path)
+    onnx.save(
+        parse_model("g (float[n] x, float k) => (y) <float k = {2}> { y = Mul(x, k) }"), "m.pb"
+    )
+    assert status("compile", "m.pb --keep-input k -o m.so") == 0
+    assert status("check", "m.pb --lowered m.so") == 0
+    assert status("check", "m.pb --lowered m.so --accuracy --min-snr 100") == 0
+    assert status("run", "m.so --time") == 0
+    assert "exact" in capsys.readouterr().out

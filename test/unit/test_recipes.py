@@ -128,3 +128,9 @@ def test_windows_on_iree():
         "pad": node_model("Pad", [X, pads], mode="reflect", constant=[1]),
     }
     assert_right_on_iree(cases)
+
+
+def test_a_risc_v_pass_on_tensors_says_what_to_run_first(command):
+    model = parse_model("g (float[2] x) => (y) { y = Relu(x) }")
+    done = command("opt", model, "--onnx-to-linalg", "--convert-arith-to-riscv")
+    assert done.status == 1 and "run --onnx-to-loops first" in done.err

@@ -129,6 +129,12 @@ def unshifted_rois(op: ops.RoiAlign, step: Step) -> OnnxOp:
     return step.remake(op, coordinate_transformation_mode="output_half_pixel")
 
 
+@upgrade(ops.MeanVarianceNormalization, to=13)
+def stated_axes(op: ops.MeanVarianceNormalization, step: Step) -> OnnxOp:
+    """onnx's own checker fails on the default."""
+    return step.remake(op, axes=op.axes)
+
+
 @upgrade(ops.HammingWindow, to=29)
 def exact_hamming(op: ops.HammingWindow, step: Step) -> OnnxOp:
     return step.remake(op, alpha=25 / 46, beta=21 / 46)

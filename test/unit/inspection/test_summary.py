@@ -193,3 +193,13 @@ def test_bad_input_and_usage(command, tmp_path):
     assert command("info", network(), "--json", "-o", "x.html").status == 2
     assert "will not replace" in command("info", network(), "-o", "model0.onnx").err
     assert onnx.load(tmp_path / "model0.onnx") == network()
+
+
+def test_another_dialects_op_is_refused_by_the_compilers():
+    module = xdsl_onnx.from_text("""func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
+        %0 = "onnx.Relu"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+        %1 = "test.op"(%0) : (tensor<2xf32>) -> tensor<2xf32>
+        return %1 : tensor<2xf32>
+    }""")
+    (refusal,) = xdsl_onnx.summary(module).as_json()["refused"]
+    assert refusal["operator"] == "test.op" and "native" in refusal["targets"]

@@ -42,6 +42,7 @@ CASES = [
     ("GridSample", 16, [X, X[..., :2]], {"mode": "bicubic"}),
     ("RoiAlign", 10, [X, np.float32([[0, 1, 4, 3]]), np.int64([1])], {"sampling_ratio": 2}),
     ("HammingWindow", 17, [np.array(9)], {"constant": [0]}),
+    ("MeanVarianceNormalization", 9, [iota(2, 2, 2, 3)], {}),
     ("Softmax", 11, [X], {}),
     ("LogSoftmax", 11, [X], {"axis": -2}),
     ("Hardmax", 9, [X[:, :, :1, :1]], {}),

@@ -61,6 +61,8 @@ def test_a_file_that_cannot_be_run_is_an_error(tmp_path, change, message):
         (run, "root.so --input [4,9]", 0, "y: float32[2]\n  6 9\nseed: int64[]"),
         (run, "root.so --input [-1]", 1, "root.so: error: node 'scale': is negative"),
         (run, "root.so --input [1] -o root.weights", 1, "will not replace root.weights"),
+        (run, "root.so --time --input [4,9]", 0, "a call on float32[2] takes"),
+        (opt, "root.mlir -o root.so", 2, "xdsl-onnx-compile makes root.so"),
         (run, "root.so --dim n=1", 2, "compiled already, so it takes no --dim"),
         (run, "root.so --backend torch", 2, "--backend torch cannot run it"),
         (run, "none.so", 1, "cannot load none.so: No such file"),
