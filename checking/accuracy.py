@@ -16,7 +16,7 @@ from xdsl.ir import SSAValue
 from ..dialects import dtypes
 from ..dialects.diagnostics import Error
 from ..dialects.functions import Port, inputs_of, outputs_of
-from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.specs import tensor_spec
 from ..interpreter import Step
 from ..interpreter.values import Array, arrays_in, describe, is_array
 from .comparing.layer_pairs import LayerPair, layer_pairs
@@ -172,10 +172,9 @@ def _paired(values: Sequence[Any], ports: Sequence[Port], others: Sequence[Port]
 
 
 def _converted(value: Any, port: Port) -> Any:
-    spec = spec_of(port.type)
-    if is_array(value) and isinstance(spec, TensorSpec) and spec.dtype and spec.dtype.is_float:
+    if is_array(value) and (dtype := tensor_spec(port.type).dtype) and dtype.is_float:
         with np.errstate(over="ignore"):
-            return value.astype(spec.dtype.numpy, copy=False)
+            return value.astype(dtype.numpy, copy=False)
     return value
 
 

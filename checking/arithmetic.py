@@ -9,9 +9,10 @@ from enum import Enum, auto
 
 from xdsl.ir import Operation, SSAValue
 
+from ..dialects.captures import needed_values
 from ..dialects.dtypes import DType
 from ..dialects.specs import innermost, spec_of
-from .graphs import needs, short_name
+from .graphs import short_name
 
 
 class Rounding(Enum):
@@ -150,7 +151,7 @@ def read_values(op: Operation) -> list[SSAValue]:
     """The values whose elements `op` uses, and not just their shape."""
     if family(op) in _SHAPE_ONLY or op.name == "tensor.dim":
         return []
-    return [x for index, x in enumerate(needs(op)) if (family(op), index) not in _TYPE_ONLY]
+    return [x for index, x in enumerate(needed_values(op)) if (family(op), index) not in _TYPE_ONLY]
 
 
 def only_moves(op: Operation) -> bool:

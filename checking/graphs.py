@@ -9,12 +9,12 @@ from typing import Any
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from ..dialects.captures import needed_values
 from ..dialects.onnx import Custom, NoValue, OnnxOp, ops
 from ..dialects.onnx.base import ConstantBase, RandomOp
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ScalarConstant, TensorLiteral
 from ..dialects.torch.signatures import RANDOM
-from ..interpreter import captured_values
 
 _LOOPS = ("onnx.Loop", "onnx.Scan", "onnx.SequenceMap", "torch.prim.Loop")
 
@@ -54,11 +54,6 @@ def nesting(value: SSAValue) -> tuple[str, ...] | None:
         path.append("loop" if holder.name in _LOOPS else str(holder.regions.index(block.parent)))
         block = holder.parent
     return None
-
-
-def needs(op: Operation) -> list[SSAValue]:
-    """The values from outside `op` that it uses."""
-    return [*op.operands, *captured_values(op)] if op.regions else list(op.operands)
 
 
 def _sources(value: SSAValue) -> Iterator[SSAValue]:
@@ -155,5 +150,5 @@ def slice_of(
                 if len(opened) > most:
                     return [], []
             pending.append((value, True))
-            pending += [(operand, False) for operand in reversed(needs(op))]
+            pending += [(operand, False) for operand in reversed(needed_values(op))]
     return list(found), [value for value in given if value.owner not in found]

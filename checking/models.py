@@ -7,14 +7,15 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
+from ..dialects.captures import needed_values
 from ..dialects.diagnostics import Error, handling_warnings
 from ..dialects.functions import entry_function, inputs_of, is_linalg, is_on_buffers
 from ..dialects.onnx.torch_form import adopt_torch_form
-from ..dialects.specs import TensorSpec, is_absent, spec_of
+from ..dialects.specs import is_absent, spec_of, tensor_spec
 from ..interpreter.values import prepare_inputs
 from ..lowering.passes import Origins
 from ..lowering.torch.passes import holds_onnx
@@ -32,7 +33,7 @@ from .comparing.matching import Matching
 from .comparing.sides import Engine, Limits, Side
 from .comparing.target_engine import target_engine
 from .comparing.tolerance import Tolerance
-from .graphs import function_pairs, functions_of, is_constant, needs, upstream, values_in
+from .graphs import function_pairs, functions_of, is_constant, upstream, values_in
 from .ports import order_ports_like, signature_fault
 from .reports.wording import obstacle_of
 from .results import Result
@@ -149,11 +150,11 @@ class _Pairing:
 
 def _take_over_sizes(module: ModuleOp, candidate: FuncOp) -> None:
     """The text may have been lowered for fixed sizes."""
-    specs = zip(inputs_of(entry_function(module)), map(spec_of, candidate.function_type.inputs))
+    specs = zip(inputs_of(entry_function(module)), map(tensor_spec, candidate.function_type.inputs))
     shapes = {
         port.name: spec.shape
         for port, spec in specs
-        if isinstance(spec, TensorSpec) and spec.shape is not None and spec != spec_of(port.type)
+        if spec.shape is not None and spec != spec_of(port.type)
     }
     specialize(module, shapes, {}, {})
 
@@ -200,7 +201,9 @@ def _look_into_shape_arithmetic(module: ModuleOp, result: Result, settings: Sett
         return not (is_paired or is_constant(value.owner) or is_absent(value.type))
 
     body = reference.function.body.block
-    found = upstream(needs(trial.fault.op), is_hidden) if trial.fault.op.parent is body else ()
+    found = (
+        upstream(needed_values(trial.fault.op), is_hidden) if trial.fault.op.parent is body else ()
+    )
     if not (hidden := [value for op in body.ops for value in op.results if value in found]):
         return
     with _returning(reference.function, hidden), handling_warnings(lambda _: None):
@@ -222,7 +225,7 @@ def _returning(function: FuncOp, values: Sequence[SSAValue]) -> Generator[None]:
     assert end is not None
     operands = list(end.operands)
     end.operands, function.res_attrs = list(values), None
-    function.function_type = FunctionType.from_lists(signature.inputs.data, end.operand_types)
+    function.update_function_type()
     try:
         yield
     finally:

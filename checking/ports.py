@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr
 from xdsl.dialects.func import CallOp, FuncOp
 
 from ..dialects.attributes import to_python
@@ -57,7 +57,7 @@ def order_ports_like(function: FuncOp, other: FuncOp) -> None:
         end.operands = [end.operands[index] for index in outputs]
     function.arg_attrs = _permuted(function.arg_attrs, inputs)
     function.res_attrs = _permuted(function.res_attrs, outputs)
-    function.function_type = FunctionType.from_lists(block.arg_types, end.operand_types)
+    function.update_function_type()
 
 
 def _names(ports: _Ports) -> list[str]:

@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ..dialects.captures import needed_values
 from ..dialects.functions import outputs_of
 from .comparing.diagnosis import Trial
 from .comparing.lockstep import CannotRun, Comparison, Mismatch
-from .graphs import is_constant, needs, returned, upstream
+from .graphs import is_constant, returned, upstream
 from .nodes.alone import Finding
 from .nodes.slices import Slice, lowered_slice
 
@@ -125,7 +126,7 @@ class Result:
         worst = Amplification(_output_error(trial), None, 1, 1)
         handed: dict[object, float] = {}
         for op in self.comparison.reference.function.walk(region_first=True):
-            before = max((handed.get(value.owner, 0) for value in needs(op)), default=0)
+            before = max((handed.get(value.owner, 0) for value in needed_values(op)), default=0)
             handed[op] = after = trial.errors.get(op, before)
             before = max(before, _LEAST_ERROR)
             # One that rises from almost nothing to little is not what spoils the outputs.

@@ -16,3 +16,8 @@ def captured_values(op: Operation) -> list[SSAValue]:
                 defined.update(map(id, inner.results))
                 used.update((id(v), v) for v in (*inner.operands, *captured_values(inner)))
     return [value for key, value in used.items() if key not in defined]
+
+
+def needed_values(op: Operation) -> list[SSAValue]:
+    """Its operands, and what its regions capture."""
+    return [*op.operands, *captured_values(op)] if op.regions else list(op.operands)

@@ -23,7 +23,7 @@ from xdsl.ir import Attribute, Operation
 from .attributes import string, to_python
 from .diagnostics import Error
 from .dtypes import BY_NAME, DType
-from .specs import TensorSpec, spec_of
+from .specs import tensor_spec
 
 if TYPE_CHECKING:
     import numpy as np
@@ -62,15 +62,13 @@ class Port(NamedTuple):
     @property
     def dtype(self) -> np.dtype[Any] | None:
         """The element type that a tensor has in the model."""
-        spec = spec_of(self.type)
-        dtype = self.stands_for or spec.dtype if isinstance(spec, TensorSpec) else None
-        return dtype.numpy if dtype else None
+        dtype = tensor_spec(self.type).dtype
+        return (self.stands_for or dtype).numpy if dtype else None
 
     @property
     def shape(self) -> tuple[int | None, ...] | None:
         """That of a tensor of known rank, with None for each size that is open."""
-        spec = spec_of(self.type)
-        return spec.shape if isinstance(spec, TensorSpec) else None
+        return tensor_spec(self.type).shape
 
     @property
     def shared_names(self) -> Mapping[int, str]:

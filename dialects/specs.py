@@ -56,6 +56,11 @@ def spec_of(type_: Attribute) -> Spec | None:
     return known["spec"]
 
 
+def tensor_spec(type_: Attribute) -> TensorSpec:
+    """As `spec_of`, with nothing known of a type that is no tensor's."""
+    return spec if isinstance(spec := spec_of(type_), TensorSpec) else TensorSpec(None)
+
+
 def is_absent(type_: Attribute) -> bool:
     """Whether a value of this type stands for an operand or result that is left out."""
     return type(type_) in (builtin.NoneType, torch_types.NoneType)

@@ -8,7 +8,7 @@ from xdsl.traits import Pure
 from ..dialects.dtypes import STRING
 from ..dialects.onnx import OnnxOp, ops
 from ..dialects.onnx.base import RegionOp
-from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.specs import TensorSpec, spec_of, tensor_spec
 from .types import maps_type
 
 
@@ -36,10 +36,10 @@ def would_be_emptied(block: Block, index: int) -> bool:
     if not isinstance(block.parent_op(), ops.Loop) or index < len(block.args) - 1:
         return False
     value = _results(block)[index]
-    owner, spec = value.owner, spec_of(value.type)
+    owner = value.owner
     is_own = isinstance(owner, OnnxOp) and owner.parent is block
     is_new = is_own and not isinstance(owner, ops.Identity | RegionOp)
-    return isinstance(spec, TensorSpec) and spec.dtype is STRING and not is_new
+    return tensor_spec(value.type).dtype is STRING and not is_new
 
 
 def _results(block: Block) -> list[SSAValue]:

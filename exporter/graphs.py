@@ -194,9 +194,7 @@ def _end_of(block: Block) -> Operation:
 
 
 def _open_dims(port: Port) -> Mapping[int, str]:
-    spec = spec_of(port.type)
-    shape = (spec.shape if isinstance(spec, TensorSpec) else None) or ()
-    fixed = {axis for axis, size in enumerate(shape) if size is not None}
+    fixed = {axis for axis, size in enumerate(port.shape or ()) if size is not None}
     return {axis: name for axis, name in port.dim_names.items() if axis not in fixed}
 
 

@@ -16,7 +16,7 @@ from ..dialects.diagnostics import Diagnostic, Error
 from ..dialects.functions import entry_function
 from ..dialects.onnx import NoValue, OnnxOp, Return, Yield
 from ..dialects.onnx.metadata import Metadata, metadata_of
-from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dialects.onnx.torch_form import in_onnx_dialect
 from ..dialects.torch.literals import ConstantNone, TensorLiteral
 from .disputed_shapes import drop_disputed_shapes
 from .graphs import GraphWriter
@@ -31,8 +31,7 @@ _WRITTEN = (OnnxOp, NoValue, Yield, Return, ReturnOp, TensorLiteral, ConstantNon
 
 def export_model(module: ModuleOp, data_file: DataFile | None = None) -> ModelProto:
     """With a `data_file`, all but the smallest tensors go there."""
-    if has_torch_form(module):
-        adopt_torch_form(module := module.clone())
+    module = in_onnx_dialect(module)
     function, metadata = entry_function(module), metadata_of(module)
     _check_all_is_onnx(function)
     model = ModelProto(

@@ -17,7 +17,7 @@ from ..dialects.functions import Port, entry_function, inputs_of, outputs_of
 from ..dialects.onnx import Custom
 from ..dialects.onnx.base import opset_at
 from ..dialects.onnx.metadata import metadata_of
-from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dialects.onnx.torch_form import in_onnx_dialect
 from ..interpreter.values import Inputs
 from ..lowering.torch.passes import holds_onnx
 from ..targets.protocol import Options
@@ -113,8 +113,7 @@ def facts_about(
     options: Options = Options(),  # noqa: B008 (a tuple)
 ) -> Facts:
     """With `inputs` the model is run, which settles every size, branch and loop."""
-    if has_torch_form(module):
-        adopt_torch_form(module := module.clone())
+    module = in_onnx_dialect(module)
     function = entry_function(module)
     if not holds_onnx(function):
         raise Error("this is lowered already, and a summary is made from the ONNX model")

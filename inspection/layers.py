@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..checking.graphs import is_constant, is_random, needs, short_name
+from ..checking.graphs import is_constant, is_random, short_name
 from ..dialects import dtypes
+from ..dialects.captures import needed_values
 from ..dialects.diagnostics import node_name
 from ..dialects.names import onnx_name
 from ..dialects.onnx import Custom, OnnxOp, ops
@@ -159,12 +160,12 @@ def peak_bytes(block: Block, shapes: Shapes, fixed: set[SSAValue]) -> Count:
         sizes.update(new)
         return total(new.values())
 
-    last_user = {value: op for op in block.ops for value in (*op.results, *needs(op))}
+    last_user = {value: op for op in block.ops for value in (*op.results, *needed_values(op))}
     peak = live = allocated(block.args)
     for op in nodes_in(block):
         inside = largest(peak_bytes(region.block, shapes, fixed) for region in op.regions)
         made = allocated(op.results)
         peak = largest([peak, live + largest([made, inside])])
-        dead = (x for x in (*op.results, *needs(op)) if last_user[x] is op)
+        dead = (x for x in (*op.results, *needed_values(op)) if last_user[x] is op)
         live = live + made - total(sizes.pop(value, ZERO) for value in dead)
     return peak

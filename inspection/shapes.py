@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from ..dialects.dtypes import DType
 from ..dialects.functions import inputs_of
@@ -16,9 +16,9 @@ from ..dialects.onnx.base import ConstantBase
 from ..dialects.specs import TensorSpec, spec_of
 from ..lowering.polynomials import Polynomial, Unknown
 from ..lowering.sizes import Size, Symbol
-from ..lowering.torch.builder import Tensor, Value
+from ..lowering.torch.builder import Tensor
 from ..lowering.torch.storage_types import own_spec
-from ..transforms.infer_shapes import Inference
+from ..transforms.infer_shapes import TolerantInference
 from .counts import UNKNOWN, Count, OpenSize, product, total
 
 Shape = tuple[Count, ...]
@@ -49,7 +49,7 @@ class Shapes:
     """A value that is no tensor has none, and neither has one in a branch that is never taken."""
 
     def __init__(self, function: FuncOp) -> None:
-        inference = _TolerantInference(function)
+        inference = TolerantInference(function)
         inference.lower_body()
         self._values = inference.values
         self._counts: dict[Unknown, Count] = {}
@@ -151,12 +151,3 @@ def _quotient(dividend: Count, divisor: Count) -> Count:
             left.remove(size)
         terms[tuple(left)] = Fraction(factor) / step if left else factor // step
     return Count({term: factor for term, factor in terms.items() if factor}, is_estimate=True)
-
-
-class _TolerantInference(Inference):
-    """Goes on past an invalid node, since a failing model is one that people want to look at."""
-
-    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
-        if op.parent is self.function.body.block:
-            self.errors.clear()
-        return super().stand_ins(op)

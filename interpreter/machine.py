@@ -239,9 +239,6 @@ def _reason(error: Exception) -> str:
 
 
 def _in_our_form(module: ModuleOp) -> ModuleOp:
-    from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+    from ..dialects.onnx.torch_form import in_onnx_dialect
 
-    if has_torch_form(module):
-        module = module.clone()
-        adopt_torch_form(module)
-    return module
+    return in_onnx_dialect(module)

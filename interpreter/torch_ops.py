@@ -14,7 +14,7 @@ from xdsl.traits import SymbolTable
 from ..dialects.diagnostics import Invalid, Unsupported
 from ..dialects.functions import NEEDS_WEIGHTS, NEXT_SEED, seed_of
 from ..dialects.iree import FromBuiltinTensor, ToBuiltinTensor
-from ..dialects.specs import TensorSpec, spec_of
+from ..dialects.specs import TensorSpec, spec_of, tensor_spec
 from ..dialects.torch import structural
 from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLiteral
@@ -58,10 +58,8 @@ def _aten_function(op: Operation, key: str) -> Callable[..., Any]:
     # torch-mlir lets the declared type decide what these two give.
     if key == "item" and (kind := SCALAR_TYPES.get(op.results[0].type.name)):
         return partial(_item, kind, kernel)
-    if key == "prim.NumToTensor.Scalar":
-        spec = spec_of(op.results[0].type)
-        if isinstance(spec, TensorSpec) and (dtype := spec.dtype):
-            return partial(np.array, dtype=dtype.numpy)
+    if key == "prim.NumToTensor.Scalar" and (dtype := tensor_spec(op.results[0].type).dtype):
+        return partial(np.array, dtype=dtype.numpy)
     if key in RANDOM and (seed := seed_of(op)) is not None:
         return partial(with_own_generator, id(op), seed % 2**64, kernel)
     return kernel

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from ..dialects.captures import captured_values
+from ..dialects.captures import needed_values
 from ..dialects.diagnostics import Unsupported
 from ..dialects.names import pass_on_name
 
@@ -25,10 +25,6 @@ def has_ops_to_lower(op: Operation) -> bool:
     if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
         raise Unsupported("is isolated from above, so the ops inside it cannot be lowered")
     return True
-
-
-def needed_values(op: Operation) -> list[SSAValue]:
-    return [*op.operands, *captured_values(op)] if op.regions else list(op.operands)
 
 
 def copy_of(op: Operation, converted: Callable[[SSAValue], SSAValue]) -> Operation:

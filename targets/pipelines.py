@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..dialects.constants import Elements
-from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form
+from ..dialects.onnx.torch_form import adopt_torch_form, has_torch_form, in_onnx_dialect
 from ..dialects.torch.aten import AtenOp
 from ..lowering.passes import LoweringPass, Origins
 from ..lowering.torch import passes as to_torch
@@ -27,12 +27,6 @@ from .iree.workarounds.aten import DECOMPOSITIONS
 from .iree.workarounds.common import COMMON_DECOMPOSITIONS
 from .iree.workarounds.control_flow.adapting import adapt_control_flow
 from .iree.workarounds.open_ranks import warn_of_open_rank
-
-
-def _in_onnx_dialect(module: ModuleOp) -> ModuleOp:
-    if has_torch_form(module):
-        adopt_torch_form(module := module.clone())
-    return module
 
 
 def _onnx_to_torch(
@@ -72,7 +66,7 @@ def lower_to_torch(
     plain: bool = False,
 ) -> ModuleOp:
     """A new module, as `onnx-to-torch` makes it."""
-    lowered = _onnx_to_torch(_in_onnx_dialect(module), origins, legal_ops, partial, plain)
+    lowered = _onnx_to_torch(in_onnx_dialect(module), origins, legal_ops, partial, plain)
     _tidy(lowered, plain)
     return lowered
 
@@ -89,7 +83,7 @@ def lower_to_linalg(
     The first step knows best which sizes are equal. So it says which ops may broadcast a run-time
     size, and the second looks no further, unless the module had torch ops of its own.
     """
-    module = _in_onnx_dialect(module)
+    module = in_onnx_dialect(module)
     first, second = (None, None) if origins is None else (Origins(), Origins())
     broadcasts = set[Operation]()
     kept = to_torch.conversion_target(module, legal_ops, partial=False, on_builtin_tensors=True)

@@ -20,6 +20,7 @@ from ..dialects.torch.aten import AtenOp
 from ..dialects.torch.literals import ScalarConstant, TensorLiteral
 from ..dialects.torch.operator import Operator
 from ..dialects.torch.structural import ListConstruct
+from ..support.tables import printable
 
 _LONGEST_LINE = 80
 _MOST_SHOWN_ELEMENTS = 8
@@ -147,5 +148,4 @@ def _label(lines: Iterable[str]) -> str:
 def _label_line(text: str) -> str:
     if len(text) > _LONGEST_LINE:
         text = text[: _LONGEST_LINE - 3] + "..."
-    printable = "".join(x if x.isprintable() else ascii(x)[1:-1] for x in text)
-    return printable.translate(_ESCAPES)
+    return printable(text).translate(_ESCAPES)

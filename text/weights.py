@@ -23,7 +23,7 @@ from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParamete
 from ..dialects.onnx.base import DEFAULT_OF
 from ..dialects.onnx.defaults import is_default
 from ..dialects.onnx.ops import Constant
-from ..dialects.specs import TensorSpec, onnx_type, spec_of
+from ..dialects.specs import TensorSpec, onnx_type, spec_of, tensor_spec
 from ..dialects.torch.literals import TensorLiteral
 from . import weight_globals
 from .weights_file import CODES, METADATA, TensorFile, write_tensors
@@ -175,8 +175,7 @@ def _signature_has_float64(module: ModuleOp) -> bool:
     misreads its bytes.
     """
     signature = entry_function(module).function_type
-    specs = map(spec_of, (*signature.inputs, *signature.outputs))
-    return any(isinstance(spec, TensorSpec) and spec.dtype is F64 for spec in specs)
+    return any(tensor_spec(x).dtype is F64 for x in (*signature.inputs, *signature.outputs))
 
 
 def _is_weight(elements: Elements) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -64,8 +64,7 @@ def cut(module: ModuleOp, inputs: Sequence[str], outputs: Sequence[str]) -> None
         given.get(argument) or port_attributes(ports[argument].name, ports[argument].dim_names)
         for argument in block.args
     )
-    assert block.last_op is not None
-    function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
+    function.update_function_type()
 
 
 def add_outputs(module: ModuleOp, names: Sequence[str]) -> None:
@@ -84,10 +83,8 @@ def add_outputs(module: ModuleOp, names: Sequence[str]) -> None:
         added.pop(port.name, None)
     kept = function.res_attrs or [port_attributes(port.name, {}) for port in ports]
     function.res_attrs = ArrayAttr([*kept, *(port_attributes(name, {}) for name in added)])
-    Rewriter.replace_op(end, end := ReturnOp(*end.operands, *added.values()))
-    function.function_type = FunctionType.from_lists(
-        function.body.block.arg_types, end.operand_types
-    )
+    Rewriter.replace_op(end, ReturnOp(*end.operands, *added.values()))
+    function.update_function_type()
 
 
 def _matching(name: str, values: dict[str, SSAValue]) -> dict[str, SSAValue]:
@@ -131,9 +128,9 @@ def _return(function: FuncOp, results: dict[str, SSAValue]) -> None:
     assert block.last_op is not None
     dim_names = {port.name: port.dim_names for port in outputs_of(function)}
     block.erase_op(block.last_op)
-    block.add_op(end := ReturnOp(*results.values()))
+    block.add_op(ReturnOp(*results.values()))
     function.res_attrs = ArrayAttr(port_attributes(x, dim_names.get(x, {})) for x in results)
-    function.function_type = FunctionType.from_lists(block.arg_types, end.operand_types)
+    function.update_function_type()
 
 
 def _input_type(value: SSAValue, name: str, specs: Mapping[SSAValue, Spec]) -> Attribute:

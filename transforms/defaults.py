@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.constants import TensorAttr
@@ -36,8 +36,7 @@ def keep_inputs(module: ModuleOp, names: Collection[str]) -> None:
         own = port_attributes(port.name, port.dim_names).data
         attributes.append(DictionaryAttr({**own, DEFAULT: TensorAttr.of(op.elements)}))
     function.arg_attrs = ArrayAttr(attributes)
-    outputs = function.function_type.outputs.data
-    function.function_type = FunctionType.from_lists(block.arg_types, outputs)
+    function.update_function_type()
 
 
 def taking(module: ModuleOp, names: Collection[str]) -> ModuleOp:

@@ -15,7 +15,7 @@ from ..lowering.sizes import MAX_SIZE, Size, Symbol, same
 from ..lowering.torch.builder import Tensor, Value
 from ..lowering.torch.builder.tracking import MAX_TRACKED_ELEMENTS, TRACKED_TYPES
 from ..lowering.torch.storage_types import own_spec
-from .infer_shapes import Inference
+from .infer_shapes import TolerantInference
 
 Sizes = tuple[Size, ...]
 
@@ -78,8 +78,8 @@ def facts_of(function: FuncOp) -> Facts:
     return Facts({value: fact for value, fact in inference.facts.items() if fact})
 
 
-class _TrueInference(Inference):
-    """Trusts no stored shape, and goes on past an invalid op."""
+class _TrueInference(TolerantInference):
+    """Trusts no stored shape."""
 
     def __init__(self, function: FuncOp) -> None:
         super().__init__(function)
@@ -87,11 +87,6 @@ class _TrueInference(Inference):
 
     def report_warnings(self) -> None:
         pass
-
-    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
-        if op.parent is self.function.body.block:
-            self.errors.clear()
-        return super().stand_ins(op)
 
     def kept_spec(self, result: SSAValue) -> Spec | None:
         return (spec := super().kept_spec(result)) and without_shape(spec)

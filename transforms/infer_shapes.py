@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -84,6 +84,15 @@ class Inference(FunctionConversion):
         return unlowered_spec(result)
 
 
+class TolerantInference(Inference):
+    """Goes on past an invalid op."""
+
+    def stand_ins(self, op: Operation) -> Sequence[Value | None] | None:
+        if op.parent is self.function.body.block:
+            self.errors.clear()
+        return super().stand_ins(op)
+
+
 def inferred_specs(function: FuncOp) -> dict[SSAValue, Spec]:
     """The true types of the function's values, but for those in branches that are never taken."""
     inference = Inference(function)
@@ -148,9 +157,7 @@ def set_inferred_types(function: FuncOp, specs: Mapping[SSAValue, Spec], is_call
             set_type(value, onnx_type(with_innermost(declared, tensor)))
     _drop_hints(function, block.last_op)
     if not fixed:
-        function.function_type = FunctionType.from_lists(
-            block.arg_types, block.last_op.operand_types
-        )
+        function.update_function_type()
 
 
 @dataclass(frozen=True)

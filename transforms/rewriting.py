@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
@@ -160,8 +160,7 @@ def _is_called(function: Operation | None) -> bool:
 
 def _update_signature(end: ReturnOp) -> None:
     if isinstance(function := end.parent_op(), FuncOp):
-        inputs = function.function_type.inputs.data
-        function.function_type = FunctionType.from_lists(inputs, end.operand_types)
+        function.update_function_type()
 
 
 def erase_dead(pending: list[Any], rewriter: PatternRewriter) -> None:

@@ -16,6 +16,7 @@ from ..dialects.specs import TensorSpec, spec_of
 from ..dialects.torch import ATEN_OPS, structural
 from ..dialects.torch.aten import AtenOp
 from ..lowering.torch.windows import Axis
+from ..lowering.type_rules.windows import for_each_axis
 from .editing import UNKNOWN, constant_of, erase_if_unused, insert_before, set_operands
 
 _OLDER_PADS = {"constant_pad_nd": "constant"} | {
@@ -97,7 +98,7 @@ def _fold_into(window: Operation, pad: _Pad) -> None:
     widths = pad.widths + [0] * (2 * rank - len(pad.widths))
     if widths[::2] != widths[1::2] or min(widths, default=0) < 0 or any(widths[2 * rank :]):
         return
-    sizes, own = spec.shape[-rank:], _each(given["padding"], rank)
+    sizes, own = spec.shape[-rank:], for_each_axis(given["padding"], rank)
     padding = [a + b for a, b in zip(own, widths[: 2 * rank][::-2])]
     least = -math.inf if spec.dtype.is_float else spec.dtype.min
     if pad.fill != (least if kind == "max_pool" else 0) or 0 in sizes or len(padding) != rank:
@@ -108,10 +109,6 @@ def _fold_into(window: Operation, pad: _Pad) -> None:
     elif _pool_takes(given, sizes, own, padding, is_average=kind == "avg_pool"):
         counted = {"count_include_pad": True} if kind == "avg_pool" else {}
         set_operands(window, {"self": pad.op.args[0], "padding": padding, **counted})
-
-
-def _each(values: list[int], rank: int) -> list[int]:
-    return values * rank if len(values) == 1 else values
 
 
 def _pool_takes(
@@ -127,8 +124,11 @@ def _pool_takes(
     if is_average and any(own) and not given["count_include_pad"]:
         return False
     rank = len(sizes)
-    kernel = _each(given["kernel_size"], rank)
-    steps = _each(given["stride"] or kernel, rank), _each(given.get("dilation", [1]), rank)
+    kernel = for_each_axis(given["kernel_size"], rank)
+    steps = (
+        for_each_axis(given["stride"] or kernel, rank),
+        for_each_axis(given.get("dilation", [1]), rank),
+    )
     for size, taps, stride, dilation, old, new in zip(sizes, kernel, *steps, own, padding):
         if new > taps // 2 or min(stride, dilation) < 1:
             return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument
 
@@ -55,8 +55,7 @@ def specialize(
             _narrow(argument, _specialized(port, shapes.get(port.name), sizes))
         if port.name in bindings:
             _bind(function, argument, port._replace(type=argument.type), bindings[port.name])
-    assert block.last_op is not None
-    function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
+    function.update_function_type()
 
 
 def _check_names(kind: str, given: Iterable[str], known: Sequence[str]) -> None:

@@ -20,6 +20,7 @@ from ..dialects.specs import (
     innermost,
     onnx_type,
     spec_of,
+    tensor_spec,
     torch_type,
 )
 from ..dialects.torch.literals import TensorLiteral
@@ -66,7 +67,7 @@ def constant(array: ArrayLike, dtype: DTypeLike | None = None, name: str | None 
 
 
 def element_type(value: SSAValue) -> DType | None:
-    return spec.dtype if isinstance(spec := spec_of(value.type), TensorSpec) else None
+    return tensor_spec(value.type).dtype
 
 
 def cast(value: SSAValue | Operation, dtype: DTypeLike) -> SSAValue:

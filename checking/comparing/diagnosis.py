@@ -10,11 +10,12 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import dtypes
+from ...dialects.captures import needed_values
 from ...dialects.diagnostics import Error
 from ...dialects.functions import outputs_of
 from ...interpreter.values import arrays_in
 from ...targets.protocol import Crashed
-from ..graphs import is_random, needs, returned, upstream
+from ..graphs import is_random, returned, upstream
 from .alignment import Trust
 from .lockstep import CannotRun, Comparison, Lockstep, Mismatch, Mode, Outcome
 from .sides import Run, Side, finish
@@ -140,7 +141,7 @@ def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:
     wrong = [i for i, output in enumerate(outputs) if output.is_wrong and i not in undetermined]
     mismatches, trial.differing = list(replay.mismatches.values()), set(replay.mismatches)
     if mode is Mode.MENDED or replay.unshared:  # Only what leads to the symptom counts.
-        symptoms = needs(replay.crash.op) if replay.crash else [results[i] for i in wrong]
+        symptoms = needed_values(replay.crash.op) if replay.crash else [results[i] for i in wrong]
         causes = upstream(symptoms, lambda x: x in replay.mismatches or x not in replay.compared)
         mismatches = [mismatch for mismatch in mismatches if mismatch.value in causes]
     trial.fault = next(iter(mismatches), replay.crash)

@@ -17,7 +17,15 @@ from ...dialects import dtypes, torch_types
 from ...dialects.diagnostics import Error, Invalid, Unsupported
 from ...dialects.dtypes import DType
 from ...dialects.functions import Port, inputs_of
-from ...dialects.specs import OptionalSpec, SequenceSpec, Spec, TensorSpec, is_absent, spec_of
+from ...dialects.specs import (
+    OptionalSpec,
+    SequenceSpec,
+    Spec,
+    TensorSpec,
+    is_absent,
+    spec_of,
+    tensor_spec,
+)
 from ...interpreter import captured_values, evaluate
 from ...interpreter.values import SCALAR_TYPES, Array, has_type, is_array
 from ..graphs import short_name, slice_of
@@ -214,5 +222,4 @@ def _is_inverted(argument: SSAValue) -> bool:
 
 
 def _kind(value: SSAValue) -> str | None:
-    spec = spec_of(value.type)
-    return spec.dtype.kind if isinstance(spec, TensorSpec) and spec.dtype else None
+    return (dtype := tensor_spec(value.type).dtype) and dtype.kind

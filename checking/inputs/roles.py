@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.dtypes import DType
 from ...dialects.onnx import OnnxOp
-from ...dialects.specs import Shape, TensorSpec, is_absent, spec_of
+from ...dialects.specs import Shape, is_absent, tensor_spec
 from ...interpreter.values import Array
 from ..graphs import is_constant
 
@@ -38,9 +38,9 @@ class Use:
         return self.value_of(self.op.operands[index]) if is_given else None
 
     def sizes(self, index: int = 0) -> tuple[int, ...]:
-        spec = spec_of(self.op.operands[index].type)
-        if isinstance(spec, TensorSpec) and spec.shape is not None and None not in spec.shape:
-            return tuple(size or 0 for size in spec.shape)
+        shape = tensor_spec(self.op.operands[index].type).shape
+        if shape is not None and None not in shape:
+            return tuple(size or 0 for size in shape)
         return self.operand(index).shape
 
     def attribute(self, name: str) -> Any:
@@ -48,8 +48,7 @@ class Use:
 
     def declared(self) -> Shape:
         """The shape that the text gives the op's result, if any."""
-        spec = spec_of(self.op.results[0].type)
-        return spec.shape or () if isinstance(spec, TensorSpec) else ()
+        return tensor_spec(self.op.results[0].type).shape or ()
 
     def count(self, wanted: int) -> int:
         return wanted if self.is_resizable else math.prod(self.shape)

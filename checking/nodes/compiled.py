@@ -12,13 +12,12 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.diagnostics import Error
 from ...dialects.functions import outputs_of
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import tensor_spec
 from ..arithmetic import dtype_of
 from ..comparing.lockstep import Comparison, Mismatch
 from ..comparing.tolerance import compare, failure
@@ -63,8 +62,8 @@ class Tapping:
         end, outputs = function.body.block.last_op, returned(function) if keeps_outputs else []
         assert end is not None
         end.operands = [*(copies[self.pairs[source]] for source in taps), *outputs]
-        inputs, function.res_attrs = function.function_type.inputs.data, None
-        function.function_type = FunctionType.from_lists(inputs, end.operand_types)
+        function.res_attrs = None
+        function.update_function_type()
         return candidate.engine.compile(function)
 
     def fault(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Mismatch | None:
@@ -104,10 +103,10 @@ class Tapping:
                 expected = bench.expected(values, may_be_open=True)
             except NoEvidence:
                 raise Error("the rounding of the whole model cannot be estimated") from None
-            if bench.is_gross(expected, [output]):
-                if found := bench.judge(values, expected, [output]):
-                    reason = f"output {port.name!r}: {found.difference}"
-                    return Mismatch(function, None, failure(reason))
+            is_gross = bench.is_gross(expected, [output])
+            if is_gross and (found := bench.judge(values, expected, [output])):
+                reason = f"output {port.name!r}: {found.difference}"
+                return Mismatch(function, None, failure(reason))
         return None
 
     def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
@@ -191,8 +190,6 @@ class Tapping:
 
 
 def _can_be_output(source: SSAValue, target: SSAValue, body: Block) -> bool:
-    spec = spec_of(target.type)
-    is_tensor = (
-        isinstance(spec, TensorSpec) and spec.shape is not None and spec.dtype is dtype_of(source)
-    )
+    dtype, shape = tensor_spec(target.type)
+    is_tensor = shape is not None and dtype is dtype_of(source)
     return is_tensor and isinstance(target.owner, Operation) and target.owner.parent is body

@@ -9,9 +9,10 @@ from xdsl.dialects.builtin import UNKNOWN_LOC
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from ...dialects.captures import needed_values
 from ...dialects.specs import is_absent
 from ..comparing.alignment import Alignment
-from ..graphs import is_constant, needs, slice_of
+from ..graphs import is_constant, slice_of
 
 
 class Slice(NamedTuple):
@@ -57,7 +58,7 @@ def node_slice(node: Operation, alignment: Alignment) -> Slice:
 def lowered_slice(node: Operation, alignment: Alignment) -> Slice:
     """The ops that compute the counterparts of `node`'s results from those of earlier nodes."""
     results = [alignment.values[value] for value in node.results if value in alignment.values]
-    earlier = {alignment.values[x] for x in needs(node) if x in alignment.values}
+    earlier = {alignment.values[x] for x in needed_values(node) if x in alignment.values}
     own = {alignment.values.get(value) for op in node.walk() for value in op.results}
     given = {x for x in alignment.values.values() if x not in own and not is_constant(x.owner)}
     return Slice(*slice_of(results, (earlier | given).__contains__), results)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
@@ -95,12 +95,11 @@ def literal(array: Any, target: SSAValue) -> Operation:
 
 def _forget_shapes(function: FuncOp) -> None:
     """They were those of the whole model."""
-    *body, end = function.body.block.ops
+    body = list(function.body.block.ops)
     for op in function.walk():
         op.attributes.pop(STORED_TYPES, None)
     for op in body:
         for value in op.results if op.name.startswith("onnx.") and not is_constant(op) else ():
             if spec := spec_of(value.type):
                 set_type(value, onnx_type(without_shape(spec)))
-    inputs = function.function_type.inputs.data
-    function.function_type = FunctionType.from_lists(inputs, end.operand_types)
+    function.update_function_type()

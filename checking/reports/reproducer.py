@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
@@ -228,9 +228,7 @@ def _hide_sizes(function: FuncOp) -> None:
         spec = spec_of(value.type)
         if value.type.name.startswith("torch.") and isinstance(spec, TensorSpec) and spec.shape:
             set_type(value, torch_type(TensorSpec(spec.dtype, (None,) * len(spec.shape))))
-    block = function.body.block
-    assert block.last_op is not None
-    function.function_type = FunctionType.from_lists(block.arg_types, block.last_op.operand_types)
+    function.update_function_type()
 
 
 def _whole(function: FuncOp) -> Slice:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..diagnostics import Invalid
-from ..specs import Shape, TensorSpec, spec_of
+from ..specs import Shape, TensorSpec, tensor_spec
 from .base import OnnxOp
 from .custom import Custom
 from .traits import Broadcasting, Windowed
@@ -65,8 +65,7 @@ def _verify_attribute_values(op: OnnxOp) -> None:
 
 
 def _shape(op: OnnxOp, index: int) -> Shape | None:
-    spec = spec_of(op.args[index].type)
-    return spec.shape if isinstance(spec, TensorSpec) else None
+    return tensor_spec(op.args[index].type).shape
 
 
 def _verify_broadcast(shapes: list[Shape]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -115,8 +115,7 @@ def _forget_sequence_ranks(function: FuncOp) -> None:
     for argument in function.args:
         if not isinstance(spec_of(argument.type), TensorSpec):
             _forget_rank_zero(argument)
-    inputs = [argument.type for argument in function.args]
-    function.function_type = FunctionType.from_lists(inputs, function.function_type.outputs.data)
+    function.update_function_type()
 
 
 def _forget_rank_zero(value: SSAValue) -> None:
@@ -142,5 +141,11 @@ def _retype(value: SSAValue, type_: Attribute) -> None:
     for use in value.uses:
         function = use.operation.parent_op()
         if use.operation.name == "func.return" and isinstance(function, FuncOp):
-            inputs = function.function_type.inputs.data
-            function.function_type = FunctionType.from_lists(inputs, use.operation.operand_types)
+            function.update_function_type()
+
+
+def in_onnx_dialect(module: ModuleOp) -> ModuleOp:
+    """`module`, or a copy if it has operators to adopt."""
+    if has_torch_form(module):
+        adopt_torch_form(module := module.clone())
+    return module

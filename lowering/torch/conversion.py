@@ -10,6 +10,7 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
+from ...dialects.captures import needed_values
 from ...dialects.diagnostics import Diagnostic, Error, Invalid, Unsupported, warn
 from ...dialects.functions import inputs_of
 from ...dialects.onnx import Custom, NoValue, OnnxOp
@@ -26,7 +27,7 @@ from ...dialects.specs import (
 )
 from ...dialects.torch import literals
 from ...support.progress import track
-from ..copying import copy_of, has_ops_to_lower, needed_values
+from ..copying import copy_of, has_ops_to_lower
 from ..shape_rules import result_shapes
 from ..sizes import Size, equate_by_name
 from .builder import Aten, Tensor, Value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from ...dialects.diagnostics import Invalid
 from ...dialects.dtypes import I64
@@ -11,10 +12,12 @@ from .registry import Shape, Typed, agreed, same, type_rule
 
 Ints = Sequence[int]
 
+_T = TypeVar("_T")
 
-def _each(values: Ints, count: int) -> Ints:
+
+def for_each_axis(values: Sequence[_T], count: int) -> list[_T]:
     """One value stands for all axes."""
-    return list(values) * count if len(values) == 1 else values
+    return list(values) * count if len(values) == 1 else list(values)
 
 
 def _window_counts(
@@ -26,7 +29,7 @@ def _window_counts(
     ceil_mode: bool = False,
 ) -> Shape:
     counts: list[Size | None] = []
-    per_axis = [_each(values, len(spatial)) for values in (stride, padding, dilation)]
+    per_axis = [for_each_axis(values, len(spatial)) for values in (stride, padding, dilation)]
     for size, taps, step, pad, gap in zip(spatial, kernel, *per_axis):
         room = size + 2 * pad - ((taps - 1) * gap + 1)
         count = (room + (step - 1 if ceil_mode else 0)) // step + 1
@@ -60,7 +63,8 @@ def convolution(
     if not transposed:
         return [batch, made, *_window_counts(spatial, kernel, stride, padding, dilation)]
     per_axis = [
-        _each(values, len(spatial)) for values in (stride, padding, dilation, output_padding)
+        for_each_axis(values, len(spatial))
+        for values in (stride, padding, dilation, output_padding)
     ]
     return [batch, made] + [
         (size - 1) * step - 2 * pad + (taps - 1) * gap + extra + 1
@@ -72,7 +76,7 @@ def _register_pools(rank: int) -> None:
     @type_rule(f"max_pool{rank}d", same)
     @type_rule(f"max_pool{rank}d_with_indices", same, I64)
     def max_pool(x: Typed, kernel: Ints, stride: Ints, pads: Ints, gaps: Ints, ceil: bool) -> Shape:
-        kernel = _each(kernel, rank)
+        kernel = for_each_axis(kernel, rank)
         counts = _window_counts(x.shape[-rank:], kernel, stride or kernel, pads, gaps, ceil)
         return [*x.shape[:-rank], *counts]
 

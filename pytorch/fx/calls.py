@@ -14,7 +14,7 @@ from torch.fx import Graph, Node, map_arg
 
 from ...dialects import dtypes
 from ...dialects.diagnostics import Unsupported
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import tensor_spec
 from ...dialects.torch.aten import ATEN_OPS
 from ...dialects.torch.base import TorchOp
 from .. import fx_runtime
@@ -79,8 +79,7 @@ def call_aten(
         shape = graph.call_method("size", (operands[0],))
         return call(torch.tensor, (shape,), {"dtype": torch.int64, "device": device()})
     if key == "prim.NumToTensor.Scalar":
-        spec = spec_of(op.result.type)
-        dtype = torch_dtype(spec.dtype) if isinstance(spec, TensorSpec) and spec.dtype else None
+        dtype = torch_dtype(own) if (own := tensor_spec(op.result.type).dtype) else None
         return call(torch.full, ((), operands[0]), {"dtype": dtype, "device": device()})
     if key == "slice.Tensor" and (index := _traceable_index(*operands[1:])):
         return call(operator.getitem, (operands[0], index))

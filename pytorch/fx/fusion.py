@@ -12,7 +12,7 @@ from torch.nn import functional
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.dtypes import BOOL, F32, F64, I64, DType
-from ...dialects.specs import TensorSpec, spec_of, torch_type
+from ...dialects.specs import TensorSpec, spec_of, tensor_spec, torch_type
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
 from ...lowering.torch.builder import Aten, Tensor
@@ -39,8 +39,7 @@ class Fusion(NamedTuple):
 
 
 def _shape(value: SSAValue) -> tuple[int | None, ...]:
-    spec = spec_of(value.type)
-    return (spec.shape or ()) if isinstance(spec, TensorSpec) else ()
+    return tensor_spec(value.type).shape or ()
 
 
 def _has_channel_bias(bound: Bound) -> bool:

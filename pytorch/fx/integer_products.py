@@ -9,7 +9,7 @@ from torch.fx import Graph, Node
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.dtypes import F32, I8, I32, U8
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import tensor_spec
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
 from ...transforms.editing import constant_of
@@ -23,36 +23,33 @@ class _Factor(NamedTuple):
     ops: list[Operation]
 
 
-def _spec(value: SSAValue) -> TensorSpec:
-    spec = spec_of(value.type)
-    return spec if isinstance(spec, TensorSpec) else TensorSpec(None)
-
-
 def _made_by(value: SSAValue, key: str) -> AtenOp | None:
     return value.owner if isinstance(value.owner, AtenOp) and value.owner.key == key else None
 
 
 def _is_zero_point(value: SSAValue, codes: SSAValue, most_axes: int) -> bool:
     """Whether it holds only numbers that the codes' type has."""
-    dtype, shape = _spec(codes).dtype, _spec(value).shape
+    dtype, shape = tensor_spec(codes.type).dtype, tensor_spec(value.type).shape
     if dtype is None or shape is None or len(shape) > most_axes:
         return False
     if isinstance(value.owner, TensorLiteral):
         numbers = value.owner.elements.to_array()
         return bool((numbers == numbers.round().clip(dtype.min, dtype.max)).all())
     widening = _made_by(value, "to.dtype")
-    return widening is not None and _spec(widening.args[0]).dtype is dtype
+    return widening is not None and tensor_spec(widening.args[0].type).dtype is dtype
 
 
 def _factor(value: SSAValue, zero_axes: int) -> _Factor | None:
     centring = _made_by(value, "sub.Tensor")
     widening = _made_by(centring.args[0] if centring else value, "to.dtype")
-    if widening is None or _spec(codes := widening.args[0]).dtype not in (I8, U8):
+    if widening is None or tensor_spec((codes := widening.args[0]).type).dtype not in (I8, U8):
         return None
     if centring is None:
         return _Factor(codes, None, [widening])
     _, zero, alpha = centring.args
-    is_plain = constant_of(alpha) == 1 and _spec(value).shape == _spec(codes).shape
+    is_plain = (
+        constant_of(alpha) == 1 and tensor_spec(value.type).shape == tensor_spec(codes.type).shape
+    )
     if is_plain and _is_zero_point(zero, codes, zero_axes):
         return _Factor(codes, zero, [centring, widening])
     return None
@@ -66,10 +63,13 @@ def _emit(graph: Graph, values: Values) -> Node:
 def _product_at(op: AtenOp) -> tuple[Fusion, list[Operation]] | None:
     """The fusion, and the ops that it goes round."""
     product = _made_by(op.args[0], "matmul")
-    if product is None or (_spec(product.result).dtype, _spec(op.result).dtype) != (F32, I32):
+    if product is None or (
+        tensor_spec(product.result.type).dtype,
+        tensor_spec(op.result.type).dtype,
+    ) != (F32, I32):
         return None
     a, b = _factor(product.args[0], 0), _factor(product.args[1], 1)
-    if a is None or b is None or len(_spec(b.codes).shape or ()) != 2:
+    if a is None or b is None or len(tensor_spec(b.codes.type).shape or ()) != 2:
         return None
     named = {"a": a.codes, "b": b.codes, "a_zero": a.zero, "b_zero": b.zero}
     operands = {name: value for name, value in named.items() if value is not None}

@@ -16,7 +16,7 @@ from torch.fx import Graph, Node
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.dtypes import DType
-from ...dialects.specs import OptionalSpec, SequenceSpec, TensorSpec, spec_of
+from ...dialects.specs import OptionalSpec, SequenceSpec, spec_of, tensor_spec
 from ...dialects.torch import structural
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import ScalarConstant, TensorLiteral
@@ -38,8 +38,7 @@ class Source(IntEnum):
 
 def float_type(value: SSAValue) -> DType | None:
     """Only the types that `module.to` is used to convert between."""
-    spec = spec_of(value.type)
-    dtype = spec.dtype if isinstance(spec, TensorSpec) else None
+    dtype = tensor_spec(value.type).dtype
     return dtype if dtype and dtype.is_float and dtype.bits >= 16 else None
 
 

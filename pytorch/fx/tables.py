@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.diagnostics import node_name
 from ...dialects.dtypes import BOOL
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import tensor_spec
 from ...dialects.torch import structural
 from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
@@ -39,16 +39,12 @@ def _is_scale_or_frequency(literal: TensorLiteral) -> bool:
         if op.key in ("mul.Tensor", "matmul") and _is_from_integers(op.args[1 - index]):
             if op.key == "mul.Tensor" or _is_angle(op):
                 return True
-        elif op.key == "mul.Tensor" and _shape(op.args[1 - index]) == ():  # By the input's scale.
+        elif op.key == "mul.Tensor" and tensor_spec(op.args[1 - index].type).shape == ():
+            # By the input's scale.
             products = [(user, at) for user, at in _uses(op.result) if user.key == "mul.Tensor"]
             if any(_is_from_integers(user.args[1 - at]) for user, at in products):
                 return True
     return False
-
-
-def _shape(value: SSAValue) -> object:
-    spec = spec_of(value.type)
-    return spec.shape if isinstance(spec, TensorSpec) else None
 
 
 def _uses(value: SSAValue, reach: int = _REACH) -> Iterator[tuple[AtenOp, int]]:
@@ -74,8 +70,7 @@ def _is_angle(op: AtenOp) -> bool:
 def _is_from_integers(value: SSAValue) -> bool:
     """Whether it is a cast of integers or of 8-bit floats, perhaps moved or less a zero point."""
     for _ in range(_REACH):
-        spec, op = spec_of(value.type), value.owner
-        dtype = spec.dtype if isinstance(spec, TensorSpec) else None
+        dtype, op = tensor_spec(value.type).dtype, value.owner
         if dtype is None or not dtype.is_float or dtype.bits < 16:
             return dtype not in (None, BOOL)
         if not isinstance(op, AtenOp | structural.Cast):

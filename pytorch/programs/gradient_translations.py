@@ -9,11 +9,8 @@ from ...dialects.diagnostics import Unsupported
 from ...dialects.dtypes import I64
 from ...lowering.sizes import Size
 from ...lowering.torch.builder import Aten, Tensor
+from ...lowering.type_rules.windows import for_each_axis
 from .translations import translates
-
-
-def _per_axis(values: Sequence[int], count: int) -> list[int]:
-    return list(values) * count if len(values) == 1 else list(values)
 
 
 def _known_size(x: Tensor, axis: int) -> int:
@@ -53,7 +50,7 @@ def adaptive_average(aten: Aten, gradient: Tensor, x: Tensor) -> Tensor:
 @translates("avg_pool2d_backward")
 def average(aten: Aten, gradient: Tensor, x: Tensor, *settings: Any) -> Tensor:
     kernels, strides, pads, _, counts_pads, divisor = settings
-    axes = zip((-2, -1), *(_per_axis(each, 2) for each in (kernels, strides or kernels, pads)))
+    axes = zip((-2, -1), *(for_each_axis(each, 2) for each in (kernels, strides or kernels, pads)))
     for axis, kernel, stride, pad in axes:
         size = _known_size(x, axis)
         starts = [i * stride - pad for i in range(_known_size(gradient, axis))]
@@ -85,7 +82,7 @@ def convolution(
 ) -> tuple[Tensor, Tensor, Tensor]:
     *windows, is_transposed, _, groups, _ = settings
     count = x.rank - 2
-    strides, pads, dilations = (_per_axis(each, count) for each in windows)
+    strides, pads, dilations = (for_each_axis(each, count) for each in windows)
     # All that a stride may have skipped at the end. What is too much is cut off.
     skipped = [0 if is_transposed else stride - 1 for stride in strides]
     of_input = aten.convolution(

@@ -14,7 +14,7 @@ from ...dialects.constants import Elements, TensorAttr
 from ...dialects.onnx import OnnxOp, ops
 from ...dialects.onnx.base import ConstantBase
 from ...dialects.onnx.defaults import is_default
-from ...dialects.specs import TensorSpec, compatible, spec_of
+from ...dialects.specs import compatible, spec_of, tensor_spec
 from ...lowering.sizes import MAX_SIZE, Symbol
 from ..facts import Facts, Sizes
 from ..rewriting import replace
@@ -32,9 +32,9 @@ class _DeclaredFacts(Facts):
         super().__init__({})
 
     def shape(self, value: SSAValue) -> Sizes | None:
-        if not isinstance(spec := spec_of(value.type), TensorSpec) or spec.shape is None:
+        if (shape := tensor_spec(value.type).shape) is None:
             return None
-        return tuple(Symbol("", None, low=0, high=MAX_SIZE) if n is None else n for n in spec.shape)
+        return tuple(Symbol("", None, low=0, high=MAX_SIZE) if n is None else n for n in shape)
 
 
 def _may_change(op: OnnxOp) -> bool:

@@ -20,7 +20,7 @@ from ...dialects.onnx.defaults import is_default
 from ...dialects.onnx.schema import formal_at
 from ...dialects.onnx.torch_form import adopt_torch_form
 from ...dialects.placing import settle
-from ...dialects.specs import TensorSpec, is_absent, onnx_type, spec_of
+from ...dialects.specs import TensorSpec, is_absent, onnx_type, tensor_spec
 from ..dead_code import erase_unused
 from ..infer_shapes import infer_shapes, onnx_functions
 from ..rewriting import replace
@@ -124,10 +124,7 @@ def _in_float16(op: OnnxOp, narrowed: dict[SSAValue, SSAValue]) -> OnnxOp:
     for index in _narrowed_operands(op):
         operands[index] = _narrowed(op.args[index], op, narrowed)
     for index in _narrowed_results(op):
-        spec = spec_of(types[index])
-        types[index] = onnx_type(
-            TensorSpec(F16, spec.shape if isinstance(spec, TensorSpec) else None)
-        )
+        types[index] = onnx_type(TensorSpec(F16, tensor_spec(types[index]).shape))
     attributes = {name: x for name, x in op.attributes.items() if name != STORED_TYPES}
     new = type(op)(operands, types, attributes)
     for index in _narrowed_results(op):

@@ -14,7 +14,7 @@ from ...dialects.onnx import OPERATORS, OnnxOp
 from ...dialects.onnx.base import OPSET, encode_attributes
 from ...dialects.onnx.fields import with_absent_values
 from ...dialects.onnx.schema import Key, Schema, schema_of
-from ...dialects.specs import TensorSpec, spec_of
+from ...dialects.specs import tensor_spec
 from ..constructing import make_op
 from ..values import Operand, constant, value_of
 
@@ -99,7 +99,7 @@ def listed(op: OnnxOp, name: str) -> SSAValue | None:
 
 
 def shape_of(value: SSAValue) -> tuple[int | None, ...] | None:
-    return spec.shape if isinstance(spec := spec_of(value.type), TensorSpec) else None
+    return tensor_spec(value.type).shape
 
 
 def rank_of(value: SSAValue) -> int:

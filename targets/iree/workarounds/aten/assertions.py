@@ -22,18 +22,14 @@ from .....lowering.torch.builder import Aten, Tensor
 from .....lowering.torch.rules.checks import OUTSIDE, as_length
 from .....lowering.type_rules import TYPE_RULES
 from .....lowering.type_rules.registry import Shape, noting_agreements
-from .registry import decomposes, decomposes_each
+from .registry import decomposes, decomposes_each, have_ranks
 
 Sizes = Sequence[Size] | IntList
 
 
-def _have_ranks(*operands: Any) -> bool:
-    return all(x.sizes is not None for x in operands if isinstance(x, Tensor))
-
-
 @decomposes_each("matmul linear linalg_det convolution scaled_dot_product_attention cat stack")
 def agreeing(key: str, aten: Aten, *operands: Any) -> None:
-    if _have_ranks(*(operands[0] if isinstance(operands[0], list | tuple) else operands)):
+    if have_ranks(*(operands[0] if isinstance(operands[0], list | tuple) else operands)):
         with noting_agreements() as pairs:
             TYPE_RULES[key].shape(*operands)
         for first, second, what in pairs:
@@ -44,7 +40,7 @@ def agreeing(key: str, aten: Aten, *operands: Any) -> None:
 @decomposes_each("max_pool1d_with_indices max_pool2d_with_indices max_pool3d_with_indices")
 def fitting_windows(key: str, aten: Aten, x: Tensor, *rest: Any) -> None:
     """Where the padding lets a window fit a single element, it fits any input."""
-    if not _have_ranks(x, *rest):
+    if not have_ranks(x, *rest):
         return
     ones = [size if isinstance(size, int) else 1 for size in x.shape[2:]]
     try:
@@ -98,7 +94,7 @@ def selected_inside(aten: Aten, x: Tensor, dim: Size, index: Size) -> None:
 
 @decomposes("gather scatter.src scatter_reduce.two")
 def indices_fit(aten: Aten, x: Tensor, dim: Size, index: Tensor, source: Any, *_: object) -> None:
-    if not _have_ranks(x, index, source) or not isinstance(dim, int):
+    if not have_ranks(x, index, source) or not isinstance(dim, int):
         return
     for axis, size in enumerate(index.shape):
         limits = [] if axis == x.axis(dim) else [x.size(axis)]
@@ -108,7 +104,7 @@ def indices_fit(aten: Aten, x: Tensor, dim: Size, index: Tensor, source: Any, *_
 
 @decomposes("slice_scatter")
 def source_fits(aten: Aten, x: Tensor, source: Tensor, *span: Any) -> None:
-    if _have_ranks(x, source):
+    if have_ranks(x, source):
         for own, size in zip(source.shape, TYPE_RULES["slice.Tensor"].shape(x, *span)):
             aten.require(size is None or equal(own, size), "a slice and its source must agree")
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from .....lowering.torch.builder import Tensor
 from .....lowering.torch.builder.aten import Decomposition
 from ..common import COMMON_DECOMPOSITIONS
 
@@ -41,3 +42,7 @@ def decomposes_each(keys: str) -> Callable[[_F], _F]:
         return function
 
     return register
+
+
+def have_ranks(*operands: Any) -> bool:
+    return all(x.sizes is not None for x in operands if isinstance(x, Tensor))

@@ -8,7 +8,7 @@ from .....dialects.dtypes import BOOL, I64
 from .....lowering.sizes import bounded, is_static, maximum, product
 from .....lowering.torch.builder import Aten, Tensor
 from .....lowering.torch.rules.elements import from_front
-from .registry import decomposes
+from .registry import decomposes, have_ranks
 
 
 def _flat_index(x: Tensor, indices: Sequence[Tensor]) -> Tensor:
@@ -19,13 +19,9 @@ def _flat_index(x: Tensor, indices: Sequence[Tensor]) -> Tensor:
     return flat
 
 
-def _have_ranks(*tensors: Tensor) -> bool:
-    return all(x.sizes is not None for x in tensors)
-
-
 @decomposes("index.Tensor")
 def index(aten: Aten, x: Tensor, indices: Sequence[Tensor]) -> Tensor | None:
-    if not _have_ranks(x, *indices) or all(is_static(t.shape) for t in (x, *indices)):
+    if not have_ranks(x, *indices) or all(is_static(t.shape) for t in (x, *indices)):
         return None
     flat, depth = _flat_index(x, indices), len(indices)
     rows = aten.index_select(aten.flatten(x, 0, depth - 1), 0, aten.flatten(flat))
@@ -37,7 +33,7 @@ def index_put(
     aten: Aten, x: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool
 ) -> Tensor | None:
     tensors = (x, values, *indices)
-    if accumulate or not _have_ranks(*tensors) or all(is_static(t.shape) for t in tensors):
+    if accumulate or not have_ranks(*tensors) or all(is_static(t.shape) for t in tensors):
         return None
     flat, rest = _flat_index(x, indices), x.shape[len(indices) :]
     table = x.reshape([product(x.shape[: len(indices)]), product(rest)])

@@ -17,7 +17,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from .....dialects import torch_types
-from .....dialects.specs import TensorSpec, spec_of
+from .....dialects.specs import TensorSpec, spec_of, tensor_spec
 from .....dialects.torch import ATEN_OPS, structural
 from .....dialects.torch_types import BOOL, INT
 from .....lowering.sizes import MAX_SIZE
@@ -73,13 +73,13 @@ def _computed_source(value: SSAValue) -> OpResult | None:
     source = _without_casts(value)
     if not isinstance(source, OpResult) or source.op.regions:
         return None
-    is_ranked = isinstance(spec := spec_of(value.type), TensorSpec) and spec.shape is not None
+    is_ranked = tensor_spec(value.type).shape is not None
     return source if is_ranked and has_dynamic_size(source.type) else None
 
 
 def _is_misaligned(value: SSAValue) -> bool:
-    spec = spec_of(value.type)
-    if not isinstance(spec, TensorSpec) or spec.dtype is None or not has_dynamic_size(value.type):
+    spec = tensor_spec(value.type)
+    if spec.dtype is None or not has_dynamic_size(value.type):
         return False
     static = math.prod(size for size in spec.shape or () if size is not None)
     return static * spec.dtype.itemsize % _ALIGNMENT != 0

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 
 from .....dialects.dtypes import BOOL, I64, DType
-from .....dialects.specs import TensorSpec, spec_of, torch_type
+from .....dialects.specs import TensorSpec, tensor_spec, torch_type
 from .....dialects.torch import ATEN_OPS, structural
 from .....dialects.torch_types import BOOL as FLAG
 from .....dialects.torch_types import INT
@@ -29,7 +29,7 @@ def aten_before(anchor: Operation, key: str, type_: Attribute, *operands: object
 
 
 def has_dynamic_size(type_: Attribute) -> bool:
-    return isinstance(spec := spec_of(type_), TensorSpec) and None in (spec.shape or ())
+    return None in (tensor_spec(type_).shape or ())
 
 
 def adapt_loop(loop: structural.Loop) -> None:

@@ -12,7 +12,7 @@ from .....lowering.linalg.builder import Linalg, Tensor
 from .....lowering.linalg.builder.emitter import segments, static_list
 from .....lowering.linalg.builder.values import replaced
 from .....lowering.sizes import Size, same
-from ..control_flow.while_loops import hands_on_dynamic_tensor
+from ..control_flow.while_loops import hands_on_dynamic_tensor, has_dynamic_size
 from .algorithms import ALGORITHMS
 from .elements import DECOMPOSITIONS
 from .isolation import isolated
@@ -23,8 +23,7 @@ _DEEPEST_SLICE = 24
 
 def _joins_dynamic_tensors(op: Operation) -> bool:
     """IREE cannot compile an `scf.for` that holds such an op."""
-    specs = map(spec_of, op.result_types if op.name.startswith("scf.") else ())
-    return any(isinstance(spec, TensorSpec) and None in (spec.shape or ()) for spec in specs)
+    return op.name.startswith("scf.") and any(map(has_dynamic_size, op.result_types))
 
 
 class LinalgForIree(Linalg):
