@@ -23,8 +23,9 @@ from .graphs import is_constant, returned
 from .inputs.making import make_inputs
 from .inputs.odd_sizes import odd_shapes
 from .inputs.sizes import Guess, guesses
-from .nodes.alone import Alone, hard_inputs
-from .nodes.compiled import Tapping
+from .nodes.alone import NodeChecker
+from .nodes.compiled import FaultLocator
+from .nodes.hard_inputs import hard_inputs
 from .nodes.segments import varying_values
 from .results import Result
 
@@ -119,7 +120,7 @@ class _Checker:
         if is_explained or trial.compiled_outputs is None:
             return trial
         try:
-            fault = self._tapping.fault(trial.inputs, trial.compiled_outputs)
+            fault = self._locator.fault(trial.inputs, trial.compiled_outputs)
         except Error:
             return trial
         is_located = fault is None or fault.op is not self.function
@@ -128,8 +129,8 @@ class _Checker:
         )
 
     @cached_property
-    def _tapping(self) -> Tapping:
-        return Tapping(self.comparison, self._pairs(), self.varying)
+    def _locator(self) -> FaultLocator:
+        return FaultLocator(self.comparison, self._pairs(), self.varying)
 
     def run_odd_sizes(self, guess: Guess) -> None:
         first, result = self.result.trials[0], self.result
@@ -157,7 +158,7 @@ class _Checker:
         result = self.result
         if not all(op.name.startswith(_KNOWN) for op in self.function.body.walk()):
             return
-        alone = Alone(self.comparison, self._pairs(), self.varying, is_hard)
+        alone = NodeChecker(self.comparison, self._pairs(), self.varying, is_hard)
         for trial in (*result.trials, *result.odd_trials):
             if not (result.finding or trial.ran.isdisjoint(alone.pending)):
                 result.finding = alone.run(trial.inputs)

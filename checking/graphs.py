@@ -46,13 +46,13 @@ def nesting(value: SSAValue) -> tuple[str, ...] | None:
     """
     block = value.owner if isinstance(value.owner, Block) else value.owner.parent
     path: list[str] = []
-    while block and block.parent and (holder := block.parent.parent):
-        if holder.name == "func.func":
+    while block and block.parent and (parent := block.parent.parent):
+        if parent.name == "func.func":
             while path and path[-1] != "loop":
                 path.pop()
-            return (*path, str(holder.properties["sym_name"]))
-        path.append("loop" if holder.name in _LOOPS else str(holder.regions.index(block.parent)))
-        block = holder.parent
+            return (*path, str(parent.properties["sym_name"]))
+        path.append("loop" if parent.name in _LOOPS else str(parent.regions.index(block.parent)))
+        block = parent.parent
     return None
 
 

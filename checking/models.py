@@ -26,9 +26,9 @@ from ..targets.protocol import Options, Stage, Target
 from ..transforms.specialize import specialize
 from .checker import check
 from .comparing.alignment import Alignment, Trust
-from .comparing.buffers import native_side
+from .comparing.buffers import compared_natively
 from .comparing.diagnosis import diagnose
-from .comparing.lockstep import CannotRun, Comparison, Maker
+from .comparing.lockstep import CannotRun, Comparison, Transformation
 from .comparing.matching import Matching
 from .comparing.sides import Engine, Limits, Side
 from .comparing.target_engine import target_engine
@@ -121,19 +121,22 @@ class _Pairing:
         settings, engine = self.settings, self.settings.reference
         if engine and reference is not self.entries[0]:
             engine = engine._replace(run_whole=None)
-        if is_on_buffers(candidate):  # Only native code runs it, so only outputs can be compared.
-            sides = Side(reference, engine), native_side(candidate, settings.limits)
-            alignment = Alignment(reference, sides[1].function, {}, Trust.GUESSED)
-            return Comparison(*sides, alignment, settings.tolerance, settings.limits)
+        if is_on_buffers(candidate):
+            side = Side(reference, engine)
+            return compared_natively(side, candidate, settings.tolerance, settings.limits)
         backend = settings.backend and settings.backend(candidate)
         sides = Side(reference, engine), Side(candidate, backend)
-        alignment, maker = self._aligned(reference, candidate)
-        return Comparison(*sides, alignment, settings.tolerance, settings.limits, maker)
+        alignment, transformation = self._aligned(reference, candidate)
+        return Comparison(*sides, alignment, settings.tolerance, settings.limits, transformation)
 
-    def _aligned(self, reference: FuncOp, candidate: FuncOp) -> tuple[Alignment, Maker | None]:
+    def _aligned(
+        self, reference: FuncOp, candidate: FuncOp
+    ) -> tuple[Alignment, Transformation | None]:
         """Text has only locations, so its ops are matched with those of our own lowering."""
         if self.ours is self.lowered:
-            return Alignment(reference, candidate, self.origins, Trust.EXACT), Maker(self.lower)
+            return Alignment(reference, candidate, self.origins, Trust.EXACT), Transformation(
+                self.lower
+            )
         if self.ours is None:
             same: Origins = {x: x for x in values_in(reference) if not is_constant(x.owner)}
             return Alignment.through(
@@ -142,10 +145,12 @@ class _Pairing:
         is_entry = reference is self.entries[0]
         own = None if is_entry else dict(function_pairs(self.module, self.ours)).get(reference)
         own = own or entry_function(self.ours)
-        maker = Maker(self.lower, Alignment(reference, own, self.origins, Trust.EXACT).values)
+        transformation = Transformation(
+            self.lower, Alignment(reference, own, self.origins, Trust.EXACT).values
+        )
         return Alignment.through(
             reference, candidate, self.origins, Matching(own, candidate)
-        ), maker
+        ), transformation
 
 
 def _take_over_sizes(module: ModuleOp, candidate: FuncOp) -> None:

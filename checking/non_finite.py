@@ -167,8 +167,8 @@ def _finding_lines(finding: Finding) -> list[str]:
 
 
 def _name_of(value: SSAValue) -> str:
-    if isinstance(value, BlockArgument) and isinstance(holder := value.block.parent_op(), FuncOp):
-        return inputs_of(holder)[value.index].name
+    if isinstance(value, BlockArgument) and isinstance(parent := value.block.parent_op(), FuncOp):
+        return inputs_of(parent)[value.index].name
     return onnx_name(value) or value.name_hint or ""
 
 

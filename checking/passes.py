@@ -24,8 +24,8 @@ from ..lowering.passes import LoweringPass, Origins
 from ..support.limits import SAMPLES
 from .checker import check
 from .comparing.alignment import Alignment, Trust
-from .comparing.buffers import native_side
-from .comparing.lockstep import Comparison, Maker
+from .comparing.buffers import compared_natively
+from .comparing.lockstep import Comparison, Transformation
 from .comparing.matching import Matching
 from .comparing.sides import Limits, Side
 from .comparing.tolerance import Tolerance
@@ -95,13 +95,13 @@ def _findings(
     except Error:  # The driver reports IR that a pass left invalid.
         return
     survivors = {copy: op for op, copy in copies.items()}
-    maker = Maker(partial(_applied, pass_, ctx))
+    transformation = Transformation(partial(_applied, pass_, ctx))
     if not functions_of(before):
         yield _unproved(pass_, before, "there is no function to run")
     for old, new in function_pairs(before, after):
         if new is None:
             yield _unproved(pass_, old, "the function is gone")
-        elif found := _check_function(pass_, old, new, origins, survivors, how, maker):
+        elif found := _check_function(pass_, old, new, origins, survivors, how, transformation):
             yield found
 
 
@@ -132,34 +132,28 @@ def _check_function(
     origins: Origins | None,
     survivors: Mapping[Operation, Operation],
     how: PassCheck,
-    maker: Maker,
+    transformation: Transformation,
 ) -> Diagnostic | None:
     order_ports_like(old, new)
     if fault := signature_fault(old, new):
         return _unproved(pass_, old, f"it now {fault}")
     if is_on_buffers(new):
-        return None if is_private(old) else _check_on_buffers(pass_, old, new, how)
+        if is_private(old):
+            return None
+        try:
+            comparison = compared_natively(Side(old), new, how.tolerance, how.limits)
+        except Error as error:
+            return _unproved(pass_, old, error.diagnostics[0].message)
+        return _judged(pass_, old, comparison, how)
     if origins is None:
         matching = Matching(old, new, survivors)
         alignment = Alignment.through(old, new, {x: x for x in values_in(old)}, matching)
     else:
         alignment = Alignment(old, new, origins, Trust.EXACT)
-    comparison = Comparison(Side(old), Side(new), alignment, how.tolerance, how.limits, maker)
+    comparison = Comparison(
+        Side(old), Side(new), alignment, how.tolerance, how.limits, transformation
+    )
     return _judged(pass_, old, comparison, how)
-
-
-def _check_on_buffers(
-    pass_: ModulePass, old: FuncOp, new: FuncOp, how: PassCheck
-) -> Diagnostic | None:
-    """Only outputs can be compared."""
-    try:
-        before, after = (
-            native_side(x, how.limits) if is_on_buffers(x) else Side(x) for x in (old, new)
-        )
-    except Error as error:
-        return _unproved(pass_, old, error.diagnostics[0].message)
-    alignment = Alignment(before.function, after.function, {}, Trust.GUESSED)
-    return _judged(pass_, old, Comparison(before, after, alignment, how.tolerance, how.limits), how)
 
 
 def _judged(

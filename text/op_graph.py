@@ -57,8 +57,8 @@ class _Graph:
         return f"n{self._numbers.setdefault(item, len(self._numbers))}"
 
     def block(self, block: Block, indent: str) -> Iterator[str]:
-        holder = block.parent_op()
-        function = holder if isinstance(holder, FuncOp) else None
+        parent = block.parent_op()
+        function = parent if isinstance(parent, FuncOp) else None
         is_entry = function is not None and block is function.body.first_block
         inputs = [port.name for port in inputs_of(function)] if function and is_entry else None
         for argument in block.args:

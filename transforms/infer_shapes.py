@@ -144,12 +144,12 @@ def set_inferred_types(function: FuncOp, specs: Mapping[SSAValue, Spec], is_call
     fixed = set(block.last_op.operands if is_called else ())
     for value, spec in specs.items():
         owner = value.owner
-        holder = owner if isinstance(owner, Operation) else owner.parent_op()
+        parent = owner if isinstance(owner, Operation) else owner.parent_op()
         declared = None if value.type.name.startswith("torch.") else spec_of(value.type)
         users = (use.operation.name for use in value.uses)
         if (
             declared
-            and isinstance(holder, OnnxOp)
+            and isinstance(parent, OnnxOp)
             and value not in fixed
             and all(name.startswith(TAKE_ANY_SHAPE) for name in users)
         ):

@@ -52,7 +52,7 @@ class Alignment:
             ),
             key=lambda each: each[:2],
         )
-        rising = _longest_rise([target for _, target, _ in ordered])
+        rising = _longest_increasing([target for _, target, _ in ordered])
         self.pacing = {ordered[index][2] for index in rising}
         """Values that both sides make in the same order. Waiting for these keeps them in step."""
 
@@ -85,7 +85,7 @@ def _positions(function: FuncOp) -> Mapping[object, int]:
     return {op: position for position, op in enumerate(root.walk(region_first=True))}
 
 
-def _longest_rise(numbers: Sequence[int]) -> list[int]:
+def _longest_increasing(numbers: Sequence[int]) -> list[int]:
     """The indices of a longest strictly rising subsequence."""
     ends: list[int] = []
     previous: list[int] = []

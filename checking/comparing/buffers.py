@@ -8,14 +8,28 @@ from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region
 
-from ...dialects.functions import inputs_of, outputs_of
+from ...dialects.functions import inputs_of, is_on_buffers, outputs_of
 from ...targets.protocol import Options
 from ...targets.registry import target_named
+from .alignment import Alignment, Trust
+from .lockstep import Comparison
 from .sides import Engine, Kernel, Limits, Side
 from .target_engine import with_entry
+from .tolerance import Tolerance
 
 
-def native_side(function: FuncOp, limits: Limits) -> Side:
+def compared_natively(
+    reference: Side, candidate: FuncOp, tolerance: Tolerance, limits: Limits
+) -> Comparison:
+    """Of a candidate on buffers, only the outputs can be compared."""
+    if is_on_buffers(reference.function):
+        reference = _native_side(reference.function, limits)
+    other = _native_side(candidate, limits)
+    alignment = Alignment(reference.function, other.function, {}, Trust.GUESSED)
+    return Comparison(reference, other, alignment, tolerance, limits)
+
+
+def _native_side(function: FuncOp, limits: Limits) -> Side:
     """Its function has the same ports, on tensors, and one op that stands for the whole body."""
     target = target_named("native")
     compiled = target.compile(with_entry(function), Options(threads=1, seed=limits.seed))

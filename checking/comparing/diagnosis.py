@@ -131,7 +131,7 @@ def _replay(comparison: Comparison, trial: Trial) -> None:
                 trial.fault = wrong[0]
             trial.doubt = None if trial.fault else next(iter(wrong), None)
         return
-    _find_fault(comparison, Mode.FORCED if trust is Trust.EXACT else Mode.MENDED, trial)
+    _find_fault(comparison, Mode.FORCED if trust is Trust.EXACT else Mode.FORCED_IF_CLOSE, trial)
 
 
 def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:
@@ -140,7 +140,7 @@ def _find_fault(comparison: Comparison, mode: Mode, trial: Trial) -> None:
     undetermined = _undetermined(comparison, replay)
     wrong = [i for i, output in enumerate(outputs) if output.is_wrong and i not in undetermined]
     mismatches, trial.differing = list(replay.mismatches.values()), set(replay.mismatches)
-    if mode is Mode.MENDED or replay.unshared:  # Only what leads to the symptom counts.
+    if mode is Mode.FORCED_IF_CLOSE or replay.unshared:  # Only what leads to the symptom counts.
         symptoms = needed_values(replay.crash.op) if replay.crash else [results[i] for i in wrong]
         causes = upstream(symptoms, lambda x: x in replay.mismatches or x not in replay.compared)
         mismatches = [mismatch for mismatch in mismatches if mismatch.value in causes]

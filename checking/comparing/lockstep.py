@@ -29,11 +29,11 @@ class Mode(Enum):
     """Each side goes on with its own values, so errors add up as they do for users."""
     FORCED = auto()
     """The candidate goes on with the reference's values, which replays each node alone."""
-    MENDED = auto()
+    FORCED_IF_CLOSE = auto()
     """As FORCED, but a value that differs is left, so a wrong pairing does no harm."""
 
 
-class Maker(NamedTuple):
+class Transformation(NamedTuple):
     """How the candidate was made, so that a node can be put through it by itself."""
 
     transform: Callable[[ModuleOp], ModuleOp]
@@ -47,7 +47,7 @@ class Comparison(NamedTuple):
     alignment: Alignment
     tolerance: Tolerance = Tolerance()
     limits: Limits = Limits()
-    maker: Maker | None = None
+    transformation: Transformation | None = None
 
 
 class Mismatch(NamedTuple):
@@ -192,7 +192,9 @@ class Lockstep:
                 continue
             step, value, *_ = made = waiting.popleft()
             agrees, draws = self._judge(made, actual), is_random(step.op, step.operands)
-            replaces = self.mode is Mode.FORCED or (agrees and (draws or self.mode is Mode.MENDED))
+            replaces = self.mode is Mode.FORCED or (
+                agrees and (draws or self.mode is Mode.FORCED_IF_CLOSE)
+            )
             if replaces and not is_replaced:
                 actual, is_replaced = step.results[value.index], True
                 self.identical.add(source)

@@ -103,10 +103,10 @@ class Matching:
         return made or next(older, None)
 
     def _argument(self, value: SSAValue, index: int) -> SSAValue | None:
-        holder = value.owner.parent_op()
-        if holder is None or (twin := self.ops.get(holder)) is None or twin.name != holder.name:
+        parent = value.owner.parent_op()
+        if parent is None or (twin := self.ops.get(parent)) is None or twin.name != parent.name:
             return None
-        for region, other in zip(holder.regions, twin.regions):
+        for region, other in zip(parent.regions, twin.regions):
             if region.first_block is value.owner and other.first_block:
                 arguments = other.first_block.args
                 return arguments[index] if index < len(arguments) else None

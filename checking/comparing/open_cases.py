@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import dtypes
 from ...dialects.onnx import ops
@@ -30,7 +30,7 @@ _SHIFTS_ANY_COUNT = 28
 _ATTENTION_MASK = 3
 _LARGEST_PRODUCT = 100
 """As a power of two."""
-_RUNAWAY = 1e30
+_NEAR_OVERFLOW = 1e30
 
 
 def confined(op: Operation, operands: Sequence[Any], keeps_infinity: bool = False) -> list[Any]:
@@ -57,14 +57,14 @@ def _without_specials(op: Operation, index: int, x: Array, keeps_infinity: bool)
     return _replaced(x, ~np.isfinite(x))
 
 
-def _replaced(x: Array, is_open: Any, harmless: Any = 1) -> Array:
-    """`is_open` may have the shape that `x` is broadcast to."""
-    if not np.any(is_open):
+def _replaced(x: Array, undefined: Any, harmless: Any = 1) -> Array:
+    """`undefined` may have the shape that `x` is broadcast to."""
+    if not np.any(undefined):
         return x
-    is_open = np.asarray(is_open)
-    is_open = is_open.any(tuple(range(is_open.ndim - x.ndim)))
+    undefined = np.asarray(undefined)
+    undefined = undefined.any(tuple(range(undefined.ndim - x.ndim)))
     single = tuple(axis for axis, size in enumerate(x.shape) if size == 1)
-    return np.where(is_open.any(single, keepdims=True), np.asarray(harmless).astype(x.dtype), x)
+    return np.where(undefined.any(single, keepdims=True), np.asarray(harmless).astype(x.dtype), x)
 
 
 def _is_integer(x: Any) -> bool:
@@ -97,8 +97,8 @@ def _power(op: Operation, operands: list[Any]) -> None:
     if _is_integer(base) and is_array(exponent):
         result = base.astype(np.float64) ** exponent.astype(np.float64)
         largest = min(dtypes.from_numpy(base.dtype).max, 2**62)
-        is_open = ~(np.abs(result) <= largest) | (exponent < 0)
-        operands[0] = _replaced(base, is_open)
+        undefined = ~(np.abs(result) <= largest) | (exponent < 0)
+        operands[0] = _replaced(base, undefined)
 
 
 def _root(op: Operation, operands: list[Any]) -> None:
@@ -146,13 +146,21 @@ _CONFINERS: dict[str, _Confiner] = {
 }
 
 
-def has_run_away(step: Step) -> bool:
+def _nears_overflow(step: Step) -> bool:
     """Whether an op of many steps came near overflow, where their order decides the result."""
-    if rounding_of(step.op) is not Rounding.MIXED:
+    if rounding_of(step.op) not in (Rounding.MIXED, Rounding.SUM):
         return False
     has_mask = isinstance(step.op, ops.Attention)
     floats = (x for x in arrays_in(step.results) if dtypes.from_numpy(x.dtype).is_float)
     with np.errstate(all="ignore"):
         return not all(
-            ((x if has_mask else np.abs(x)).astype(float) < _RUNAWAY).all() for x in floats
+            ((x if has_mask else np.abs(x)).astype(float) < _NEAR_OVERFLOW).all() for x in floats
         )
+
+
+def is_open(step: Step, varying: Collection[SSAValue]) -> bool:
+    """Whether ONNX leaves the result open for operands that the checker has chosen."""
+    kept = confined(step.op, step.operands) if step.operands else ()
+    changed = zip(step.op.operands, step.operands, kept)
+    is_changed = any(old is not new and value in varying for value, old, new in changed)
+    return is_changed or _nears_overflow(step)

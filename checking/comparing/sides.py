@@ -145,7 +145,7 @@ class Run(Machine):
             yield task
 
 
-class Piece:
+class RunnableOps:
     """Some ops of a side, which run where they stand."""
 
     def __init__(

@@ -29,7 +29,7 @@ class Draw(NamedTuple):
     shape: tuple[int, ...]
     dtype: DType
     random: np.random.Generator
-    landmarks: tuple[float, ...]
+    boundaries: tuple[float, ...]
     """The constants of the ops on both sides."""
     reach: Reach
     turn: int = 0
@@ -51,8 +51,8 @@ class Draw(NamedTuple):
         is_chosen = chance <= max(share, chance.min(initial=1))
         return np.where(is_chosen, self.among(values), self.normal())
 
-    def landmark(self) -> float:
-        return self.landmarks[self.turn % len(self.landmarks)] if self.landmarks else 1.0
+    def boundary(self) -> float:
+        return self.boundaries[self.turn % len(self.boundaries)] if self.boundaries else 1.0
 
     def in_turn(self, pool: Array) -> Array:
         """Each of `pool` comes up, over several turns if the tensor is small."""
@@ -122,11 +122,11 @@ _WHOLE_EDGES = (2.0**23 + 1, 2.0**24, 2.0**31, 2.0**32, 2.0**52 + 1, 2.0**63)
 
 
 @lru_cache(64)
-def float_edges(dtype: DType, reach: Reach, landmarks: tuple[float, ...]) -> Array:
-    """Each landmark and its neighbours in `dtype`, and then the places where code often breaks."""
+def float_edges(dtype: DType, reach: Reach, boundaries: tuple[float, ...]) -> Array:
+    """Each boundary and its neighbours in `dtype`, and then the places where code often breaks."""
     least, most = _bounds(dtype, reach)
     step = float(_limits(dtype).eps)
-    marks = [x for x in dict.fromkeys(map(float, landmarks)) if least <= abs(x) <= most]
+    marks = [x for x in dict.fromkeys(map(float, boundaries)) if least <= abs(x) <= most]
     near = [x * factor for x in marks for factor in (1, 1 + step, 1 - step, 1.01, 0.99, -1)]
     below = [0.5 - step / 4, 1 - step / 2, 1 + step]
     usual = [x for x in (*_PLAIN_EDGES, *below, *_WHOLE_EDGES, least, most) if x <= most]
@@ -134,8 +134,8 @@ def float_edges(dtype: DType, reach: Reach, landmarks: tuple[float, ...]) -> Arr
 
 
 @lru_cache(64)
-def integer_edges(dtype: DType, landmarks: tuple[float, ...]) -> Array:
-    marks = [int(x) for x in landmarks if math.isfinite(x)]
+def integer_edges(dtype: DType, boundaries: tuple[float, ...]) -> Array:
+    marks = [int(x) for x in boundaries if math.isfinite(x)]
     powers = [sign << bits for bits in (7, 8, 15, 16, 24, 31, 32, 53) for sign in (1, -1)]
     centres = (dtype.min, dtype.max, 0, *marks, dtype.bits, *powers)
     near = dict.fromkeys(x + step for x in centres for step in (0, 1, -1))
@@ -170,17 +170,17 @@ def _near_an_end(draw: Draw, is_top: bool) -> Array:
 
 
 def _beside(draw: Draw, sign: int) -> Array:
-    landmark = draw.landmark()
-    return landmark + sign * (0.01 + np.abs(draw.normal())) * max(abs(landmark) / 16, 1e-3)
+    boundary = draw.boundary()
+    return boundary + sign * (0.01 + np.abs(draw.normal())) * max(abs(boundary) / 16, 1e-3)
 
 
 def _integers_beside(draw: Draw, sign: int) -> Array:
-    landmark = int(np.clip(draw.landmark(), -(2**62), 2**62))
-    return _between(*sorted((landmark + sign, landmark + 4 * sign)))(draw)
+    boundary = int(np.clip(draw.boundary(), -(2**62), 2**62))
+    return _between(*sorted((boundary + sign, boundary + 4 * sign)))(draw)
 
 
-def _integer_landmarks(draw: Draw) -> Array:
-    return draw.among(integer_edges(draw.dtype, draw.landmarks)[: 3 * len(draw.landmarks) + 7])
+def _integer_boundaries(draw: Draw) -> Array:
+    return draw.among(integer_edges(draw.dtype, draw.boundaries)[: 3 * len(draw.boundaries) + 7])
 
 
 def _patchwork(draw: Draw) -> Array:
@@ -202,8 +202,8 @@ def _scaled(name: str, scale: float, integers: Callable[[Draw], Array]) -> Kind:
 
 EDGES = Kind(
     "edge values",
-    lambda d: d.in_turn(float_edges(d.dtype, d.reach, d.landmarks)),
-    lambda d: d.in_turn(integer_edges(d.dtype, d.landmarks)),
+    lambda d: d.in_turn(float_edges(d.dtype, d.reach, d.boundaries)),
+    lambda d: d.in_turn(integer_edges(d.dtype, d.boundaries)),
 )
 SPECIAL = Kind(
     "infinities and NaN",
@@ -214,7 +214,7 @@ ABOVE = Kind("values above a constant", lambda d: _beside(d, 1), lambda d: _inte
 BELOW = Kind("values below a constant", lambda d: _beside(d, -1), lambda d: _integers_beside(d, -1))
 STEPS = Kind(
     "odd halves of a constant",
-    lambda d: (np.floor(_halves(d)) + 0.5) * d.landmark(),
+    lambda d: (np.floor(_halves(d)) + 0.5) * d.boundary(),
     _between(-9, 9),
 )
 ORDINARY = _scaled("ordinary values", 1, _between(-20, 20))
@@ -237,7 +237,7 @@ KINDS: Sequence[Kind] = (
     ),
     Kind("tiny values", lambda d: d.normal() * _tiny(d), _between(-1, 1)),
     Kind("huge values", lambda d: d.normal() * _huge(d), _between(-70_000, 70_000)),
-    Kind("ties", lambda d: d.among([-1, 0, 0, 1]), _integer_landmarks),
+    Kind("ties", lambda d: d.among([-1, 0, 0, 1]), _integer_boundaries),
     Kind(
         "values far below zero", lambda d: _huddled(d, -1, 0.35), lambda d: _near_an_end(d, False)
     ),

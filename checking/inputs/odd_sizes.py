@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ...dialects.functions import Port
 from ..arithmetic import COMPARISONS, family, names
 from ..graphs import is_constant
-from .probes import landmarks_of
+from .probes import boundaries_of
 from .sizes import declared_shape
 
 Shapes = tuple[tuple[int, ...], ...]
@@ -88,5 +88,5 @@ def _compared(ops: Sequence[Operation]) -> list[int]:
     comparisons = (op for op in ops if family(op) in COMPARISONS)
     owners = (value.owner for op in comparisons for value in op.operands)
     constants = [op for op in owners if isinstance(op, Operation) and is_constant(op)]
-    found = [n for n in landmarks_of(constants) if isinstance(n, int) and n > 1]
+    found = [n for n in boundaries_of(constants) if isinstance(n, int) and n > 1]
     return [n + step for n in found[:3] for step in (0, 1)]

@@ -61,7 +61,7 @@ _ZERO_POINTS = names("DequantizeLinear QuantizeLinear QLinearConv QLinearMatMul"
 _INDEXING = names("Gather GatherElements GatherND Scatter ScatterElements ScatterND")
 _TAME = names("NonMaxSuppression")
 """ONNX does not say how these break ties."""
-_MOST_LANDMARKS = 24
+_MOST_BOUNDARIES = 24
 _LARGEST_READ = 64
 _EDGE_COUNT = 64
 
@@ -71,7 +71,7 @@ class Probe(NamedTuple):
     values: Values
 
 
-def landmarks_of(ops: Iterable[Operation]) -> tuple[float, ...]:
+def boundaries_of(ops: Iterable[Operation]) -> tuple[float, ...]:
     """The numbers in the constants and attributes of `ops`, the least usual first."""
     found: list[Any] = []
     for op in (inner for outer in ops for inner in outer.walk()):
@@ -85,7 +85,7 @@ def landmarks_of(ops: Iterable[Operation]) -> tuple[float, ...]:
             elif attribute.elements.count <= _LARGEST_READ and attribute.elements.data:
                 found += attribute.elements.to_array().ravel().tolist()
     numbers = dict.fromkeys(x for x in found if type(x) in (int, float) and math.isfinite(x) and x)
-    return tuple(sorted(numbers, key=lambda x: type(x) is int and abs(x) < 12)[:_MOST_LANDMARKS])
+    return tuple(sorted(numbers, key=lambda x: type(x) is int and abs(x) < 12)[:_MOST_BOUNDARIES])
 
 
 def _is_data(op: Operation, index: int) -> bool:
@@ -110,10 +110,10 @@ class Prober:
         ops: Sequence[Operation],
         free: Sequence[Sequence[SSAValue]],
         recorded: Values,
-        landmarks: tuple[float, ...],
+        boundaries: tuple[float, ...],
         seed: int,
     ) -> None:
-        self.ops, self.recorded, self.landmarks = ops, recorded, landmarks
+        self.ops, self.recorded, self.boundaries = ops, recorded, boundaries
         self.random = np.random.default_rng(seed)
         self.turns = Counter[tuple[str, int]]()
         self.uses: dict[SSAValue, list[tuple[Operation, int]]] = defaultdict(list)
@@ -149,8 +149,8 @@ class Prober:
         if len(uses) != 1 or (short_name(uses[0][0]), uses[0][1]) not in ROLES:
             return None
         owner = values[0].owner
-        holder = owner.parent_op() if isinstance(owner, Block) else None
-        is_input = holder is not None and holder.name == "func.func"
+        parent = owner.parent_op() if isinstance(owner, Block) else None
+        is_input = parent is not None and parent.name == "func.func"
         return uses[0] if is_input or family(uses[0][0]) in _INDEXING else None
 
     def probes(self) -> Iterator[Probe]:
@@ -174,9 +174,9 @@ class Prober:
         if only_moved:
             yield from ([ORDINARY] * width for _ in range(12 * len(self.roles) + 4 * (width > 1)))
             return
-        for _ in range(min(len(self.landmarks), 4) - 1):
+        for _ in range(min(len(self.boundaries), 4) - 1):
             yield from ([ABOVE] * width, [BELOW] * width, [STEPS] * width)
-        edges = _EDGE_COUNT + 6 * len(self.landmarks)
+        edges = _EDGE_COUNT + 6 * len(self.boundaries)
         yield from ([EDGES] * width for _ in range(edges // max(sizes)))
         if width > 1 or max(sizes) < 16:
             for turn, kind in enumerate(2 * [*KINDS[1:]]):
@@ -208,7 +208,7 @@ class Prober:
         if is_list(like):
             return [self._hard(kind, item, turn) for item in like]
         dtype = dtypes.from_numpy(like.dtype)
-        draw = Draw(like.shape, dtype, self.random, self.landmarks, self.reach, turn)
+        draw = Draw(like.shape, dtype, self.random, self.boundaries, self.reach, turn)
         return hard_values(kind, draw) if like.size else like
 
     def _make_alike(self, values: dict[SSAValue, Any]) -> None:
@@ -265,11 +265,11 @@ def _has_numbers(value: Any) -> bool:
 
 def _handed_on(op: Operation) -> list[SSAValue]:
     """Where the operands of `op` may turn up."""
-    holder = op.parent_op() if op.parent and op.parent.last_op is op else op
-    assert holder is not None
-    if holder.name == "func.func":
+    parent = op.parent_op() if op.parent and op.parent.last_op is op else op
+    assert parent is not None
+    if parent.name == "func.func":
         return []
-    return [*holder.results, *(x for region in holder.regions for x in region.block.args)]
+    return [*parent.results, *(x for region in parent.regions for x in region.block.args)]
 
 
 def _reach(ops: Collection[Operation]) -> Reach:

@@ -1,4 +1,9 @@
-"""Check each node on its own: on the values that it had, and then on hard ones."""
+"""Check each node on its own: on the operands that it had in a run, and then on hard values.
+
+A difference is not yet a fault. The lowered ops may rely on a range that earlier nodes guarantee,
+as when a Relu after an Exp is dropped. And where values were paired by guessing, a pass may have
+moved work into the next node, so the node is tried again together with its users.
+"""
 
 from __future__ import annotations
 
@@ -7,30 +12,29 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.diagnostics import Error
 from ...interpreter.values import describe, is_array
 from ..comparing.alignment import Trust
 from ..comparing.lockstep import Comparison, Mismatch
-from ..comparing.sides import Run, Side
-from ..inputs.probes import Probe, Prober, landmarks_of
-from .benches import Bench, NoEvidence, Recorder, Values, is_open
+from ..inputs.probes import Probe, Prober, boundaries_of
+from .hard_inputs import WORK_BUDGET, WORK_OF_A_PROBE, hard_inputs
+from .recorder import Recorder, Values
+from .runner import NoEvidence, SegmentRunner
 from .segments import Cutter, Segment
 from .standalone import is_right_by_itself
 
-_WORK = 20_000_000
-"""Elements that the hard values of all nodes may come to, if each gets its least runs."""
 _MOST_WORK_OF_A_NODE = 3_000_000
-_WORK_OF_A_PROBE = 20_000
 _LEAST_RUNS = 5
-_SMALL = 16
-_SURELY_SEEN = 4
-"""Times the tolerance of a whole run, which may excuse a little more than that tolerance."""
+_LARGEST_PARAMETER = 16
+"""Elements. A fixed operand this small, such as a list of axes, makes nodes differ."""
+_GROSS = 4
+"""A difference of so many times the tolerance cannot have escaped a run of the whole model."""
 _SLIGHT = 0.01
-"""A value that is off by less is surely the counterpart, and not one on the way to it."""
-_MOST_WIDENINGS = 3
+"""A relative error below this shows that two values were paired rightly."""
+_MOST_DEPTH = 3
+"""How many times in a row a node is joined with its users."""
 
 
 class Finding(NamedTuple):
@@ -45,8 +49,8 @@ class _Found(Exception):
         self.finding = finding
 
 
-class Alone:
-    """`pairs` are the values whose counterparts the runs of the whole have borne out."""
+class NodeChecker:
+    """`pairs` maps values of the reference to those of the candidate that agreed with them."""
 
     depth = 0
 
@@ -62,20 +66,21 @@ class Alone:
         function = comparison.reference.function
         self.pending = Cutter(function, pairs, varying).segments()
         self.checked: set[Operation] = set()
-        """The ops that ran in a segment, which was seen to agree."""
+        """The ops of the segments that agreed on their own operands."""
         self.hardened: set[Operation] = set()
-        """Those that did so on hard values."""
+        """Those that also agreed on hard values."""
         for segment in [each for each in self.pending.values() if each.is_unchanged]:
             del self.pending[segment.node]
             self.hardened.update(segment.ops)
         structures = {segment.structure for segment in self.pending.values()} if is_hard else ()
-        self.share = min(_WORK // max(len(structures), 1), _MOST_WORK_OF_A_NODE)
+        self.work_per_node = min(WORK_BUDGET // max(len(structures), 1), _MOST_WORK_OF_A_NODE)
         self.tried: dict[Hashable, bool] = {}
+        """Equal segments get hard values only once. True if any of those could be judged."""
         self.inputs: Sequence[Any] = ()
         self.recorders: list[Recorder] = []
-        """The innermost last. All but the first watch a branch or a body that runs by itself."""
+        """The first follows the whole function, and each later one a branch or loop in a probe."""
         self.suspects: list[Finding] = []
-        """Nodes that plainly differ, in a branch that no run of the whole has taken."""
+        """Nodes that differ grossly, in a branch that only a probe has taken."""
 
     def run(self, inputs: Sequence[Any]) -> Finding | None:
         """Check the nodes that `inputs` reach, and that have not been checked."""
@@ -95,43 +100,48 @@ class Alone:
         is_reached = len(self.recorders) == 1
         del self.pending[segment.node]
         try:
-            bench = Bench(self.comparison, segment, self.varying)
-            expected = bench.expected(recorded, may_be_open=is_reached)
-            actual = bench.actual(recorded)
-            mismatch = bench.judge(recorded, expected, actual)
+            runner = SegmentRunner(self.comparison, segment, self.varying)
+            expected = runner.expected(recorded, may_be_open=is_reached)
+            actual = runner.actual(recorded)
+            mismatch = runner.judge(recorded, expected, actual)
         except (NoEvidence, Error):
             return
         if mismatch:
             finding = Finding(mismatch, segment, Probe("its own operands", recorded), False)
-            if not bench.is_gross(expected, actual, _SURELY_SEEN):
-                self._weigh(finding, bench)
+            if not runner.is_gross(expected, actual, _GROSS):
+                self._confirm(finding, runner)
             elif not is_reached:
                 self.suspects.append(finding)
-            # Otherwise the run of the whole has judged it, so the ops were not cut out right.
+            # Otherwise the whole run would have shown it, so the segment was cut wrongly.
             return
         self.checked.update(segment.reference.ops)
         if self.is_hard:
-            key = segment.structure, tuple(self._likeness(x, recorded[x]) for x in segment.given)
+            key = segment.structure, tuple(self._operand_key(x, recorded[x]) for x in segment.given)
             if key not in self.tried or self._has_pending_inside(segment):
-                self.tried[key] = self._harden(bench, recorded)
+                self.tried[key] = self._try_hard_values(runner, recorded)
             if self.tried[key]:
                 self.hardened.update(segment.reference.ops)
 
-    def _likeness(self, value: SSAValue, content: Any) -> Hashable:
-        is_setting = value not in self.varying and is_array(content) and content.size <= _SMALL
-        return value in self.varying, describe(content), content.tobytes() if is_setting else None
+    def _operand_key(self, value: SSAValue, content: Any) -> Hashable:
+        is_parameter = (
+            value not in self.varying and is_array(content) and content.size <= _LARGEST_PARAMETER
+        )
+        return value in self.varying, describe(content), content.tobytes() if is_parameter else None
 
     def _has_pending_inside(self, segment: Segment) -> bool:
         return bool(segment.node.regions) and any(op in self.pending for op in segment.ops)
 
-    def _harden(self, bench: Bench, recorded: Values) -> bool:
-        """Whether any hard values were evidence."""
-        bench.tighten_limits()
-        runs, counted = max(self.share // (bench.cost + _WORK_OF_A_PROBE), _LEAST_RUNS), False
-        for probe in islice(self._probes(bench.segment, recorded), runs):
+    def _try_hard_values(self, runner: SegmentRunner, recorded: Values) -> bool:
+        """Whether the results of any probe could be judged."""
+        runner.tighten_limits()
+        runs, counted = (
+            max(self.work_per_node // (runner.cost + WORK_OF_A_PROBE), _LEAST_RUNS),
+            False,
+        )
+        for probe in islice(self._probes(runner.segment, recorded), runs):
             with suppress(NoEvidence):
-                if finding := self._try(bench, probe):
-                    self._weigh(finding, bench)
+                if finding := self._try(runner, probe):
+                    self._confirm(finding, runner)
                     break
                 counted = True
         return counted
@@ -141,93 +151,95 @@ class Alone:
         for value in segment.given:
             if value in self.varying:
                 alike.setdefault(self.pairs.get(value, value), []).append(value)
-        landmarks = landmarks_of([*segment.reference.ops, *segment.candidate.ops])
+        boundaries = boundaries_of([*segment.reference.ops, *segment.candidate.ops])
         seed = self.comparison.limits.seed
-        return Prober(segment.ops, list(alike.values()), recorded, landmarks, seed).probes()
+        return Prober(segment.ops, list(alike.values()), recorded, boundaries, seed).probes()
 
-    def _try(self, bench: Bench, probe: Probe) -> Finding | None:
+    def _try(self, runner: SegmentRunner, probe: Probe) -> Finding | None:
         """Raises `NoEvidence`. The nodes in a branch are examined when a probe first takes it."""
-        segment, known = bench.segment, len(self.suspects)
+        segment, known = runner.segment, len(self.suspects)
         inner = None
         if self._has_pending_inside(segment):
             inner = Recorder(self.pending, self._examine, self.recorders[-1].latest)
             self.recorders.append(inner)
         try:
-            expected = bench.expected(probe.values, recorder=inner)
+            expected = runner.expected(probe.values, recorder=inner)
         finally:
             if inner:
                 self.recorders.pop()
-        if (mismatch := bench.judge(probe.values, expected, bench.actual(probe.values))) is None:
+        if (mismatch := runner.judge(probe.values, expected, runner.actual(probe.values))) is None:
             return None
         finding = Finding(mismatch, segment, probe)
         if culprits := self.suspects[known:]:
-            self._weigh(finding, bench, culprits[0])
+            self._confirm(finding, runner, culprits[0])
             return None
         return finding
 
-    def _weigh(self, finding: Finding, bench: Bench, culprit: Finding | None = None) -> None:
-        """Raises `_Found`, unless the difference cannot show in the function."""
-        if finding.is_hard and self._may_rest_on_context(finding, bench):
-            if (reached := self._reached(bench)) is None:
+    def _confirm(
+        self, finding: Finding, runner: SegmentRunner, culprit: Finding | None = None
+    ) -> None:
+        """Raises `_Found`, unless the difference cannot reach an output of the function."""
+        if finding.is_hard and self._may_assume_a_range(finding, runner):
+            if (reached := self._on_hard_inputs(runner)) is None:
                 return
             finding, culprit = reached, None
-        if self.comparison.alignment.trust is Trust.EXACT or not self._is_undone(finding):
+        if self.comparison.alignment.trust is Trust.EXACT or not self._is_undone_by_users(finding):
             raise _Found(culprit or finding)
 
-    def _may_rest_on_context(self, finding: Finding, bench: Bench) -> bool:
-        """The ops may be right only for the values that the nodes before them can give."""
-        segment, maker = finding.segment, self.comparison.maker
+    def _may_assume_a_range(self, finding: Finding, runner: SegmentRunner) -> bool:
+        """Whether the lowered ops may rely on a range that earlier nodes guarantee."""
+        segment, transformation = finding.segment, self.comparison.transformation
         if segment.is_dropped:
             return True
-        if maker is None:
+        if transformation is None:
             return False
-        if maker.pairs is not None:
-            ours = Cutter(self.comparison.reference.function, maker.pairs, self.varying)
+        if transformation.pairs is not None:
+            ours = Cutter(self.comparison.reference.function, transformation.pairs, self.varying)
             if not (own := ours.segment(segment.node)) or own.structure != segment.structure:
                 return False
-        return is_right_by_itself(bench, finding.probe.values, maker.transform)
+        return is_right_by_itself(runner, finding.probe.values, transformation.transform)
 
-    def _reached(self, bench: Bench) -> Finding | None:
-        """A difference on values that hard inputs of the function lead to."""
+    def _on_hard_inputs(self, runner: SegmentRunner) -> Finding | None:
+        """A difference on operands that the earlier nodes compute from hard inputs."""
         comparison, found = self.comparison, list[Finding]()
         pending: dict[Operation, Segment] = {}
 
         def examine(segment: Segment, values: Values) -> None:
             with suppress(NoEvidence):
-                if mismatch := bench.judge(values, bench.expected(values), bench.actual(values)):
+                if mismatch := runner.judge(values, runner.expected(values), runner.actual(values)):
                     found.append(Finding(mismatch, segment, Probe("what hard inputs give", values)))
             pending.clear()
 
         for inputs in hard_inputs(comparison, self.inputs, self.varying):
-            pending[bench.segment.node] = bench.segment
+            pending[runner.segment.node] = runner.segment
             with suppress(Error):
-                Recorder(pending, examine).follow(comparison.reference, bench.limits, inputs, None)
+                Recorder(pending, examine).follow(comparison.reference, runner.limits, inputs, None)
             if found:
                 return found[0]
         return None
 
-    def _is_undone(self, finding: Finding) -> bool:
-        """A guessed counterpart may be a value on the way, which the next ops make right."""
+    def _is_undone_by_users(self, finding: Finding) -> bool:
+        """Whether every user of the node agrees when it runs together with the node."""
         results = finding.segment.reference.results
         users = [use.operation for value in results for use in value.uses]
         is_output = any(user.parent and user.parent.last_op is user for user in users)
         is_slight = finding.mismatch.difference.share < _SLIGHT
-        if is_output or is_slight or self.depth == _MOST_WIDENINGS:
+        if is_output or is_slight or self.depth == _MOST_DEPTH:
             return False
         pairs = {source: target for source, target in self.pairs.items() if source not in results}
-        wider = _Wider(self.comparison, pairs, self.varying, finding, self.depth + 1)
-        nodes = list(wider.pending)
-        if wider.run(self.inputs) or not nodes or not wider.agreed.issuperset(nodes):
+        of_users = _UsersChecker(self.comparison, pairs, self.varying, finding, self.depth + 1)
+        nodes = list(of_users.pending)
+        if of_users.run(self.inputs) or not nodes or not of_users.agreed.issuperset(nodes):
             return False
-        for node in wider.checked:
+        for node in of_users.checked:
             self.pending.pop(node, None)
-        self.checked |= wider.checked
-        self.hardened |= wider.hardened
+        self.checked |= of_users.checked
+        self.hardened |= of_users.hardened
         return True
 
 
-class _Wider(Alone):
-    """The nodes after one that differs, each together with it."""
+class _UsersChecker(NodeChecker):
+    """Checks the users of a node that differs, each in one segment with that node."""
 
     def __init__(
         self,
@@ -243,40 +255,21 @@ class _Wider(Alone):
         self.agreed: set[Operation] = set()
         self.depth = depth
 
-    def _harden(self, bench: Bench, recorded: Values) -> bool:
+    def _try_hard_values(self, runner: SegmentRunner, recorded: Values) -> bool:
         with suppress(NoEvidence):
             first = self.first._replace(values={**recorded, **self.first.values})
-            if finding := self._try(bench, first):
-                self._weigh(finding, bench)
+            if finding := self._try(runner, first):
+                self._confirm(finding, runner)
             else:
-                super()._harden(bench, recorded)
-            self.agreed.add(bench.segment.node)
-        return bench.segment.node in self.agreed
+                super()._try_hard_values(runner, recorded)
+            self.agreed.add(runner.segment.node)
+        return runner.segment.node in self.agreed
 
-    def _likeness(self, value: SSAValue, content: Any) -> Hashable:
+    def _operand_key(self, value: SSAValue, content: Any) -> Hashable:
         return object()  # Each node has to agree for itself.
 
-    def _weigh(self, finding: Finding, bench: Bench, culprit: Finding | None = None) -> None:
-        if not self._is_undone(finding):
+    def _confirm(
+        self, finding: Finding, runner: SegmentRunner, culprit: Finding | None = None
+    ) -> None:
+        if not self._is_undone_by_users(finding):
             raise _Found(finding)
-
-
-def hard_inputs(
-    comparison: Comparison, inputs: Sequence[Any], varying: Collection[SSAValue]
-) -> Iterator[list[Any]]:
-    """Hard inputs for the whole function, on which ONNX defines every value."""
-    function: FuncOp = comparison.reference.function
-    ops = list(function.body.walk())
-    landmarks = landmarks_of([function, comparison.candidate.function])
-    free = [[argument] for argument in function.args if argument in varying]
-    recorded = dict[SSAValue, Any](zip(function.args, inputs))
-    limits = comparison.limits._replace(max_trips=min(comparison.limits.max_trips, 1000))
-    side, work = Side(function), 0
-    for probe in Prober(ops, free, recorded, landmarks, limits.seed).probes():
-        made = [probe.values[argument] for argument in function.args]
-        run = Run(side, limits)
-        with suppress(Error):
-            if not any(is_open(step, varying) for step in run.steps(made)):
-                yield made
-        if (work := work + run.work + _WORK_OF_A_PROBE) > _WORK:
-            return

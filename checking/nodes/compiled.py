@@ -22,18 +22,19 @@ from ..arithmetic import dtype_of
 from ..comparing.lockstep import Comparison, Mismatch
 from ..comparing.tolerance import compare, failure
 from ..graphs import returned, root_of, slice_of
-from .benches import Bench, NoEvidence, Recorder, Values
+from .recorder import Recorder, Values
+from .runner import NoEvidence, SegmentRunner
 from .segments import Cutter, Segment
 from .slices import Slice
 
-_Judge = Callable[[Bench, Values], Mismatch | None]
-_MOST_SPOILED = 4
+_Judge = Callable[[SegmentRunner, Values], Mismatch | None]
+_MOST_RECOMPILED = 4
 _GROSS = 30
 """Times the tolerance. Amplified rounding does not jump so far at one node."""
 
 
-class Tapping:
-    """One function and its compiled forms, which are kept from one set of inputs to the next."""
+class FaultLocator:
+    """Compiles the function with inner values as outputs, and keeps each program for reuse."""
 
     def __init__(
         self,
@@ -50,10 +51,10 @@ class Tapping:
         }
         segments = Cutter(function, self.pairs, varying).segments()
         self.segments = {op: x for op, x in segments.items() if op.parent_op() is function}
-        self.taps = [x for segment in self.segments.values() for x in segment.reference.results]
+        self.exposed = [x for segment in self.segments.values() for x in segment.reference.results]
         self._compiled = cache(self._compile)
 
-    def _compile(self, taps: tuple[SSAValue, ...], keeps_outputs: bool) -> Any:
+    def _compile(self, exposed: tuple[SSAValue, ...], keeps_outputs: bool) -> Any:
         candidate, copies = self.comparison.candidate, dict[SSAValue, SSAValue]()
         root = root_of(candidate.function)
         twins = dict(zip(root.walk(), root.clone(copies).walk()))
@@ -61,7 +62,7 @@ class Tapping:
         assert isinstance(function, FuncOp) and candidate.engine and candidate.engine.compile
         end, outputs = function.body.block.last_op, returned(function) if keeps_outputs else []
         assert end is not None
-        end.operands = [*(copies[self.pairs[source]] for source in taps), *outputs]
+        end.operands = [*(copies[self.pairs[source]] for source in exposed), *outputs]
         function.res_attrs = None
         function.update_function_type()
         return candidate.engine.compile(function)
@@ -72,22 +73,22 @@ class Tapping:
         A fault that is no node's is put at the function.
         """
         with suppress(Error):
-            tapped = dict(zip(self.taps, self._compiled(tuple(self.taps), True)(inputs)))
-            if found := self._first_wrong(inputs, tapped):
+            inner = dict(zip(self.exposed, self._compiled(tuple(self.exposed), True)(inputs)))
+            if found := self._first_wrong(inputs, inner):
                 return found
-            if self._are_tapped(outputs, tapped):
+            if self._are_inner_values(outputs, inner):
                 return None
         # With so many outputs it does not compile, or fuses less and so loses the fault.
         with suppress(Error):
-            if found := self._by_halving(inputs):
+            if found := self._by_bisection(inputs):
                 return found
         return self._at_outputs(inputs, outputs)
 
-    def _are_tapped(self, outputs: Sequence[Any], tapped: Values) -> bool:
+    def _are_inner_values(self, outputs: Sequence[Any], inner: Values) -> bool:
         """Whether each output is a node's result, which has been judged."""
         results, tolerance = returned(self.comparison.reference.function), self.comparison.tolerance
         return all(
-            value in tapped and not compare(tapped[value], output, tolerance).is_wrong
+            value in inner and not compare(inner[value], output, tolerance).is_wrong
             for value, output in zip(results, outputs)
         )
 
@@ -98,25 +99,27 @@ class Tapping:
         for port, result, output in zip(outputs_of(function), returned(function), outputs):
             whole = Slice(*slice_of([result], lambda _: False), [result])
             segment = Segment(function, whole, Slice([], [], []), [], {})
-            bench = Bench(self.comparison, segment, self.varying)
+            runner = SegmentRunner(self.comparison, segment, self.varying)
             try:
-                expected = bench.expected(values, may_be_open=True)
+                expected = runner.expected(values, may_be_open=True)
             except NoEvidence:
                 raise Error("the rounding of the whole model cannot be estimated") from None
-            is_gross = bench.is_gross(expected, [output])
-            if is_gross and (found := bench.judge(values, expected, [output])):
+            is_gross = runner.is_gross(expected, [output])
+            if is_gross and (found := runner.judge(values, expected, [output])):
                 reason = f"output {port.name!r}: {found.difference}"
                 return Mismatch(function, None, failure(reason))
         return None
 
     def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
-        """The first answer of `judge(bench, recorded)`."""
+        """The first answer of `judge(runner, recorded)`."""
         pending, found = dict(self.segments), list[Mismatch]()
 
         def examine(segment: Segment, recorded: Values) -> None:
             del pending[segment.node]
             with suppress(NoEvidence):
-                if mismatch := judge(Bench(self.comparison, segment, self.varying), recorded):
+                if mismatch := judge(
+                    SegmentRunner(self.comparison, segment, self.varying), recorded
+                ):
                     found.append(mismatch)
                     pending.clear()
 
@@ -129,28 +132,28 @@ class Tapping:
         results = self.segments[node].reference.results
         return dict(zip(results, self._compiled(tuple(results), False)(inputs)))
 
-    def _first_wrong(self, inputs: Sequence[Any], tapped: dict[SSAValue, Any]) -> Mismatch | None:
-        """A compiler may spoil a node's result for what it assumes of a later one."""
-        spoiled: list[Mismatch] = []
+    def _first_wrong(self, inputs: Sequence[Any], inner: dict[SSAValue, Any]) -> Mismatch | None:
+        """A fault in a later node may overwrite a result, so a suspect is compiled without them."""
+        suspects: list[Mismatch] = []
 
-        def judge(bench: Bench, recorded: Values) -> Mismatch | None:
-            values = {value: tapped.get(value, x) for value, x in recorded.items()}
-            actual = [tapped[value] for value in bench.segment.reference.results]
-            expected = bench.expected(values, may_be_open=True)
-            is_gross = bench.is_gross(expected, actual)
-            return bench.judge(values, expected, actual) if is_gross else None
+        def judge(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
+            values = {value: inner.get(value, x) for value, x in recorded.items()}
+            actual = [inner[value] for value in runner.segment.reference.results]
+            expected = runner.expected(values, may_be_open=True)
+            is_gross = runner.is_gross(expected, actual)
+            return runner.judge(values, expected, actual) if is_gross else None
 
-        def confirmed(bench: Bench, recorded: Values) -> Mismatch | None:
-            found = judge(bench, recorded)
-            if found is None or len(spoiled) == _MOST_SPOILED:
+        def confirmed(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
+            found = judge(runner, recorded)
+            if found is None or len(suspects) == _MOST_RECOMPILED:
                 return found
-            spoiled.append(found)
-            tapped.update(self._alone(inputs, found.op))
-            return judge(bench, recorded)
+            suspects.append(found)
+            inner.update(self._alone(inputs, found.op))
+            return judge(runner, recorded)
 
-        return self._follow(inputs, confirmed) or next(iter(spoiled), None)
+        return self._follow(inputs, confirmed) or next(iter(suspects), None)
 
-    def _by_halving(self, inputs: Sequence[Any]) -> Mismatch | None:
+    def _by_bisection(self, inputs: Sequence[Any]) -> Mismatch | None:
         """Compile for one node's results at a time, to find the first that differs."""
         nodes = list(self.segments)
 
@@ -161,9 +164,9 @@ class Tapping:
                 inputs, lambda b, x: judge(b, x) if b.segment.node is node else None
             )
 
-        def grossly(bench: Bench, recorded: Values) -> Mismatch | None:
-            node, tolerance = bench.segment.node, self.comparison.tolerance
-            results = zip(alone(node).items(), bench.expected(recorded, may_be_open=True))
+        def grossly(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
+            node, tolerance = runner.segment.node, self.comparison.tolerance
+            results = zip(alone(node).items(), runner.expected(recorded, may_be_open=True))
             found = (Mismatch(node, x, compare(got, y, tolerance)) for (x, got), y in results)
             return next((each for each in found if each.difference.ratio > _GROSS), None)
 
@@ -171,12 +174,12 @@ class Tapping:
             owners = (value.owner for value in self.segments[node].reference.given)
             return [op for op in owners if isinstance(op, Operation) and op in self.segments]
 
-        def on_its_operands(bench: Bench, recorded: Values) -> Mismatch | None:
-            values, node = dict(recorded), bench.segment.node
+        def on_its_operands(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
+            values, node = dict(recorded), runner.segment.node
             for source in sources(node):
                 values.update(alone(source))
-            expected = bench.expected(values, may_be_open=True)
-            return bench.judge(values, expected, list(alone(node).values()))
+            expected = runner.expected(values, may_be_open=True)
+            return runner.judge(values, expected, list(alone(node).values()))
 
         ends = [value.owner for value in returned(self.comparison.reference.function)]
         last = next((op for op in nodes if op in ends and at(op, grossly)), None)

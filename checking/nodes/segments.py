@@ -136,14 +136,14 @@ class Cutter:
             read = {self.pairs[x]: x for x in self._read(mine) if x in self.pairs}
             by_them = {x: sources[x] for x in self._read(theirs)}
             either = by_them | read
-            lopsided = [
+            one_sided = [
                 either[target]
                 for target in read.keys() ^ by_them.keys()
                 if either[target] in self.varying and not isinstance(either[target].owner, Block)
             ]
-            if not lopsided:
+            if not one_sided:
                 return Segment(node, mine, theirs, [sources[x] for x in theirs.given], self.pairs)
-            opened.add(self.pairs[max(lopsided, key=self._place)])
+            opened.add(self.pairs[max(one_sided, key=self._place)])
         return None
 
     def _cut(

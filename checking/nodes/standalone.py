@@ -21,16 +21,16 @@ from ...dialects.xdsl_internals import set_type
 from ...interpreter import run
 from ...interpreter.values import is_array
 from ..graphs import is_constant
-from .benches import Bench, NoEvidence
+from .runner import NoEvidence, SegmentRunner
 from .slices import Slice
 
 
 def is_right_by_itself(
-    bench: Bench, values: Mapping[SSAValue, Any], transform: Callable[[ModuleOp], ModuleOp]
+    runner: SegmentRunner, values: Mapping[SSAValue, Any], transform: Callable[[ModuleOp], ModuleOp]
 ) -> bool:
     """Whether the segment's nodes are transformed right when nothing is known of their operands."""
-    cut = bench.segment.reference
-    fixed = [x for x in cut.given if x not in bench.varying and is_array(values[x])]
+    cut = runner.segment.reference
+    fixed = [x for x in cut.given if x not in runner.varying and is_array(values[x])]
     inputs = [value for value in cut.given if value not in fixed]
     for is_dynamic in (False, True):
         function = standalone(cut, values, inputs, fixed, is_dynamic)
@@ -41,7 +41,7 @@ def is_right_by_itself(
             return False
         try:
             actual = run(made, [values[value] for value in inputs])
-            if bench.judge(values, bench.expected(values), actual):
+            if runner.judge(values, runner.expected(values), actual):
                 return False
         except (Error, NoEvidence):
             return False
@@ -65,9 +65,9 @@ def standalone(
     made = {x: _constant(values[x]) for x in constants if x in cut.given}
     function = cut.as_function("model", arguments, made)
     _forget_shapes(function)
-    holder = last
-    while holder := holder and holder.parent_op():  # The opsets of other domains.
-        opsets = {name: x for name, x in holder.attributes.items() if "opset" in name}
+    parent = last
+    while parent := parent and parent.parent_op():  # The opsets of other domains.
+        opsets = {name: x for name, x in parent.attributes.items() if "opset" in name}
         function.attributes = opsets | function.attributes
     if last:
         function.attributes[OPSET] = integer(opset_at(last), signed=True)

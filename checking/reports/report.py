@@ -137,7 +137,7 @@ def _details(result: Result, mismatch: Mismatch) -> list[str]:
         return [f"  {mismatch.difference}"[:_LONGEST_LINE]]
     if attributes := attributes_of(op):
         lines.append("attributes: " + ", ".join(f"{k} = {v!r}" for k, v in attributes.items()))
-    lines += [f"inside {title(holder)}" for holder in _holders(op)]
+    lines += [f"inside {title(parent)}" for parent in _parents(op)]
     is_folded = any(value in result.comparison.alignment.folded for value in op.results)
     lines += ["became a constant"] if is_folded else listing(result.ops_of(mismatch))
     index = getattr(mismatch.value, "index", 0)
@@ -148,6 +148,6 @@ def _details(result: Result, mismatch: Mismatch) -> list[str]:
     return [f"  {line[:_LONGEST_LINE]}" for line in lines]
 
 
-def _holders(op: Operation) -> list[Operation]:
-    holder = op.parent_op()
-    return [] if holder is None or isinstance(holder, FuncOp) else [holder, *_holders(holder)]
+def _parents(op: Operation) -> list[Operation]:
+    parent = op.parent_op()
+    return [] if parent is None or isinstance(parent, FuncOp) else [parent, *_parents(parent)]

@@ -25,7 +25,7 @@ from ...text import parse_module, to_text
 from ..comparing.lockstep import Mismatch
 from ..comparing.sides import Run, Side
 from ..graphs import is_constant
-from ..inputs.probes import landmarks_of
+from ..inputs.probes import boundaries_of
 from ..models import Settings, check_model
 from ..nodes.slices import Slice, lowered_slice, node_slice
 from ..nodes.standalone import literal, spec_for, standalone
@@ -146,7 +146,7 @@ class _Reducer:
             return None if is_another else found
 
         # Text may have a size written into it, as the divisor of a mean.
-        written = landmarks_of(self.case.lowered.ops) if self.case.lowered else ()
+        written = boundaries_of(self.case.lowered.ops) if self.case.lowered else ()
         kept = {round(x if abs(x) >= 1 else 1 / x) for x in written if abs(x) > 1e-9}
         kept = {size for size in kept if not self._is_dynamic_in_text(size)}
         values = shrunk(form.values, form.constants, kept, fault, fault_with, self.attempts)

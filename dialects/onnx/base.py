@@ -188,15 +188,15 @@ def opset_at(op: Operation) -> int:
 
 def declared_opset(op: Operation) -> int | None:
     """That of `op` or an op around it. torch-mlir's importer has its own name for it."""
-    holder: Operation | None = op
-    while holder is not None:
-        given = holder.attributes
+    parent: Operation | None = op
+    while parent is not None:
+        given = parent.attributes
         if (opset := given.get(OPSET, given.get(TORCH_FUNCTION_OPSET))) is not None:
             if not isinstance(number := attrs.to_python(opset), int):
                 raise Invalid(f"has opset {opset}, which is no integer")
             return number
-        region = holder.parent and holder.parent.parent
-        holder = region and region.parent
+        region = parent.parent and parent.parent.parent
+        parent = region and region.parent
     return None
 
 

@@ -32,12 +32,12 @@ class _Candidate(NamedTuple):
 
 def imported_domains(op: Operation) -> dict[str, Attribute]:
     """The version of each, but for the default one."""
-    holder: Operation | None = op
-    while holder is not None:
-        given = holder.attributes.get("torch.onnx_meta.opset_versions")
+    parent: Operation | None = op
+    while parent is not None:
+        given = parent.attributes.get("torch.onnx_meta.opset_versions")
         if isinstance(given, DictionaryAttr):
             return {name: version for name, version in given.data.items() if name != "ai.onnx"}
-        holder = holder.parent_op()
+        parent = parent.parent_op()
     return {}
 
 

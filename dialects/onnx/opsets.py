@@ -18,8 +18,8 @@ def opset_near(op: Operation) -> int:
     while pending:
         for operand in pending.pop().operands:
             owner = operand.owner
-            if (holder := owner.parent_op()) is not None:
-                return opset_at(holder)
+            if (parent := owner.parent_op()) is not None:
+                return opset_at(parent)
             if isinstance(owner, Operation) and owner not in seen:
                 seen.add(owner)
                 pending.append(owner)

@@ -139,3 +139,8 @@ def test_a_fault_that_is_no_nodes_is_still_a_fault(spoil, tmp_path, monkeypatch,
     monkeypatch.setattr(sys, "argv", ["tool", "m.onnx", *flags])
     assert check.main() == (spoil != "right")
     assert ("how Spoiler compiles the whole" in capsys.readouterr().out) == (spoil != "right")
+
+
+def test_a_mean_whose_sum_overflows_is_no_fault_of_the_compiler(command):
+    graph = "g (float[2,5,16] x) => (y) { s = Mul(x, x)  y = ReduceMean <axes = [2]> (s) }"
+    assert command("check", parse_model(graph, 17), "--backend", "native").status == 0

@@ -15,14 +15,14 @@ def adapt_control_flow(module: ModuleOp) -> None:
     for op in module.body.ops:
         if isinstance(op, ModuleOp):
             adapt_control_flow(op)
-        elif isinstance(op, FuncOp) and (holders := list(_branches_and_loops(op))):
+        elif isinstance(op, FuncOp) and (parents := list(_branches_and_loops(op))):
             from .own_buffers import give_own_buffers
             from .while_loops import adapt_loop
 
-            give_own_buffers(op, holders)
-            for holder in holders:
-                if isinstance(holder, structural.Loop):
-                    adapt_loop(holder)
+            give_own_buffers(op, parents)
+            for parent in parents:
+                if isinstance(parent, structural.Loop):
+                    adapt_loop(parent)
 
 
 def _branches_and_loops(outer: Operation) -> Iterator[Operation]:

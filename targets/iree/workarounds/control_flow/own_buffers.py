@@ -28,11 +28,11 @@ _ALIGNMENT = 64
 _ENDS_A_RUN = ("torch.runtime.assert", "torch.aten.item", "torch.aten.Bool.Tensor", "func.call")
 
 
-def give_own_buffers(function: FuncOp, holders: list[Operation]) -> None:
-    """`holders` are the function's branches and loops."""
+def give_own_buffers(function: FuncOp, parents: list[Operation]) -> None:
+    """`parents` are the function's branches and loops."""
     misaligned: dict[Block, list[SSAValue]] = {}
     edges: list[tuple[Operation, int]] = []
-    for op in (edge for holder in holders for edge in _edges(holder)):
+    for op in (edge for parent in parents for edge in _edges(parent)):
         for index, value in enumerate(op.operands):
             if (source := _computed_source(value)) is None or source.op.parent is None:
                 continue
@@ -45,17 +45,17 @@ def give_own_buffers(function: FuncOp, holders: list[Operation]) -> None:
         op.operands[index] = _copied(op, op.operands[index], sized, number)
 
 
-def _edges(holder: Operation) -> Iterator[Operation]:
+def _edges(parent: Operation) -> Iterator[Operation]:
     """The ops whose operands are joined with those of another path."""
-    if isinstance(holder, structural.Loop):
-        yield holder
-    if not _is_a_copy(holder):
-        yield from (end for region in holder.regions if (end := region.block.last_op))
+    if isinstance(parent, structural.Loop):
+        yield parent
+    if not _is_a_copy(parent):
+        yield from (end for region in parent.regions if (end := region.block.last_op))
 
 
-def _is_a_copy(holder: Operation) -> bool:
+def _is_a_copy(parent: Operation) -> bool:
     """Whether an earlier run of this pass made it."""
-    test = holder.operands[0].owner
+    test = parent.operands[0].owner
     quotient = test.args[0].owner if isinstance(test, ATEN_OPS["eq.int"]) else None
     if not isinstance(quotient, ATEN_OPS["floordiv.int"]):
         return False

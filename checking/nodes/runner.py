@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -17,13 +17,13 @@ from ..arithmetic import Rounding, rounding_of
 from ..comparing.alignment import Trust
 from ..comparing.lockstep import Comparison, Mismatch, stop_of
 from ..comparing.noise import Noise
-from ..comparing.open_cases import confined, has_run_away
+from ..comparing.open_cases import is_open
 from ..comparing.rounding import allowances, last_bits
-from ..comparing.sides import Engine, Limits, OnEntry, Piece, Run, Side, is_refusal
+from ..comparing.sides import Engine, OnEntry, Run, RunnableOps, Side, is_refusal
 from ..comparing.tolerance import Difference, compare
+from .recorder import Recorder, Values
 from .segments import Segment
 
-Values = Mapping[SSAValue, Any]
 _LEAST_TRIPS = 100
 _MOST_MEMORY = 1 << 30
 
@@ -32,62 +32,19 @@ class NoEvidence(Exception):
     """The reference rejects the values or leaves their result open, or a side hits a limit."""
 
 
-class Recorder:
-    """Keeps the values that segments are given, until their node has run."""
+class SegmentRunner:
+    """Runs one segment on either side, for any values of its operands."""
 
-    def __init__(
-        self,
-        pending: Mapping[Any, Segment],
-        on_node: Callable[[Segment, Values], None],
-        outer: Mapping[int, Any] = {},
-    ) -> None:
-        self.pending, self.on_node, self.latest = pending, on_node, dict(outer)
-        self.users: dict[int, set[Segment]] = {}
-        for segment in pending.values():
-            for value in segment.given:
-                self.users.setdefault(id(value), set()).add(segment)
-
-    def note(self, keys: Sequence[int], values: Sequence[Any]) -> None:
-        self.latest.update((key, x) for key, x in zip(keys, values) if self.users.get(key))
-
-    def see(self, step: Step) -> None:
-        self.note([id(value) for value in step.op.results], step.results)
-        if (segment := self.pending.get(step.op)) is None:
-            return
-        if all(id(value) in self.latest for value in segment.given):
-            self.on_node(segment, {value: self.latest[id(value)] for value in segment.given})
-        for key in () if step.op in self.pending else map(id, segment.given):
-            self.users[key].discard(segment)
-            if not self.users[key]:
-                self.latest.pop(key, None)
-
-    def follow(self, side: Side, limits: Limits, inputs: Sequence[Any], task: str | None) -> None:
-        """Run the whole reference, on the interpreter. Raises `Error`."""
-        plain = Side(side.function) if side.engine else side
-        for step in Run(plain, limits, self.note).steps(inputs, task):
-            self.see(step)
-            if not self.pending:
-                return
-
-
-def is_open(step: Step, varying: Collection[SSAValue]) -> bool:
-    kept = confined(step.op, step.operands) if step.operands else ()
-    changed = zip(step.op.operands, step.operands, kept)
-    is_changed = any(old is not new and value in varying for value, old, new in changed)
-    return is_changed or has_run_away(step)
-
-
-class Bench:
     def __init__(
         self, comparison: Comparison, segment: Segment, varying: Collection[SSAValue]
     ) -> None:
         self.comparison, self.segment, self.varying = comparison, segment, varying
         self.limits = comparison.limits
-        self.reference = Piece(Side(comparison.reference.function), *segment.reference)
-        self.candidate = Piece(comparison.candidate, *segment.candidate)
+        self.reference = RunnableOps(Side(comparison.reference.function), *segment.reference)
+        self.candidate = RunnableOps(comparison.candidate, *segment.candidate)
         self.is_exact = all(rounding_of(op) is Rounding.EXACT for op in segment.ops)
         self.noise = Noise(segment.ops, is_rough=comparison.candidate.is_compiled)
-        self.noisy: Piece | None = None
+        self.noisy: RunnableOps | None = None
         self.cost = 0
         """Of the last run of the reference, in elements."""
         self.trips = 0
@@ -164,7 +121,7 @@ class Bench:
 
         def run(engine: Engine) -> list[Any]:
             side = Side(self.reference.side.function, engine)
-            self.noisy = self.noisy or Piece(side, *self.segment.reference)
+            self.noisy = self.noisy or RunnableOps(side, *self.segment.reference)
             given = [values[value] for value in self.reference.given]
             return self.noisy.run(Run(self.noisy.side, self.limits), given)
 
