@@ -27,7 +27,7 @@ from ..targets.registry import INTERPRETER, compile_for
 from . import artifacts, check_accuracy, check_flags, cli, plugins, running, specializing
 from .arrays import add_input_arguments, read_model_inputs
 from .check_reference import reference_engine
-from .output import replacing, replacing_text
+from .output import print_lines, replacing, replacing_text
 from .reporting import Reporter
 
 
@@ -149,8 +149,7 @@ def _shortfalls(result: Result) -> list[str]:
 
 def _print(result: Result, is_json: bool) -> None:
     lines = [json.dumps(as_json(result), indent=2)] if is_json else report.as_lines(result)
-    with replacing_text("-") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
+    print_lines(lines)
     for warning in wording.warnings_of(result):
         warn(Diagnostic(warning))
 

@@ -16,7 +16,7 @@ from ..dialects.onnx.torch_form import adopt_torch_form
 from ..dialects.specs import innermost, spec_of
 from ..support.limits import SAMPLES
 from . import cli, running
-from .output import replacing_text
+from .output import print_lines
 
 _OTHER_FLAGS = ("reproducer", "plot", "rtol", "atol", "strict", "reference")
 
@@ -69,8 +69,7 @@ def report_accuracy(
     samples = args.samples or SAMPLES
     accuracy = measure_accuracy(function, candidate, given, samples, limits, compiled)
     lines = [json.dumps(as_json(accuracy), indent=2)] if args.json else as_lines(accuracy)
-    with replacing_text("-") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
+    print_lines(lines)
     for name, output in accuracy.outputs.items():
         if output.lost:
             raise Error(f"output {name!r} differs in {output.lost:,} NaNs or infinities")

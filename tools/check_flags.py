@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from typing import Any
 
 from ..support.limits import SAMPLES
+from .flag_values import positive_number, tolerance, whole_number
 
 _FOR_PASSES = ("strict", "ordinary", "samples", "seed", "rtol", "atol", "input")
 
@@ -18,17 +18,17 @@ def add_arguments(parser: ArgumentParser, prefix: str = "") -> None:
     add(f"--{prefix}ordinary", action="store_true", help="leave out hard values and odd sizes")
     add(
         f"--{prefix}samples",
-        type=_positive,
+        type=positive_number,
         metavar="N",
         help=f"how many sets of ordinary inputs to make up (default: {SAMPLES})",
     )
     for flag, kind in (("rtol", "relative"), ("atol", "absolute")):
         purpose = f"{kind} tolerance (default: what rounding explains)"
-        add(f"--{prefix}{flag}", type=_tolerance, metavar="X", help=purpose)
+        add(f"--{prefix}{flag}", type=tolerance, metavar="X", help=purpose)
     if prefix:
         add(
             f"--{prefix}seed",
-            type=_whole,
+            type=whole_number,
             metavar="N",
             help="the seed of made-up inputs (default: 0)",
         )
@@ -44,24 +44,3 @@ def checks_passes(args: Any) -> bool:
     """Each of the flags with a prefix implies --check-numerics."""
     given = [getattr(args, f"check_{name}") for name in _FOR_PASSES]
     return args.check_numerics or any(x is not None and x is not False for x in given)
-
-
-def _whole(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 20):
-        raise ArgumentTypeError(f"expected a whole number, not {text!r}")
-    return int(text)
-
-
-def _positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text)):
-        raise ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
-    return int(text)
-
-
-def _tolerance(text: str) -> float:
-    try:
-        if 0 <= (number := float(text)) < math.inf:
-            return number
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"expected a number that is not negative, not {text!r}")

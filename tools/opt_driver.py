@@ -9,27 +9,25 @@ from argparse import Namespace
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from .. import loading
-from ..dialects.constants import Elements
 from ..dialects.diagnostics import Diagnostic, Error, handling_warnings
-from ..dialects.functions import WEIGHT, refers_to_weights
+from ..dialects.functions import refers_to_weights
 from ..dialects.verification import verify
 from ..passes import PASSES
 from ..support.files import Kind
 from ..text import parse_module
 from ..text.context import new_context
-from ..text.display import MOST_SHOWN_ELEMENTS, elision_note
-from ..text.printer import print_module
 from . import cli
 from .check_flags import checks_passes
 from .opt_flags import SPLIT_MARKER
+from .opt_output import Writer
 from .opt_stages import require_stage
-from .output import replacing, replacing_text
+from .output import replacing_text
 from .plugins import blaming_its_author
 from .reporting import Reporter
 from .specializing import read_as_asked, specialize_as_asked
@@ -60,11 +58,7 @@ class Driver:
         self.filename: str = loading.STANDARD_INPUT if args.input == "-" else args.input
         self.context = new_context(args.allow_unregistered_dialect)
         self.seconds: list[tuple[str, float]] = []
-        self.weights_read: dict[str, Elements] | None = None
-        self.is_plain = any(
-            getattr(each, "plain", False) or each.name.startswith("linalg-") for each in args.passes
-        )
-        """Whether the text is meant for other tools than IREE."""
+        self.writer = Writer(args, self.filename)
         with self._timed("read"):
             self.text = loading.read_text(args.input) if loading.is_text(args.input) else None
 
@@ -93,7 +87,7 @@ class Driver:
             failed |= not went_well
             if module is not None and (went_well or args.output == "-"):
                 with self._timed("output"):
-                    self._write(module, stream, files)
+                    self.writer.write(module, stream, files)
         if failed:
             raise _Failed
 
@@ -172,10 +166,7 @@ class Driver:
             part.text, self.filename, context=self.context, first_line=part.first_line
         )
         if self.args.weights and refers_to_weights(module):
-            from ..text.weights import attach_weights
-
-            self.is_plain |= any(WEIGHT in op.attributes for op in module.body.ops)
-            self.weights_read = attach_weights(module, self.args.weights)
+            self.writer.attach_weights(module)
         return module
 
     def _apply(self, pass_: ModulePass, module: ModuleOp, source: ModuleOp | None) -> None:
@@ -196,73 +187,12 @@ class Driver:
                 blame = Diagnostic(f"pass '{pass_.name}' left invalid IR")
                 raise Error(*error.diagnostics, blame) from None
 
-    def _write(self, module: ModuleOp, stream: IO[str] | None, files: ExitStack) -> None:
-        if self.args.emit == "onnx":
-            from .model_output import write_model
-
-            if self.args.weights and self.weights_read is None:
-                raise Error("--weights cannot write an ONNX model's weights: use --external-data")
-            write_model(module, self.args.output, files, self.args.external_data)
-            return
-        if stream is None:
-            from ..pytorch.archives import save_pt2
-
-            if self.args.weights and self.weights_read is None:
-                raise Error("a .pt2 archive holds its own weights, so --weights cannot write them")
-            save_pt2(module, files.enter_context(replacing(self.args.output, Kind.PT2)))
-            return
-        if self.args.emit == "llvm":
-            self._write_llvm(module, stream)
-            return
-        if self.weights_read is not None:
-            from ..text.weights import refer_to_weights
-
-            refer_to_weights(module, self.weights_read, self.is_plain)
-        elif self.args.weights:
-            from ..text.weights import write_weights
-
-            weights = files.enter_context(replacing(self.args.weights, Kind.WEIGHTS))
-            write_weights(module, weights, self.is_plain)
-            weights.flush()
-        self._print(module, stream)
-        stream.flush()
-
-    def _write_llvm(self, module: ModuleOp, stream: IO[str]) -> None:
-        from ..targets.registry import lower_for, target_named
-
-        if self.args.weights and self.weights_read is None:
-            raise Error("--weights cannot write the weights of LLVM IR: use xdsl-onnx-compile")
-        lowered = lower_for(target_named("native"), module)
-        from ..targets.native.codegen import with_declarations
-        from ..targets.native.machine import Machine
-        from ..targets.native.pipeline import translate
-
-        machine = Machine.named(cpu=self.args.cpu)
-        stream.write(with_declarations(translate(lowered, machine), machine))
-        stream.flush()
-
-    def _print(self, module: ModuleOp, stream: IO[str]) -> None:
-        limit = self.args.mlir_elide_elementsattrs_if_larger
-        is_for_terminal = limit is None and stream.isatty()
-        elided = print_module(
-            module,
-            stream,
-            generic=self.args.mlir_print_op_generic,
-            debuginfo=self.args.mlir_print_debuginfo,
-            elide_above=MOST_SHOWN_ELEMENTS if is_for_terminal else limit,
-            onnx_names=self.args.print_onnx_names,
-        )
-        if elided and is_for_terminal:
-            stream.flush()
-            note = f"{elision_note(elided)} at a terminal; a file or a pipe gets them all"
-            Reporter(self.filename).report([Diagnostic(note, severity="note")])
-
     def _dump(self, when: str, pass_: ModulePass, module: ModuleOp) -> None:
         flags, flag = vars(self.args), f"mlir_print_ir_{when.lower()}"
         if flags[f"{flag}_all"] or pass_.name in flags[flag]:
             title = f"IR Dump {when} {type(pass_).__name__} ({pass_.name})"
             print(f"// -----// {title} //----- //", file=sys.stderr)
-            self._print(module, sys.stderr)
+            self.writer.print(module, sys.stderr)
 
     @contextmanager
     def _timed(self, step: str) -> Generator[None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from typing import IO, BinaryIO
 
@@ -53,6 +53,11 @@ def replacing_text(path: str | os.PathLike[str], kind: Kind = Kind.OTHER) -> Gen
             yield stream
         finally:
             stream.detach()
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    with replacing_text("-") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
 
 
 def _standard_output() -> IO[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from ..targets.registry import INTERPRETER, able_to_run, lower_for
 from . import artifacts, cli, plugins, running, specializing
 from .array_output import output_lines, save_outputs
 from .arrays import add_input_arguments, read_inputs, read_model_inputs
-from .output import replacing_text
+from .output import print_lines
 
 Outputs = list[tuple[str, Any]]
 
@@ -107,12 +107,12 @@ def _run(parser: ArgumentParser, args: Namespace) -> int:
     if args.profile:
         from .run_timing import profile_lines
 
-        _print(profile_lines(lower_for(target, module), function, inputs, options))
+        print_lines(profile_lines(lower_for(target, module), function, inputs, options))
         return cli.DONE
     if args.time:
         from .run_timing import timing_line
 
-        _print([f"{target.title}: {timing_line(compiled, function, inputs, args.seed)}"])
+        print_lines([f"{target.title}: {timing_line(compiled, function, inputs, args.seed)}"])
         return cli.DONE
     if args.find_nan:
         return _find_nan(module, inputs, run, args)
@@ -126,7 +126,7 @@ def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
     if args.time:
         from .run_timing import call_time
 
-        _print([call_time(artifact.call, artifact.declaration(), inputs, args.seed)])
+        print_lines([call_time(artifact.call, artifact.declaration(), inputs, args.seed)])
         return cli.DONE
     values = artifact.call(inputs)
     return _give([(port.name, value) for port, value in zip(artifact.outputs, values)], args)
@@ -134,7 +134,7 @@ def _run_artifact(parser: ArgumentParser, args: Namespace) -> int:
 
 def _give(outputs: Outputs, args: Namespace) -> int:
     if args.output in (None, "-"):
-        _print(output_lines(outputs))
+        print_lines(output_lines(outputs))
     else:
         save_outputs(dict(outputs), args.output)
     return cli.DONE
@@ -157,13 +157,8 @@ def _find_nan(
         if kinds := kinds_in([value]):
             place = f"output {name!r} has {' and '.join(kinds)} on this backend"
             raise Error(f"{place}, but not on the interpreter: xdsl-onnx-check finds the node")
-    _print(as_lines(found))
+    print_lines(as_lines(found))
     return cli.DONE if is_finite else cli.FAILED
-
-
-def _print(lines: Iterable[str]) -> None:
-    with replacing_text("-") as stream:
-        stream.writelines(f"{line}\n" for line in lines)
 
 
 def main() -> int:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 from ..interpreter.resources import MAX_MEMORY, MAX_TRIPS
 from ..support.limits import IREE_SECONDS
 from ..targets.protocol import Options, Target
 from ..targets.registry import INTERPRETER, target_named, target_names
+from .flag_values import byte_count, positive_number, whole_number
 
 
 def add_backend_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def add_backend_arguments(parser: ArgumentParser) -> None:
 
 def add_threads_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--threads", type=_threads, metavar="N", help="how many threads the backend may use"
+        "--threads", type=positive_number, metavar="N", help="how many threads the backend may use"
     )
 
 
@@ -44,7 +44,7 @@ def add_iree_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--iree-seconds",
-        type=_count,
+        type=whole_number,
         default=IREE_SECONDS,
         metavar="N",
         help=f"the time that IREE has to compile, and again to run (default: {IREE_SECONDS})",
@@ -72,21 +72,21 @@ def add_limit_arguments(parser: ArgumentParser) -> None:
     """They give `max_memory`, `max_trips` and `seed`."""
     parser.add_argument(
         "--max-memory",
-        type=_byte_count,
+        type=byte_count,
         default=MAX_MEMORY,
         metavar="BYTES",
         help=f"the most that the interpreter's values may take (default: {MAX_MEMORY >> 30}G)",
     )
     parser.add_argument(
         "--max-trips",
-        type=_count,
+        type=whole_number,
         default=MAX_TRIPS,
         metavar="N",
         help=f"the most trips of all the interpreter's loops together (default: {MAX_TRIPS})",
     )
     parser.add_argument(
         "--seed",
-        type=_count,
+        type=whole_number,
         default=0,
         metavar="N",
         help="the seed of random numbers (default: 0)",
@@ -96,21 +96,3 @@ def add_limit_arguments(parser: ArgumentParser) -> None:
 def limits_of(args: Namespace) -> dict[str, int]:
     """The keywords for `interpreter.run`."""
     return {"max_memory": args.max_memory, "max_trips": args.max_trips, "seed": args.seed}
-
-
-def _count(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,19}", text):
-        raise ArgumentTypeError(f"expected a whole number that is not negative, not {text!r}")
-    return int(text)
-
-
-def _threads(text: str) -> int:
-    if not (count := _count(text)):
-        raise ArgumentTypeError("needs a number above zero")
-    return count
-
-
-def _byte_count(text: str) -> int:
-    if (match := re.fullmatch(r"([0-9]{1,19}(?:\.[0-9]+)?) ?([KMGT]?)I?B?", text.upper())) is None:
-        raise ArgumentTypeError(f"expected a size such as 500M or 16G, not {text!r}")
-    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
