@@ -53,4 +53,6 @@ def _refers_to(other: Path, data: Path, replaced: Path) -> bool:
     if not other.is_file() or other.resolve() == replaced or not os.access(other, os.R_OK):
         return False
     entry = StringStringEntryProto(key="location", value=data.name).SerializeToString()
+    if other.suffix.lower() in TEXT_FORMATS:
+        entry = f'"{data.name}"'.encode()
     return other.stat().st_size <= _LARGEST_SEARCHED and entry in other.read_bytes()

@@ -92,11 +92,12 @@ def test_no_link_leaves_a_model_that_mixes_old_and_new(opt, links, output, statu
     assert_same(on_onnxruntime("real/m.onnx", [X]), [WEIGHT if status else 1 - WEIGHT], 0, 0)
 
 
-def test_the_data_of_a_copy_is_not_replaced(opt, capsys):
-    assert opt("in.onnx", "--external-data", "-o", "a.onnx") == 0
-    Path("b.onnx").hardlink_to("a.onnx")
-    assert opt("in.onnx", "--external-data", "-o", "a.onnx") == 1
-    assert "holds the weights of b.onnx" in capsys.readouterr().err
+@pytest.mark.parametrize("suffix", ["onnx", "onnxtxt", "json", "textproto"])
+def test_the_data_of_a_copy_is_not_replaced(opt, capsys, suffix):
+    assert opt("in.onnx", "--external-data", "-o", f"a.{suffix}") == 0
+    Path(f"b.{suffix}").hardlink_to(f"a.{suffix}")
+    assert opt("in.onnx", "--external-data", "-o", f"a.{suffix}") == 1
+    assert f"holds the weights of b.{suffix}" in capsys.readouterr().err
 
 
 def test_what_shape_inference_reads_stays_in_the_model(opt):
