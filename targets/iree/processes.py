@@ -11,13 +11,14 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from subprocess import PIPE, CompletedProcess, Popen
 
 from ...dialects.diagnostics import Diagnostic, Error
+from ...support.signals import at_any_end
 from ..protocol import Crashed
 from . import worker
 from .worker import RawTensor
@@ -137,29 +138,9 @@ def _end_child(children: dict[int, Popen[bytes]]) -> None:
 
 
 def _run(command: Sequence[str], given: bytes, seconds: float) -> CompletedProcess[bytes]:
-    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child, _ended_with_us(child):
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child, at_any_end(child.kill):
         said = child.communicate(given, min(seconds, _LONGEST_WAIT))
     return CompletedProcess(command, child.returncode, *said)
-
-
-@contextmanager
-def _ended_with_us(child: Popen[bytes]) -> Generator[None]:
-    """By an exception, or by a SIGTERM that the program does not handle itself."""
-
-    def end(number: int, _: object) -> None:
-        child.kill()
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_caught := is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, end)
-    try:
-        yield
-    finally:
-        child.kill()
-        if is_caught:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _compiler_message(done: CompletedProcess[bytes]) -> Diagnostic:
