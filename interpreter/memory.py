@@ -56,6 +56,6 @@ class MemoryGuard:
         arrays = list(arrays_in(values))
         self.has_huge_view |= any(array.nbytes > limit for array in arrays)
         owners = {id(owner): owner for owner in map(owner_of, arrays)}
-        held = sum(owner.nbytes for owner in owners.values() if owner.flags.owndata)
-        self.resources.check_memory(held)
-        self.headroom = limit - held
+        in_use = sum(owner.nbytes for owner in owners.values() if owner.flags.owndata)
+        self.resources.check_memory(in_use)
+        self.headroom = limit - in_use

@@ -47,9 +47,9 @@ def references(module: ModuleOp) -> dict[GlobalOp, str]:
 
 
 def initialize(op: GlobalOp, elements: Elements, path: Path) -> None:
-    needed, held = spec_of(_tensor_type(op)), TensorSpec(elements.dtype, elements.shape)
-    if needed != held:
-        message = f"needs {needed} as tensor {op.attributes[WEIGHT]}, but {path} holds {held}"
+    needed, found = spec_of(_tensor_type(op)), TensorSpec(elements.dtype, elements.shape)
+    if needed != found:
+        message = f"needs {needed} as tensor {op.attributes[WEIGHT]}, but {path} holds {found}"
         raise Error(Diagnostic.at(op, message))
     op.properties["initial_value"] = dense(elements)
     del op.attributes[WEIGHT]

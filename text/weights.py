@@ -85,9 +85,9 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
     declared = {op.symbol: op for op in module.body.ops if isinstance(op, Global)}
     weights = {op.key: file.read(op.key) for op in declared.values()}
     for op in declared.values():
-        held = TensorSpec(weights[op.key].dtype, weights[op.key].shape)
-        if spec_of(op.type) not in (held, signless(held)):
-            message = f"needs {spec_of(op.type)} as tensor {op.key!r}, but {path} holds {held}"
+        found = TensorSpec(weights[op.key].dtype, weights[op.key].shape)
+        if spec_of(op.type) not in (found, signless(found)):
+            message = f"needs {spec_of(op.type)} as tensor {op.key!r}, but {path} holds {found}"
             raise Error(Diagnostic.at(op, message))
     loads = [op for op in module.walk() if isinstance(op, GlobalLoad)]
     for load in loads:
@@ -107,11 +107,11 @@ def attach_weights(module: ModuleOp, path: Path) -> dict[str, Elements]:
 
 def _check_signs(load: GlobalLoad, elements: Elements, path: Path) -> None:
     """A global is signless, so its users say which of the two types the file must hold."""
-    held = TensorSpec(elements.dtype, elements.shape)
+    found = TensorSpec(elements.dtype, elements.shape)
     for user in (use.operation for use in load.result.uses):
         needed = spec_of((user if isinstance(user, FromBuiltinTensor) else load).result.type)
-        if needed != held:
-            message = f"needs {needed} as {load.symbol!r}, but {path} holds {held}"
+        if needed != found:
+            message = f"needs {needed} as {load.symbol!r}, but {path} holds {found}"
             raise Error(Diagnostic.at(user, message))
 
 

@@ -50,11 +50,12 @@ def hinted_types(end: Operation) -> list[Attribute]:
 
     A terminator can hold those hints, so that they outlast the ops that gave the outputs.
     """
-    held: list[Any] = to_python(end.attributes.get(STORED_TYPES, array(())))
+    hints: list[Any] = to_python(end.attributes.get(STORED_TYPES, array(())))
     types: list[Attribute] = []
     for index, value in enumerate(end.operands):
-        is_held = len(held) == len(end.operands) and isinstance(held[index], Attribute)
-        stored, known = spec_of(held[index]) if is_held else stored_spec(value), spec_of(value.type)
+        has_hint = len(hints) == len(end.operands) and isinstance(hints[index], Attribute)
+        stored = spec_of(hints[index]) if has_hint else stored_spec(value)
+        known = spec_of(value.type)
         if isinstance(stored, TensorSpec) and isinstance(known, TensorSpec):
             types.append(
                 onnx_type(refined(stored, known._replace(dtype=known.dtype or stored.dtype)))

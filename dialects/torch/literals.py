@@ -196,9 +196,9 @@ class TensorLiteral(TorchOp):
 
     def verify_(self) -> None:
         self.expect_counts(0, 1)
-        held = TensorSpec(self.elements.dtype, self.elements.shape)
-        if spec_of(self.result.type) != held:
-            raise Invalid(f"holds {held}, but is declared as {self.result.type}")
+        actual = TensorSpec(self.elements.dtype, self.elements.shape)
+        if spec_of(self.result.type) != actual:
+            raise Invalid(f"holds {actual}, but is declared as {self.result.type}")
 
 
 CONSTANT_OPS: dict[type, type[ScalarConstant]] = {

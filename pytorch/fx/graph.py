@@ -26,9 +26,10 @@ from .. import fx_runtime
 from ..fx_module import ORIGIN, LoweredModule
 from .calls import call_aten
 from .checkpoints import NAMELESS
-from .fusion import Fusion, fusions_in
+from .fusion import fusions_in
 from .integer_products import integer_products_in
 from .layers import Linear, is_written_in_code, linear_layers, name_in_layer
+from .patterns import Fusion
 from .precision import Precisions, Source, read_within_range
 from .weights import LinearLayers, attach, identifier, tensor_of, trainable_literals
 

@@ -14,7 +14,7 @@ from ...dialects.torch.aten import AtenOp
 from ...dialects.torch.literals import TensorLiteral
 from ...transforms.editing import constant_of
 from .. import fx_runtime
-from .fusion import Fusion, Values
+from .patterns import Fusion, Values
 
 
 class _Factor(NamedTuple):

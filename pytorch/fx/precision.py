@@ -120,8 +120,8 @@ def _replaced(operand: Any, changed: dict[Node, Node]) -> Any:
 
 def _takes_a_list(op: Operation) -> bool:
     specs = (spec_of(value.type) for value in op.operands)
-    held = (spec.element if isinstance(spec, OptionalSpec) else spec for spec in specs)
-    return any(isinstance(spec, SequenceSpec) for spec in held)
+    contents = (spec.element if isinstance(spec, OptionalSpec) else spec for spec in specs)
+    return any(isinstance(spec, SequenceSpec) for spec in contents)
 
 
 def _names_its_type(op: Operation) -> bool:

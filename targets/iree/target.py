@@ -56,18 +56,18 @@ def compile_functions(
 ) -> dict[str, Compiled]:
     """The entry function and the public ones, by name. `flags` go to `iree-compile`."""
     entry = entry_function(lowered)
-    holder = entry.parent_op()
-    assert isinstance(holder, ModuleOp)
-    defined = [op for op in holder.body.ops if isinstance(op, FuncOp) and not op.is_declaration]
+    module = entry.parent_op()
+    assert isinstance(module, ModuleOp)
+    defined = [op for op in module.body.ops if isinstance(op, FuncOp) and not op.is_declaration]
     functions = {op.sym_name.data: op for op in defined if op is entry or _is_public(op)}
     _check_signatures(list(functions.values()))
-    limits.check_weights(holder)
-    keeps_float64 = [limits.KEEP_FLOAT64] if limits.has_float64(holder) else []
+    limits.check_weights(module)
+    keeps_float64 = [limits.KEEP_FLOAT64] if limits.has_float64(module) else []
     try:
         flags = [*keeps_float64, *flags, *options.iree_flags]
-        binary = compile_text(_text_of(holder), flags, options.seconds)
+        binary = compile_text(_text_of(module), flags, options.seconds)
     except NotCompiled as error:
-        notes = limits.likely_causes(holder)
+        notes = limits.likely_causes(module)
         raise NotCompiled(*(each._replace(notes=notes) for each in error.diagnostics)) from None
     runtime = Runtime(binary, options.threads or 1, options.seconds)
     return {name: Compiled(function, name, runtime) for name, function in functions.items()}
@@ -130,8 +130,8 @@ def _text_of(module: ModuleOp) -> str:
     entry_function(module).sym_visibility = None
     for op in module.walk():
         if (key := _MESSAGES.get(op.name)) and (node := node_name(op)) is not None:
-            held = op.properties if key in op.properties else op.attributes
-            held[key] = string(f"node {node!r}: {to_python(held[key])}")
+            fields = op.properties if key in op.properties else op.attributes
+            fields[key] = string(f"node {node!r}: {to_python(fields[key])}")
     return to_text(module, debuginfo=True)
 
 

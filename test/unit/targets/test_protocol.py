@@ -7,6 +7,8 @@ import pytest
 
 import xdsl_onnx
 from support import iota, parse_model
+from xdsl_onnx import interpreter
+from xdsl_onnx.checking.comparing.open_cases import is_open
 from xdsl_onnx.targets.registry import target_names
 from xdsl_onnx.tools import check, run
 
@@ -141,6 +143,8 @@ def test_a_fault_that_is_no_nodes_is_still_a_fault(spoil, tmp_path, monkeypatch,
     assert ("how Spoiler compiles the whole" in capsys.readouterr().out) == (spoil != "right")
 
 
-def test_a_mean_whose_sum_overflows_is_no_fault_of_the_compiler(command):
-    graph = "g (float[2,5,16] x) => (y) { s = Mul(x, x)  y = ReduceMean <axes = [2]> (s) }"
-    assert command("check", parse_model(graph, 17), "--backend", "native").status == 0
+def test_a_mean_whose_sum_would_overflow_is_not_held_against_a_compiler():
+    module = xdsl_onnx.load(parse_model("g (float[16] x) => (y) { y = ReduceMean(x) }"))
+    for number, expected in ((1e38, True), (1e20, False)):
+        steps = interpreter.trace(module, [np.full(16, number, np.float32)])
+        assert any(is_open(step, ()) for step in steps) == expected
