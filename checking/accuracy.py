@@ -24,6 +24,7 @@ from .comparing.sides import Limits, Run, Side, finish, is_refusal
 from .comparing.tolerance import as_numbers
 from .inputs.making import make_inputs
 from .inputs.sizes import guesses
+from .ports import misplaced_name
 
 Runner = Callable[[Sequence[Any]], list[Any]]
 _MOST_GUESSES = 24
@@ -117,6 +118,8 @@ def measure_accuracy(
     for kind, ports in (("inputs", inputs_of), ("outputs", outputs_of)):
         if (found := len(ports(candidate))) != (wanted := len(ports(reference))):
             raise Error(f"the changed model has {found} {kind} instead of {wanted}")
+    if fault := misplaced_name(reference, candidate, may_reorder=True):
+        raise Error(f"the changed model {fault}")
     made_up = [port.name for port in inputs_of(reference) if port.name not in given]
     accuracy = Accuracy({port.name: Closeness() for port in outputs_of(reference)}, layers, made_up)
     side, kept = Side(candidate), {layer.pair.reference for layer in layers}

@@ -25,17 +25,26 @@ def signature_fault(reference: FuncOp, candidate: FuncOp) -> str | None:
     ):
         if wanted != found:
             return f"{verb} {found} {kind} instead of {wanted}"
-    for kind, wanted, found in (
-        ("input", _names(reference.arg_attrs), _names(candidate.arg_attrs)),
-        ("output", _names(reference.res_attrs), _names(candidate.res_attrs)),
-    ):
-        for name, other in zip(wanted, found):
-            if name != other and other in wanted:
-                return f"has {kind} {other!r} in the place of {name!r}"
+    if fault := misplaced_name(reference, candidate):
+        return fault
     for port, type_ in zip(inputs_of(reference), theirs.inputs):
         wanted, found = spec_of(port.type), spec_of(type_)
         if wanted and found and not compatible(storage_spec(wanted), storage_spec(found)):
             return f"takes {found} as input {port.name!r} instead of {wanted}"
+    return None
+
+
+def misplaced_name(reference: FuncOp, candidate: FuncOp, may_reorder: bool = False) -> str | None:
+    """A name that both have, where pairing by position would pair it with another."""
+    for kind, wanted, found in (
+        ("input", _names(reference.arg_attrs), _names(candidate.arg_attrs)),
+        ("output", _names(reference.res_attrs), _names(candidate.res_attrs)),
+    ):
+        if may_reorder and set(wanted) == set(found):
+            continue
+        for name, other in zip(wanted, found):
+            if name != other and other in wanted:
+                return f"has {kind} {other!r} in the place of {name!r}"
     return None
 
 

@@ -111,3 +111,10 @@ def test_made_up_inputs_and_wrong_usage(command):
     assert command("check", network(), "--accuracy").status == 2
     other = parse_model("g (float[1,8,12,12] x) => (y) { y = Relu(x) }")
     assert "instead of" in command("check", network(), "--lowered", other, "--accuracy").err
+
+
+def test_an_input_is_not_paired_with_one_of_another_name_in_its_place(command):
+    model = parse_model("g (float[2] a, float[2] b) => (y) { y = Sub(a, b) }")
+    changed = parse_model("g (float[2] b, float[2] c) => (y) { y = Sub(b, c) }")
+    done = command("check", model, "--lowered", changed, "--accuracy")
+    assert done.status == 1 and "has input 'b' in the place of 'a'" in done.err
