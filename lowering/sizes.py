@@ -137,6 +137,7 @@ Size = int | Symbol
 Condition = bool | Flag
 MAX_SIZE = 2**48
 """No tensor is longer. Without a bound, no sum of sizes would be known to be positive."""
+_MOST_SUMMED = 16
 
 
 def _is_integer(value: object) -> bool:
@@ -153,8 +154,8 @@ def high(size: Size) -> int:
 
 
 def is_size(size: Size) -> bool:
-    """Whether it is known to be a possible length of an axis."""
-    return low(size) >= 0 and high(size) <= MAX_SIZE
+    """Whether it is known to be the length of an axis, or a sum of some, as a cache's is."""
+    return low(size) >= 0 and high(size) <= _MOST_SUMMED * MAX_SIZE
 
 
 def is_static(sizes: Iterable[object]) -> bool:
@@ -332,12 +333,33 @@ def select(condition: Condition, then: Size, otherwise: Size) -> Size:
     return _chosen(condition, then, otherwise, _meant("select", condition, then, otherwise))
 
 
-def _chosen(condition: Flag, then: Size, otherwise: Size, meaning: Meaning) -> Size:
+def _chosen(
+    condition: Flag, then: Size, otherwise: Size, meaning: Meaning, recipe: Size | None = None
+) -> Size:
     if (simple := _simplest(meaning, then, otherwise)) is not None:
         return simple
-    recipe = as_int(condition) * (then - otherwise) + otherwise
+    if recipe is None:
+        recipe = as_int(condition) * (then - otherwise) + otherwise
     least, most = min(low(then), low(otherwise)), max(high(then), high(otherwise))
     return Symbol("", recipe, low=least, high=most, meaning=meaning)
+
+
+def choice_of(size: Size) -> tuple[Flag, Size, Size] | None:
+    """The operands of the `select` whose recipe this is."""
+    if isinstance(size, Symbol) and not size.key and isinstance(size.operands[0], Symbol):
+        return choice_of(size.operands[0])
+    if isinstance(size, Symbol) and size.key == "add.int":
+        term, otherwise = size.operands
+        if term.key == "mul.int" and (number := term.operands[0]).key == "Int.bool":
+            return number.operands[0], term.operands[1] + otherwise, otherwise
+    return None
+
+
+def sum_or_choice(first: Size, second: Size) -> Size:
+    """A sum that spells a `select` gets that one's bounds and meaning back."""
+    if not (choice := choice_of(total := first + second)):
+        return total
+    return _chosen(*choice, _meant("select", *choice), total)
 
 
 def same(first: Size | None, second: Size | None) -> bool:
@@ -392,6 +414,16 @@ def copied_if_zero(size: Size, copied: Size, elements: Size) -> Size:
     if meaning_of(elements).assumed.quotient(size.meaning.assumed):
         chosen.meaning = Meaning(chosen.meaning.exact, size.meaning.assumed)
     return chosen
+
+
+def unless_empty(size: Size, elements: Size) -> Size:
+    """What `copied_if_zero` gave, for a tensor that has some of its `elements`."""
+    if not (choice := choice_of(size)):
+        return size
+    condition, _, given = choice
+    is_zero = algebra.equal(exact := meaning_of(given).exact, algebra.ZERO)
+    divides = meaning_of(elements).exact.quotient(exact) is not None
+    return given if condition.meaning.exact == is_zero and divides and low(given) >= 0 else size
 
 
 def bounded(size: Size, least: int, most: int = MAX_SIZE) -> Size:

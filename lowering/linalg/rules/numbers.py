@@ -33,7 +33,7 @@ def _at_least(first: Size, second: Size) -> Condition:
 
 
 _ON_SIZES: dict[str, Callable[..., Any]] = {
-    "add.int": operator.add,
+    "add.int": sizes.sum_or_choice,
     "sub.int": operator.sub,
     "mul.int": operator.mul,
     "floordiv.int": _quotient,

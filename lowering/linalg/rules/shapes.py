@@ -32,18 +32,26 @@ def _inferred(have: Sequence[Size], others: Sequence[Size]) -> Size:
     return product(left) // sizes.maximum(product(wanted), 1)
 
 
-@lowers("reshape")
-def reshape(b: Linalg, x: Tensor, shape: Sequence[Size]) -> Tensor:
+def _resolved(x: Tensor, shape: Sequence[Size]) -> Sequence[Size]:
+    """Without its -1."""
     if -1 in shape:
         axis = shape.index(-1)
         given = [sizes.bounded(size, 0) for size in shape]
-        return x.reshape(
-            replaced(given, axis, _inferred(x.shape, given[:axis] + given[axis + 1 :]))
-        )
+        return replaced(given, axis, _inferred(x.shape, given[:axis] + given[axis + 1 :]))
     if any(sizes.low(size) < 0 for size in shape):
         rest = _inferred(x.shape, [sizes.maximum(size, -size) for size in shape])
-        shape = [sizes.bounded(select(less(size, 0), rest, size), 0) for size in shape]
-    return x.reshape(shape)
+        return [sizes.bounded(select(less(size, 0), rest, size), 0) for size in shape]
+    return shape
+
+
+@lowers("reshape")
+def reshape(b: Linalg, x: Tensor, shape: Sequence[Size]) -> Tensor:
+    """Where only an empty tensor can have another shape, the elements go by the usual one."""
+    usual, wanted = [sizes.unless_empty(size, x.numel) for size in shape], _resolved(x, shape)
+    if all(map(same, usual, shape)):
+        return x.reshape(wanted)
+    b.require(equal(x.numel, product(wanted)), "a reshape must keep the number of elements")
+    return b.generate(wanted, x.reshape(_resolved(x, usual)).__getitem__)
 
 
 @lowers("flatten.using_ints")
