@@ -8,6 +8,8 @@ Steps are visited from last to first, so all that reads a tensor is known when i
 | made from constants alone, such as dequantized weights | always |
 | elementwise | if each element is then computed once, or it is very cheap |
 | a reduction | into one reader that has no reduction yet, as its tail |
+
+A reshape to sizes of which nothing is known is free only on a stored tensor, so it ends a chain.
 """
 
 from __future__ import annotations
@@ -19,8 +21,9 @@ from typing import NamedTuple
 
 from ..linalg.builder.types import INDEX
 from .concatenations import look_through_concatenations
+from .divisions import DIVISIONS, has_loop, is_irregular
 from .program.expressions import Expr, parts, remembered, rewriting, substitution
-from .program.indices import ZERO, quotient, stride_along, terms, unknowns
+from .program.indices import ZERO, stride_along, terms, unknowns
 from .program.steps import (
     Body,
     Compute,
@@ -36,7 +39,6 @@ from .writing.types import fused
 
 _LARGEST_KERNEL, _CHEAP = 160, 2
 _WIDENING = ("arith.extsi", "arith.extui", "arith.extf")
-_DIGITS = ("arith.divui", "arith.remui")
 _FREE = ("load", "tensor", "constant", "variable", "loop", "size", "arith.index_cast")
 
 
@@ -72,10 +74,14 @@ def _remove_copies(body: Body, originals: dict[Expr, Expr]) -> None:
         replace_operands(step, lambda x: originals.get(x, x))
         for region in step.regions if isinstance(step, Opaque) else ():
             _remove_copies(region, originals)
-        if isinstance(step, Compute) and step.value.op == "load":
-            source, *at = step.value.args
-            if at == list(step.loops) and source.args == step.result.args:
+        if isinstance(step, Compute) and _is_copy(step):
+            source = step.value.args[0]
+            if source.args == step.result.args:
                 originals[step.result] = originals.get(source, source)
+
+
+def _is_copy(step: Compute) -> bool:
+    return step.value.op == "load" and list(step.value.args[1:]) == list(step.loops)
 
 
 def _in_order(body: Body) -> Iterator[tuple[Body, Step]]:
@@ -216,6 +222,9 @@ class _Fusion:
             return False  # The source could no longer be updated in place.
         if any(use.kernel.size + cost > _LARGEST_KERNEL for use in uses):
             return False
+        keeps_order = step.is_reshape or _is_copy(step) or step.result in self._constants
+        if (sources or cost) and not keeps_order and any(is_irregular(x.load) for x in uses):
+            return False
         is_once = all(use.is_once for use in uses)
         if not cost and len(sources) <= 1:
             return all(x.is_once or not x.is_nested or _is_plain_view(step, x) for x in uses)
@@ -237,7 +246,7 @@ class _Fusion:
 def _is_plain_view(step: Compute, use: _Use) -> bool:
     """Any other would cost a reduction its constant strides."""
     if step.is_reshape:
-        return all(map(_is_cheap_or_splits, parts(step.at(use.load.args[1:]))))
+        return not is_irregular(step.at(use.load.args[1:]))
     indices = step.value.args[1:] if step.value.op == "load" else ()
     return all(stride_along(i, x) for i in indices for x in step.loops if x is not ZERO)
 
@@ -245,29 +254,6 @@ def _is_plain_view(step: Compute, use: _Use) -> bool:
 def _can_be_tail(use: _Use) -> bool:
     kernel, indices = use.kernel, parts(*use.load.args[1:])
     is_free = not use.is_nested and not kernel.has_loops and isinstance(kernel.step, Compute)
-    is_shifted = any(x.op in _DIGITS and () in terms(x.args[0]) for x in indices)
-    may_broadcast = any(x.op == "arith.minsi" and _has_loop(x) for x in indices)
-    return (
-        is_free and not is_shifted and not may_broadcast and all(map(_is_cheap_or_splits, indices))
-    )
-
-
-def _has_loop(index: Expr) -> bool:
-    return any(x.op == "loop" for x in index.free)
-
-
-def _is_cheap_or_splits(index: Expr) -> bool:
-    """A division by an open size is harmless if it only cuts loops in two."""
-    if index.op not in _DIGITS or index.args[1].known is not None:
-        return True
-    number, divisor = index.args
-
-    def splits(loop: Expr) -> bool:
-        if (stride := stride_along(number, loop)) is None:
-            return all(x.op in (*_DIGITS, "loop") for x in unknowns(number) if loop in x.free)
-        base, size = quotient(divisor, stride), loop.args[0]
-        return bool(
-            quotient(stride, divisor) or (base and (quotient(size, base) or quotient(base, size)))
-        )
-
-    return all(splits(x) for x in number.free if x.op == "loop")
+    is_shifted = any(x.op in DIVISIONS and () in terms(x.args[0]) for x in indices)
+    may_broadcast = any(x.op == "arith.minsi" and has_loop(x) for x in indices)
+    return is_free and not is_shifted and not may_broadcast

@@ -8,9 +8,10 @@ its order, and the parts of a concatenation or a pad have the order of the whole
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from .divisions import is_irregular
 from .program.expressions import Expr, load, parts, rewriting, tensor
 from .program.indices import ONE, ZERO, stride_along
 from .program.steps import Assemble, Body, Compute, Let, Opaque, operands_of, results_of
@@ -55,6 +56,13 @@ def _contiguous_axis(loops: Sequence[Expr], value: Expr) -> int | None:
     return max(votes, key=lambda axis: (votes[axis], axis), default=None)
 
 
+def _irregularly_read(function: Body) -> Iterator[Expr]:
+    """If such a tensor is moved, it gets a copy in its first order."""
+    for step in (step for body in function.bodies() for step in body.steps):
+        nodes = parts(step.value) if isinstance(step, Compute) else ()
+        yield from (x.args[0] for x in nodes if x.op == "load" and is_irregular(x))
+
+
 class _Layouts:
     def __init__(self, function: Body) -> None:
         self._leaders: dict[Expr, Expr] = {}
@@ -62,6 +70,7 @@ class _Layouts:
         """For the leader of each group of tensors that have one layout."""
         self._moved: dict[Expr, tuple[Expr, int]] = {}
         self._rewritten = rewriting(self._moved_load)
+        self._reshaped = set(_irregularly_read(function))
         fixed = [x for body in function.bodies() for x in body.arguments]
         for step in (step for body in function.bodies() for step in body.steps):
             if isinstance(step, Assemble):
@@ -88,6 +97,8 @@ class _Layouts:
     def _moved_load(self, node: Expr) -> Expr | None:
         if node.op != "load" or node.args[0] not in self._moved:
             return None
+        if node.args[0] in self._reshaped and is_irregular(node):
+            return None
         source, axis = self._moved[node.args[0]]
         return load(source, _with_last([*map(self._rewritten, node.args[1:])], axis))
 
@@ -96,7 +107,10 @@ class _Layouts:
         return self._moved[x][0]
 
     def visit(self, body: Body) -> None:
-        for step in body.steps:
+        steps, body.steps = body.steps, []
+        for step in steps:
+            body.steps.append(step)
+            reshaped = self._reshaped.intersection(results_of(step))
             if isinstance(step, Compute | Let):
                 step.value = self._rewritten(step.value)
             if isinstance(step, Compute):
@@ -105,6 +119,11 @@ class _Layouts:
                 self._assemble(step)
             for region in step.regions if isinstance(step, Opaque) else ():
                 self.visit(region)
+            for x in reshaped & self._moved.keys():
+                copy = Compute.copy(x, x.args, step.location)
+                body.steps.append(
+                    Compute(x, copy.loops, self._rewritten(copy.value), copy.location)
+                )
 
     def _compute(self, step: Compute) -> None:
         if (leader := self._leader(step.result)) not in self._last_axes:
