@@ -12,16 +12,16 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from ...dialects.dtypes import F32, I32
-from .program.expressions import Expr, constant, load, parts, rewriting, tensor
-from .program.indices import ONE, ZERO, product, stride_along
+from ...dialects.dtypes import F32, I8, I32
+from .byte_weights import GROUP, ByteWeights, as_byte_weights
+from .program.expressions import Expr, constant, load, parts, rewriting, substituted, tensor
+from .program.indices import ONE, product, stride_along
 from .program.steps import Assemble, Body, Compute, Let, Step, operands_of
-from .program.values import factors_of, is_constant_data, literal, reduction
+from .program.values import factors_of, is_constant_data, reduction
 from .quantized import Quantized, Stored, as_byte, as_halfword, largest, quantized
 
-Bytes = Literal["signed", "unsigned"]
+Bytes = Literal["signed", "unsigned", "pairs"]
+"""What a machine multiplies by signed bytes. `pairs` are unsigned, and are added in 16 bits."""
 
 
 class _Product(NamedTuple):
@@ -29,44 +29,33 @@ class _Product(NamedTuple):
     weights: Quantized
     loops: Sequence[Expr]
 
-    def runs_in_groups_of(self, count: int) -> bool:
-        """Whether the sum runs along so many neighbours in the left factor."""
+    def loop_in_groups_of(self, count: int) -> Expr | None:
+        """Along which the sum meets so many neighbours in the left factor."""
         source, *at = self.left.args
         last = [index for index, size in zip(at, source.args) if size is not ONE][-1:]
         loops = (x for x in self.loops if (x.args[0].known or 1) % count == 0)
-        return any(stride_along(index, x) is ONE for x in loops for index in last)
+        return next((x for x in loops for index in last if stride_along(index, x) is ONE), None)
 
-    def summed_axes(self) -> tuple[int, ...] | None:
-        """Of the weights, if they are signed bytes whose sums can be taken while compiling."""
-        code = self.weights.code
-        if code.op != "arith.extsi" or code.args[0].op != "load":
-            return None
-        source, *at = code.args[0].args
-        axes = tuple(axis for axis, index in enumerate(at) if not index.free.isdisjoint(self.loops))
-        is_whole = all(
-            at[axis] in self.loops and at[axis].args[0] is source.args[axis] for axis in axes
-        )
-        return (
-            axes if is_whole and sorted(at[axis] for axis in axes) == sorted(self.loops) else None
-        )
+    def in_bytes(self, bytes_: Bytes | None) -> tuple[Expr, ByteWeights] | None:
+        """The weights, and the loop that their groups replace."""
+        along = bytes_ and self.loop_in_groups_of(GROUP)
+        found = along and as_byte_weights(self.weights.code, self.loops, along, bytes_ == "pairs")
+        return (along, found) if along and found else None
 
-    def total(self, left: Expr, zero: Expr) -> Expr:
-        """For a `left` from which `zero` has yet to be taken."""
-        code = self.weights.code
-        axes = self.summed_axes()
-        right = code.args[0] if axes and left.args[0].dtype.bits == 8 else code
-        total = reduction(
-            "arith.addi", constant(0, I32), left * right.cast("extsi", I32), self.loops
-        )
-        if zero.known == 0 or not axes:
-            return total
-        source, *at = right.args
-        sums = literal(source.attr.array.sum(axes, np.int32, keepdims=True), I32)
-        return total - zero * load(sums, [ZERO if a in axes else x for a, x in enumerate(at)])
+    def total(self, left: Expr, zero: Expr, bytes_: Bytes | None) -> Expr:
+        """For a `left` from which `zero` has yet to be taken, if it is a byte."""
+        if left.args[0].dtype is not I8 or not (found := self.in_bytes(bytes_)):
+            return _sum(left, self.weights.code, self.loops)
+        along, weights = found
+        total = _sum(substituted(left, {along: weights.position}), weights.element, weights.loops)
+        return total if zero.known == 0 else total - zero * weights.sums
+
+
+def _sum(left: Expr, code: Expr, loops: Sequence[Expr]) -> Expr:
+    return reduction("arith.addi", constant(0, I32), left * code.cast("extsi", I32), loops)
 
 
 def multiply_integers(function: Body, bytes_: Bytes | None = None) -> None:
-    """`bytes_` is the kind that the machine multiplies by signed bytes, four terms at a time."""
     steps = [step for body in function.bodies() for step in body.steps]
     origins = _padded_copies(steps)
     codes = {x: found for x, step in origins.items() if (found := quantized(step.value))}
@@ -91,7 +80,7 @@ def multiply_integers(function: Body, bytes_: Bytes | None = None) -> None:
             return _scaled(code - zero, node, codes[node.args[0]].scale)
         if not (found := products.get(node)):
             return None
-        total = found.total(*widened(found.left))
+        total = found.total(*widened(found.left), bytes_)
         value = _scaled(total, node, codes[found.left.args[0]].scale, found.weights.scale)
         return value if node.args[0].known == 0 else rewritten(node.args[0]) + value
 
@@ -107,7 +96,7 @@ def multiply_integers(function: Body, bytes_: Bytes | None = None) -> None:
 
 
 def _storage(code: Expr, uses: Sequence[_Product], bytes_: Bytes | None, is_padded: bool) -> Stored:
-    suits = bytes_ and all(x.runs_in_groups_of(4) and x.summed_axes() for x in uses)
+    suits = all(x.in_bytes(bytes_) for x in uses)
     byte = as_byte(code, "extsi" if bytes_ == "signed" else "extui") if suits else None
     fills = range(-128, 128) if bytes_ == "signed" else range(256)
     return byte if byte and (not is_padded or byte.zero.known in fills) else as_halfword(code)
@@ -139,7 +128,7 @@ def _integer_product(node: Expr, codes: Mapping[Expr, Quantized]) -> _Product | 
             if (
                 fits
                 and has_filters
-                and (found := _Product(left, weights, loops)).runs_in_groups_of(2)
+                and (found := _Product(left, weights, loops)).loop_in_groups_of(2)
             ):
                 return found
     return None

@@ -174,10 +174,11 @@ class ChooseLayouts(_OnTensors):
 @dataclass(frozen=True)
 class MultiplyIntegers(_OnTensors):
     """Take products of quantized tensors on their integers. Run it after linalg-choose-layouts.
-    bytes=unsigned or bytes=signed is for machines that add four products of such bytes at once."""
+    bytes=unsigned or bytes=signed is for machines that add four products of such bytes at once,
+    and bytes=pairs for those that add two products of unsigned bytes in 16 bits."""
 
     name = "linalg-multiply-integers"
-    bytes: Literal["signed", "unsigned"] | None = None
+    bytes: Literal["signed", "unsigned", "pairs"] | None = None
 
     def transform(self, function: Body) -> None:
         multiply_integers(function, self.bytes)

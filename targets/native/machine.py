@@ -84,18 +84,14 @@ class Machine:
         return f"+{feature}" in self.features.split(",")
 
     @property
-    def byte_products(self) -> Literal["signed", "unsigned"] | None:
-        """The bytes that one instruction multiplies by signed ones, and adds four at a time."""
-        if self.has("dotprod"):
-            return "signed"
-        return "unsigned" if self.has("avxvnni") or self.has("avx512vnni") else None
-
-    def byte_product_intrinsic(self, lanes: int) -> str | None:
-        """It takes `lanes` totals, then the `byte_products`, and then the signed bytes."""
-        if self.byte_products == "signed":
-            return "llvm.aarch64.neon.sdot.v4i32.v16i8" if lanes == 4 else None
-        widths = (4, 8, 16) if self.has("avx512vnni") else (4, 8) if self.byte_products else ()
-        return f"llvm.x86.avx512.vpdpbusd.{32 * lanes}" if lanes in widths else None
+    def byte_products(self) -> Literal["signed", "unsigned", "pairs"] | None:
+        """The bytes that one instruction multiplies by signed ones, and adds four at a time.
+        With `pairs`, it adds two products of unsigned bytes, and saturates at 16 bits."""
+        if self.triple == ARM:
+            return "signed" if self.has("dotprod") else None
+        if self.has("avxvnni") or self.has("avx512vnni"):
+            return "unsigned"
+        return "pairs" if self.has("avx2") or self.vector_bits == 128 else None
 
     @staticmethod
     def host() -> Machine:

@@ -88,7 +88,10 @@ class AssertingReader(BodyReader):
             self.require(op, whole.compare("ole", MAX_SIZE), message)
         elif not is_product and (index.low < 0 or index.high > 2**60):
             self.require(op, plain.compare("ule", MAX_SIZE), message)
-        self._facts[plain] = result = index if is_product else indices.size(plain)
+        if is_product and len(factors) == 1 and factors[0].high > 2**60:
+            self._facts[factors[0]] = indices.size(factors[0])
+        bounded = indices.product(self._facts.get(x, x) for x in factors) * coefficient
+        self._facts[plain] = result = bounded if is_product else indices.size(plain)
         return result
 
     def agreed(self, op: Operation, sizes: Sequence[Expr]) -> Expr:

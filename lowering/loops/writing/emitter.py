@@ -199,7 +199,8 @@ class Emitter:
             return self._constants.hoisted(self._literal(self, node)), 0
         operands = [*map(self._place, node.args)]
         depth = max(self._scopes[-1].floor, *(depth for _, depth in operands))
-        if op == "load" or (op in DIVISIONS and node.args[1].low <= 0):
+        may_be_a_call = op.startswith("math.")
+        if op == "load" or may_be_a_call or (op in DIVISIONS and node.args[1].low <= 0):
             depth = max(depth, guard)
         if op == "load":
             is_tensor = isinstance(operands[0][0].type, TensorType)

@@ -24,6 +24,8 @@ class Parameter(NamedTuple):
 
     number: int
     is_constant: bool
+    has_small_pairs: bool = False
+    """Whether it is constant bytes, of which each two add up to no more than `LARGEST_PAIR`."""
 
 
 def is_weights(node: Expr) -> bool:

@@ -10,12 +10,13 @@ from xdsl.dialects.builtin import SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Region, SSAValue
 
-from ....dialects.dtypes import F32
+from ....dialects.dtypes import F32, I16
 from ....lowering.linalg.builder.emitter import segments
 from ....lowering.linalg.builder.types import INDEX
 from ....lowering.loops.buffers.bufferization import allocate
 from ....lowering.loops.buffers.kernels import Kernel
 from ....lowering.loops.buffers.symbols import Symbols
+from ....lowering.loops.byte_weights import has_small_pairs
 from ....lowering.loops.program.expressions import (
     Expr,
     interned,
@@ -109,9 +110,12 @@ class Outliner:
         return b.value(flat)
 
 
-def _is_round(number: float) -> bool:
-    """Any other constant is likely to be a layer's own, such as a scale."""
-    return number != number or not struct.unpack("Q", struct.pack("d", number))[0] % (1 << 40)
+def _is_a_layers_own(node: Expr) -> bool:
+    """Of a constant: a zero point, or a float that is not round, such as a scale."""
+    if node.dtype is not F32:
+        return node.dtype is I16 and node.known != 0
+    (bits,) = struct.unpack("Q", struct.pack("d", node.known))
+    return node.known == node.known and bits % (1 << 40) != 0
 
 
 class _Abstraction:
@@ -163,11 +167,10 @@ class _Abstraction:
 
     def _made(self, node: Expr) -> Expr:
         if node.op == "constant":
-            return (
-                self._parameter(node) if node.dtype is F32 and not _is_round(node.known) else node
-            )
+            return self._parameter(node) if _is_a_layers_own(node) else node
         if node.op == "tensor":
-            made = tensor(node.dtype, (), Parameter(next(self._serials), is_literal(node)))
+            identity = Parameter(next(self._serials), is_literal(node), has_small_pairs(node))
+            made = tensor(node.dtype, (), identity)
             self._given[made] = node
             return made
         if node.op == "loop":

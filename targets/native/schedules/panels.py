@@ -27,6 +27,7 @@ from ....lowering.loops.program.indices import (
 from ....lowering.loops.program.values import reduction
 from ..machine import Machine
 from .building import KernelBuilder, Packing
+from .integers import added_in_groups
 from .nests import Nest, extent, merged
 from .products import Product
 from .sums import step_of, unrolled
@@ -62,7 +63,7 @@ class Panels:
         if found.is_packed:
             batch = [x for x in nest.loops if x is not found.column]
             right = rewriting(lambda x: self._packed(b, x, batch, depth))(right)
-        self._combiner = found.node.attr
+        self._combiner, self._has_small_pairs = found.node.attr, found.has_small_pairs()
         self._sum(left, right, depth)
 
     def stage(self, b: KernelBuilder, staged: Expr) -> None:
@@ -148,15 +149,7 @@ class Panels:
         """`term` is the product of a left and a right vector."""
         if self._group == 1:
             return step_of(self._combiner, machine)(total, term)
-        kind = "signed" if self._left.op == "arith.extsi" else "unsigned"
-        intrinsic = machine.byte_product_intrinsic(self.lanes)
-        if intrinsic and (self._group, kind) == (4, machine.byte_products):
-            factors = (x.args[0] for x in term.args)
-            return make("call", total.dtype, total, *factors, attr=intrinsic, lanes=self.lanes)
-        while term.lanes > self.lanes:
-            even, odd = (shuffled(term, term, range(n, term.lanes, 2)) for n in (0, 1))
-            term = even + odd
-        return total + term
+        return added_in_groups(machine, total, term, self._has_small_pairs)
 
     @property
     def is_ready(self) -> bool:

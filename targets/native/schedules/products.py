@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from ....dialects.dtypes import I8, I16, I32
-from ....lowering.loops.program.expressions import Expr, parts, rewriting, variable
-from ....lowering.loops.program.indices import ONE, ZERO, product, stride_along
+from ....lowering.loops.byte_weights import GROUP
+from ....lowering.loops.program.expressions import Expr, constant, parts, rewriting, variable
+from ....lowering.loops.program.indices import ONE, ZERO, product, quotient, stride_along
 from ....lowering.loops.program.values import factors_of, tensors_in
 from ..machine import Machine
 from .building import Packing
@@ -81,6 +82,14 @@ class Product:
         is_apart = self.column not in left.free and unpacked.isdisjoint((self.column, last))
         return count if is_plain and is_run and is_apart else 1
 
+    def has_small_pairs(self) -> bool:
+        """Whether the sum takes its weights in the pairs that are known not to saturate."""
+        if self.group_size() != GROUP or (weights := self.right.args[0]).op != "load":
+            return False
+        (source, index), last = weights.args, self.depth_in_memory_order()[-1]
+        is_aligned = stride_along(index, last) is ONE and quotient(index - last, constant(2))
+        return bool(is_aligned) and source.attr.has_small_pairs
+
     def _without_packed_loads(self, node: Expr) -> Expr | None:
         return variable(node.dtype) if node.op == "load" and self.column in node.free else None
 
@@ -116,12 +125,20 @@ class Product:
             wastes_lines = vectors * self.lanes < 16 and vectors < needed
             return step * tiles * -(-needed // vectors) * (1.1 if wastes_lines else 1)
 
-        spare = 2 if self.node.dtype is I32 or not machine.has_fma else 1
+        spare = self._spare_registers(machine)
         shapes = [
             (min(_MOST_ROWS, (machine.registers - spare - n) // n, height or _MOST_ROWS), n)
             for n in range(1, 7 if extent(self.column).known else 3)
         ]
-        return min(shapes, key=cycles)
+        return min((shape for shape in shapes if shape[0]), key=cycles)
+
+    def _spare_registers(self, machine: Machine) -> int:
+        """For the left factor, for products on their way to a total, and for constants."""
+        if machine.byte_products == "pairs" and self.has_small_pairs():
+            return 5
+        if self.node.dtype is I32:
+            return 2 + any(x.op == "arith.subi" for x in parts(self.right))
+        return 1 if machine.has_fma else 2
 
 
 def _indices_along(factor: Expr, column: Expr) -> list[Expr]:
