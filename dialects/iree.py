@@ -1,4 +1,4 @@
-"""The few ops with which IREE's text refers to weights in another file, and torch's casts."""
+"""The few ops with which IREE's text refers to weights in another file."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Data, Dialect
 from xdsl.traits import Pure
 
-from . import dtypes
 from .attributes import string
 from .base import Op, traits
 from .diagnostics import Invalid
@@ -18,13 +17,6 @@ from .torch.base import TorchOp
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser, Parser
     from xdsl.printer import Printer
-
-
-def signless(spec: TensorSpec) -> TensorSpec:
-    """IREE's builtin tensors have no unsigned integers."""
-    if spec.dtype is None or spec.dtype.kind != "uint":
-        return spec
-    return TensorSpec(dtypes.BY_MLIR[f"i{spec.dtype.bits}"], spec.shape)
 
 
 class NamedParameter(Data[tuple[str, str]]):
@@ -139,30 +131,5 @@ class GlobalLoad(TorchOp):
             raise Invalid("needs the name of a global")
 
 
-class FromBuiltinTensor(TorchOp):
-    name = "torch_c.from_builtin_tensor"
-    traits = traits(Pure())
-
-    def verify_(self) -> None:
-        self.expect_counts(1, 1)
-        before, after = self.args[0].type, self.result.type
-        spec = spec_of(after)
-        if not isinstance(spec, TensorSpec) or spec_of(before) not in (spec, signless(spec)):
-            raise Invalid(f"cannot turn {before} into {after}")
-
-
-class ToBuiltinTensor(TorchOp):
-    name = "torch_c.to_builtin_tensor"
-    traits = traits(Pure())
-
-    def verify_(self) -> None:
-        self.expect_counts(1, 1)
-        before, after = self.args[0].type, self.result.type
-        spec = spec_of(before)
-        if not isinstance(spec, TensorSpec) or spec_of(after) not in (spec, signless(spec)):
-            raise Invalid(f"cannot turn {before} into {after}")
-
-
 UTIL = Dialect("util", [Global, GlobalLoad])
 STREAM = Dialect("stream", [], [NamedParameter])
-TORCH_C = Dialect("torch_c", [FromBuiltinTensor, ToBuiltinTensor])

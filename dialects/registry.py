@@ -11,7 +11,13 @@ def _load(module: str, name: str) -> Dialect:
     return getattr(import_module(f".{module}", __package__), name.upper())
 
 
-_MODULES = {"onnx": "onnx", "torch": "torch", "torch_c": "iree", "util": "iree", "stream": "iree"}
+_MODULES = {
+    "onnx": "onnx",
+    "torch": "torch",
+    "torch_c": "torch_c",
+    "util": "iree",
+    "stream": "iree",
+}
 DIALECTS: dict[str, Callable[[], Dialect]] = {
     name: partial(_load, module, name) for name, module in _MODULES.items()
 }

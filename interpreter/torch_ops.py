@@ -13,7 +13,6 @@ from xdsl.traits import SymbolTable
 
 from ..dialects.diagnostics import Invalid, Unsupported
 from ..dialects.functions import NEEDS_WEIGHTS, NEXT_SEED, seed_of
-from ..dialects.iree import FromBuiltinTensor, ToBuiltinTensor
 from ..dialects.specs import TensorSpec, spec_of, tensor_spec
 from ..dialects.torch import structural
 from ..dialects.torch.aten import AtenOp
@@ -21,6 +20,7 @@ from ..dialects.torch.literals import ConstantBool, ScalarConstant, TensorLitera
 from ..dialects.torch.opaque import OpaqueOp
 from ..dialects.torch.operator import Operator
 from ..dialects.torch.signatures import RANDOM
+from ..dialects.torch_c import FromBuiltinTensor, ToBuiltinTensor
 from .aten import has_kernel, kernel_for
 from .resources import CURRENT, random_generator, with_own_generator
 from .values import SCALAR_TYPES, Array, RegionRun

@@ -19,12 +19,13 @@ from ..dialects.constants import Elements, TensorAttr, as_tensor_attr
 from ..dialects.diagnostics import Diagnostic, Error, node_name
 from ..dialects.dtypes import F64
 from ..dialects.functions import DIM_NAMES, entry_function, is_linalg
-from ..dialects.iree import FromBuiltinTensor, Global, GlobalLoad, NamedParameter, signless
+from ..dialects.iree import Global, GlobalLoad, NamedParameter
 from ..dialects.onnx.base import DEFAULT_OF
 from ..dialects.onnx.defaults import is_default
 from ..dialects.onnx.ops import Constant
 from ..dialects.specs import TensorSpec, onnx_type, spec_of, tensor_spec
 from ..dialects.torch.literals import TensorLiteral
+from ..dialects.torch_c import FromBuiltinTensor, signless
 from . import weight_globals
 from .weights_file import CODES, METADATA, TensorFile, write_tensors
 

@@ -8,7 +8,7 @@ from typing import Any
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...dialects.diagnostics import Unsupported
-from ...dialects.iree import FromBuiltinTensor, ToBuiltinTensor
+from ...dialects.torch_c import FromBuiltinTensor, ToBuiltinTensor
 from ..copying import copy_of, has_ops_to_lower
 from ..shape_rules import Shape, merged, result_shapes
 from .builder import Linalg, Tensor

@@ -8,10 +8,10 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from ...dialects.attributes import integer
 from ...dialects.diagnostics import Unsupported
-from ...dialects.iree import FromBuiltinTensor
 from ...dialects.onnx import Custom, NoValue, OnnxOp
 from ...dialects.onnx.base import OPSET, STORED_TYPES
 from ...dialects.specs import NONE_TYPE, TensorSpec, is_absent, onnx_type, spec_of
+from ...dialects.torch_c import FromBuiltinTensor
 from ..copying import copy_of
 from .foreign import builtin_of
 from .partial import Lowered, PartialConversion

@@ -5,8 +5,8 @@ from __future__ import annotations
 from xdsl.ir import Attribute, SSAValue
 
 from ...dialects.diagnostics import Unsupported
-from ...dialects.iree import FromBuiltinTensor, ToBuiltinTensor
 from ...dialects.specs import TensorSpec, onnx_type, spec_of, torch_type
+from ...dialects.torch_c import FromBuiltinTensor, ToBuiltinTensor
 from ..shape_rules import Shape, merged
 from .builder import Aten, Tensor, Value
 
