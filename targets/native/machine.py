@@ -20,43 +20,43 @@ _V4 = f"{_V3} avx512f avx512bw avx512cd avx512dq avx512vl"
 _ICE_LAKE = f"{_V4} avx512vnni avx512vbmi avx512vbmi2"
 _V8_2 = "neon lse fullfp16 dotprod"
 
-# The features that code may use, and the KiB of a core's L1 and L2 data caches. LLVM takes only
+# The features that code may use, and the KiB of a core's L2 cache. LLVM takes only
 # its tuning from a CPU's name, so these are all that a library has to check for when it is opened.
 _CPUS = {
     X86: {
-        "x86-64-v2": (_V2, 32, 256),
-        "x86-64-v3": (_V3, 32, 256),
-        "x86-64-v4": (_V4, 32, 1024),
-        "nehalem": (_V2, 32, 256),
-        "sandybridge": (f"{_V2} avx xsave", 32, 256),
-        "ivybridge": (f"{_V2} avx xsave f16c", 32, 256),
-        "haswell": (_V3, 32, 256),
-        "broadwell": (_V3, 32, 256),
-        "skylake": (_V3, 32, 256),
-        "alderlake": (f"{_V3} avxvnni", 48, 1280),
-        "skylake-avx512": (_V4, 32, 1024),
-        "cascadelake": (f"{_V4} avx512vnni", 32, 1024),
-        "icelake-server": (_ICE_LAKE, 48, 1280),
-        "sapphirerapids": (f"{_ICE_LAKE} avxvnni", 48, 2048),
-        "znver1": (_V3, 32, 512),
-        "znver2": (_V3, 32, 512),
-        "znver3": (_V3, 32, 512),
-        "znver4": (_ICE_LAKE, 32, 1024),
-        "znver5": (f"{_ICE_LAKE} avxvnni", 48, 1024),
+        "x86-64-v2": (_V2, 256),
+        "x86-64-v3": (_V3, 256),
+        "x86-64-v4": (_V4, 1024),
+        "nehalem": (_V2, 256),
+        "sandybridge": (f"{_V2} avx xsave", 256),
+        "ivybridge": (f"{_V2} avx xsave f16c", 256),
+        "haswell": (_V3, 256),
+        "broadwell": (_V3, 256),
+        "skylake": (_V3, 256),
+        "alderlake": (f"{_V3} avxvnni", 1280),
+        "skylake-avx512": (_V4, 1024),
+        "cascadelake": (f"{_V4} avx512vnni", 1024),
+        "icelake-server": (_ICE_LAKE, 1280),
+        "sapphirerapids": (f"{_ICE_LAKE} avxvnni", 2048),
+        "znver1": (_V3, 512),
+        "znver2": (_V3, 512),
+        "znver3": (_V3, 512),
+        "znver4": (_ICE_LAKE, 1024),
+        "znver5": (f"{_ICE_LAKE} avxvnni", 1024),
     },
     ARM: {
-        "generic": ("neon", 32, 512),
-        "cortex-a53": ("neon", 32, 256),
-        "cortex-a55": (_V8_2, 32, 256),
-        "cortex-a57": ("neon", 32, 512),
-        "cortex-a72": ("neon", 32, 512),
-        "cortex-a76": (_V8_2, 64, 512),
-        "cortex-a78": (_V8_2, 64, 512),
-        "neoverse-n1": (_V8_2, 64, 1024),
-        "neoverse-n2": (_V8_2, 64, 1024),
-        "neoverse-v1": (_V8_2, 64, 1024),
-        "neoverse-v2": (_V8_2, 64, 2048),
-        "apple-m1": (_V8_2, 128, 2048),
+        "generic": ("neon", 512),
+        "cortex-a53": ("neon", 256),
+        "cortex-a55": (_V8_2, 256),
+        "cortex-a57": ("neon", 512),
+        "cortex-a72": ("neon", 512),
+        "cortex-a76": (_V8_2, 512),
+        "cortex-a78": (_V8_2, 512),
+        "neoverse-n1": (_V8_2, 1024),
+        "neoverse-n2": (_V8_2, 1024),
+        "neoverse-v1": (_V8_2, 1024),
+        "neoverse-v2": (_V8_2, 2048),
+        "apple-m1": (_V8_2, 2048),
     },
 }
 _DEFAULT_CPUS = {X86: "x86-64-v3", ARM: "generic"}
@@ -71,7 +71,6 @@ class Machine:
     vector_bits: int
     registers: int
     """How many vector registers there are."""
-    l1_bytes: int
     l2_bytes: int
     has_fma: bool
     has_half_casts: bool
@@ -118,11 +117,11 @@ class Machine:
         if cpu not in _CPUS[triple]:
             known = ", ".join(_CPUS[triple])
             raise Error(f"there is no CPU {cpu!r} for {architecture} (the CPUs are: {known})")
-        features, l1, l2 = _CPUS[triple][cpu]
-        return _machine(triple, cpu, features.split(), l1, l2)
+        features, l2_kib = _CPUS[triple][cpu]
+        return _machine(triple, cpu, features.split(), l2_kib)
 
 
-def _machine(triple: str, cpu: str, features: list[str], l1_kib: int, l2_kib: int) -> Machine:
+def _machine(triple: str, cpu: str, features: list[str], l2_kib: int) -> Machine:
     is_arm = triple == ARM
     bits = 512 if "avx512bw" in features else 256 if "avx" in features else 128
     return Machine(
@@ -131,7 +130,6 @@ def _machine(triple: str, cpu: str, features: list[str], l1_kib: int, l2_kib: in
         features=",".join(f"+{feature}" for feature in features),
         vector_bits=bits,
         registers=32 if is_arm or bits == 512 else 16,
-        l1_bytes=l1_kib << 10,
         l2_bytes=l2_kib << 10,
         has_fma=is_arm or "fma" in features,
         has_half_casts=is_arm or "f16c" in features,
@@ -150,11 +148,11 @@ def _host() -> Machine:
 
     triple = _host_triple()
     cpu, present = host_cpu()
-    usable = {name for features, _, _ in _CPUS[triple].values() for name in features.split()}
+    usable = {name for features, _ in _CPUS[triple].values() for name in features.split()}
     features = sorted(usable & present)
-    return _machine(triple, cpu, features, _cache_kib(0) or 32, _cache_kib(2) or 512)
+    return _machine(triple, cpu, features, _l2_kib() or 512)
 
 
-def _cache_kib(index: int) -> int | None:
-    size = Path(f"/sys/devices/system/cpu/cpu0/cache/index{index}/size")
+def _l2_kib() -> int | None:
+    size = Path("/sys/devices/system/cpu/cpu0/cache/index2/size")
     return int(size.read_text("ascii").strip().removesuffix("K")) if size.exists() else None

@@ -60,13 +60,22 @@ def codes(*shape, dtype=np.int8):
     return np.random.default_rng(1).integers(limits.min, limits.max, shape, dtype, endpoint=True)
 
 
+def with_outliers(*shape, zero=0, dtype=np.int8):
+    """Codes as a quantizer leaves them: near `zero`, but for extremes in the first four rows."""
+    weights = (zero + codes(*shape).astype(int) // 3).astype(dtype)
+    limits = np.iinfo(dtype)
+    weights[:4, 0], weights[:4, 1], weights[:3, 2] = limits.max, limits.min, limits.max
+    return weights
+
+
 def quantized_network():
     """Signed and unsigned codes, a zero point that pads and one that is an input. Also inputs."""
-    graph = """g (int8[n,h,w,20] image, uint8[m,132] rows, uint8 z) => (y, p, few) {
+    graph = """g (int8[n,h,w,20] image, uint8[m,132] rows, uint8 z) => (y, p, few, split) {
       t = Transpose<perm = [0, 3, 1, 2]>(image)
       x = DequantizeLinear(t, scale, zero)  f = DequantizeLinear<axis = 0>(filters, scales)
       y = Conv<pads = [1, 1, 1, 1]>(x, f)
-      p = MatMulInteger(rows, wide, z)  few = MatMulInteger(rows, narrow, z) }"""
+      p = MatMulInteger(rows, wide, z)  few = MatMulInteger(rows, narrow, z)
+      split = MatMulInteger(rows, unsigned, z, zeros) }"""
     weights = {
         "scale": np.float32(0.03),
         "zero": np.int8(-100),
@@ -74,6 +83,8 @@ def quantized_network():
         "filters": codes(37, 20, 3, 3),
         "wide": codes(132, 43),
         "narrow": codes(132, 5),
+        "unsigned": with_outliers(132, 43, zero=90, dtype=np.uint8),
+        "zeros": np.arange(70, 113, dtype=np.uint8),
     }
     model = parse_model(graph, 21)
     model.graph.initializer.extend(from_array(np.asarray(x), name) for name, x in weights.items())

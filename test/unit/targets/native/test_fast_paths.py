@@ -6,9 +6,10 @@ import weakref
 
 import numpy as np
 import pytest
-from compiler_support import WIDTHS, check, codes, module_of, normal
+from compiler_support import WIDTHS, check, codes, guarded, module_of, normal
 
 import xdsl_onnx
+from xdsl_onnx.targets.native.expansion.rewriting import expand
 from xdsl_onnx.targets.native.machine import Machine
 from xdsl_onnx.targets.native.pipeline import scheduled
 from xdsl_onnx.targets.pipelines import lower_to_linalg
@@ -130,6 +131,40 @@ def test_rows_are_gathered_from_the_parts_of_a_concatenation():
     assert len(re.findall(r"alloc\(.*x19xf32", loops_of(module))) == 2
     rows = np.array([4, 0, -1, 2, 3])
     check(module, *([normal(p, 19), normal(5 - p, 19), rows] for p in (0, 3, 5)), bits=256)
+
+
+@at_each_width
+def test_repeated_heads_of_a_cache_need_no_division_by_its_length(bits):
+    """As transformers exports them. A length of 0 in the Reshape would stand for 3."""
+    graph = """g (float[b,2,p,20] past, float[b,2,s,20] new, float[b,6,s,20] q) => (y) {
+      k = Concat<axis = 2>(past, new)  u = Unsqueeze(k, two)  e = Expand(u, thrice)
+      batch = Shape<end = 1>(k)  rest = Shape<start = 2>(k)  to = Concat<axis = 0>(batch, six, rest)
+      r = Reshape(e, to)  t = Transpose<perm = [0, 1, 3, 2]>(r)  y = MatMul(q, t) }"""
+    module = module_of(graph, two=[2], six=[6], thrice=[1, 1, 3, 1, 1])
+    assert "@scalar" not in loops_of(module)
+    sizes = [(1, 0, 5), (2, 37, 1), (0, 3, 2), (0, 0, 0)]
+    inputs = ([normal(b, 2, p, 20), normal(b, 2, s, 20), normal(b, 6, s, 20)] for b, p, s in sizes)
+    check(module, *inputs, bits=bits)
+    with pytest.raises(xdsl_onnx.Error, match="must keep the number of elements"):
+        guarded(module, bits)(normal(1, 2, 0, 20), normal(1, 2, 0, 20), normal(1, 6, 0, 20))
+
+
+@at_each_width
+def test_a_reshape_to_unknown_sizes_leaves_products_their_tiles(bits):
+    graph = """g (float[n,18,h,w] x, int64[5] apart, int64[4] together) => (y) {
+      a = Conv(x, w)  r = Reshape(a, apart)  t = Transpose<perm = [0, 2, 1, 3, 4]>(r)
+      shuffled = Reshape(t, together)  y = Conv(shuffled, w) }"""
+    module = module_of(graph, w=normal(18, 18, 1, 1))
+    assert len(re.findall(r"call @product", loops_of(module))) == 2
+    inputs = ([normal(2, 18, h, 7), [2, g, -1, h, 7], [0, -1, h, 7]] for g, h in [(2, 5), (9, 1)])
+    check(module, *inputs, bits=bits)
+
+
+def test_the_c_librarys_sine_is_called_only_for_huge_angles():
+    module = lower_to_linalg(module_of("g (float[64] x) => (y) { y = Sin(x) }"), plain=True)
+    expand(loops := scheduled(module, machine := Machine.named(cpu="x86-64-v3")), machine)
+    (call,) = (op for op in loops.walk() if op.name == "math.sin")
+    assert call.parent_op().name == "scf.if"
 
 
 def test_a_compiled_model_lets_go_of_its_source():
