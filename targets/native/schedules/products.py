@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -68,6 +69,12 @@ class Product:
         """Packed weights follow the left factor."""
         depth = list(self.depth)
         return sorted(depth, key=self._left_stride, reverse=True) if self.is_packed else depth
+
+    def interleaves(self, loops: Iterable[Expr]) -> bool:
+        """Whether each row of the left factor holds those of several products, as in Winograd's."""
+        batch = (x for x in loops if x in self.left.free and x not in (*self.rows, self.column))
+        row = self._left_stride(self.rows[-1]) if self.rows and self.is_packed else 0
+        return any(self._left_stride(x) < row for x in batch)
 
     def group_size(self) -> int:
         """How many neighbours along the sum fill a lane: two 16-bit factors, or four bytes."""

@@ -10,6 +10,7 @@ A block of the left factor stays in the second-level cache while all panels pass
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -44,9 +45,13 @@ _LONG_SUM, _DEEP_CONVOLUTION = 64, 2048
 def register_tile(b: KernelBuilder, nest: Nest, found: Product) -> None:
     height, vectors = found.tile_shape(b.machine)
     fitting = b.machine.l2_bytes // 2 // (found.row_bytes() * height)
+    tiles = max(fitting, _FEWEST_BLOCK_TILES)
+    if is_interleaved := found.interleaves(nest.loops):
+        # Few rows are few streams to prefetch, but each block reads all the weights again.
+        tiles = math.ceil(found.weight_bytes() / b.machine.l2_bytes)
     with one_loop_over_rows(b, nest, found) as (nest, found):
         tiling = _Tiling(b, nest, found, Panels(b, nest, found, vectors), height)
-        tiling.write(min(max(fitting, _FEWEST_BLOCK_TILES), _MOST_BLOCK_TILES))
+        tiling.write(min(tiles, _MOST_BLOCK_TILES), is_interleaved)
 
 
 class _Tiling:
@@ -56,7 +61,7 @@ class _Tiling:
         initial = found.node.args[0]
         self._start = initial if initial.known == 0 else neutral(found.node.attr, initial.dtype)
 
-    def write(self, most_tiles: int) -> None:
+    def write(self, most_tiles: int, is_interleaved: bool) -> None:
         b, height, rows, panels = self.b, self._height, extent(self._row), self._panels
         all_tiles = ceil_div(rows, height)
         tiles = ceil_div(all_tiles, ceil_div(all_tiles, most_tiles))
@@ -65,7 +70,8 @@ class _Tiling:
         count = (rows - first).min(tiles * height)
         batch = [x for x in self._nest.loops if x not in (self._row, self._found.column)]
         work = tiles * (panels.steps + 4) * (height * panels.width // panels.lanes // 2 or 1)
-        with b.shared_out([*batch, block, panels.panel], work), ExitStack() as stack:
+        outer = [block, *batch] if is_interleaved else [*batch, block]
+        with b.shared_out([*outer, panels.panel], work), ExitStack() as stack:
             totals = stack.enter_context(
                 b.scratch(self._start.dtype, constant(height * panels.width))
             )
