@@ -52,19 +52,22 @@ def native_switches(seed: int) -> dict[str, str]:
     }
 
 
-def check_native_graph(seed: int, settings: Settings) -> Verdict:
+def check_native_graph(seed: int, settings: Settings, threads: int) -> Verdict:
     """The checker, which is slower, is asked only if the outputs differ."""
     model, inputs = random_graph(seed, is_wide=True)
     module = read_model(model)
     with patch.dict(os.environ, native_switches(seed)):
         try:
-            actual = xdsl_onnx.compile(module, "native", threads=2)(inputs)
+            actual = xdsl_onnx.compile(module, "native", threads=threads)(inputs)
         except xdsl_onnx.Error as error:
             return "refused", [str(error)]
         pairs = zip(actual, xdsl_onnx.run(module, inputs), strict=True)
-        if any(compare(*pair, settings.tolerance).is_wrong for pair in pairs):
-            return check_graph(seed, settings, is_wide=True)
-    return "agree", []
+        if not any(compare(*pair, settings.tolerance).is_wrong for pair in pairs):
+            return "agree", []
+        verdict, lines = check_graph(seed, settings, is_wide=True)
+    if verdict == "agree":
+        return "fault", ["the outputs were wrong, but right when it was compiled and run again"]
+    return verdict, lines
 
 
 def _in_time(check: Callable[[int], Verdict], seed: int) -> Verdict:
@@ -103,11 +106,15 @@ def main() -> int:
     add_backend_arguments(parser)
     add_limit_arguments(parser)
     args = parser.parse_args()
+    if is_native := args.backend == "native":
+        args.threads = args.threads or 2
     settings = Settings(limits=Limits(**limits_of(args))).on(*chosen_target(parser, args), args.to)
     flags = f" --backend {args.backend}" + (f" --to {args.to}" if args.to else "")
+    flags += f" --threads {args.threads}" if args.threads else ""
     verdicts = Counter[str]()
-    seeds, is_native = range(args.first, args.first + args.count), args.backend == "native"
-    check = partial(check_native_graph if is_native else check_graph, settings=settings)
+    seeds = range(args.first, args.first + args.count)
+    check = partial(check_native_graph, threads=args.threads) if is_native else check_graph
+    check = partial(check, settings=settings)
     for (verdict, lines), seed in zip(
         _verdicts(check, tqdm(seeds, disable=None, unit="graph")), seeds
     ):

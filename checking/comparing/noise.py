@@ -44,6 +44,8 @@ _DRIFT = 32
 """Units by which an operand may differ that each side has computed for itself."""
 _APPROXIMATE = 8
 """How many times more a compiler's own exp, tanh and the like may lose."""
+_TILE = 6
+"""The most pixels along a side of the input tiles of Winograd's algorithm."""
 
 
 class Noise:
@@ -69,6 +71,8 @@ class Noise:
         growth = _growth(op, given) if rounding in (Rounding.SUM, Rounding.MIXED) else 1.0
         if self.is_on:
             given = [self._operand(op, *each, growth) for each in zip(op.operands, given)]
+        if self.is_on and self.is_rough and _suits_winograd(op, given):
+            given[0] = self._moved(given[0], _largest_in_tile(given[0]) * UNITS[23] * _APPROXIMATE)
         if family(op) in CASTS or family(op) == "BitCast":
             given = [self._as_declared(op, *each) for each in zip(op.operands, given)]
         made = function(*given)
@@ -165,6 +169,22 @@ def _growth(op: Operation, operands: Sequence[Any]) -> float:
 def _largest(x: Array) -> float:
     size = np.abs(x)
     return float(size.max(initial=0, where=np.isfinite(size)))
+
+
+def _suits_winograd(op: Operation, operands: Sequence[Any]) -> bool:
+    is_single = family(op) in ("Conv", "convolution") and _bits(op.results[0]) == 23
+    return is_single and operands[1].shape[2:] == (3, 3) and operands[1].shape[1] > 1
+
+
+def _largest_in_tile(image: Array) -> Array:
+    """Winograd's transforms mix the pixels of a tile, so each has the error of the largest."""
+    size = np.where(np.isfinite(image), np.abs(image), 0)
+    for _ in range(2):
+        for _ in range(_TILE - 1):
+            size[..., 1:] = np.maximum(size[..., 1:], size[..., :-1])
+            size[..., :-1] = np.maximum(size[..., 1:], size[..., :-1])
+        size = size.swapaxes(-1, -2)
+    return size
 
 
 def _widened(x: Any) -> Any:

@@ -24,7 +24,7 @@ from ..comparing.tolerance import compare, failure
 from ..graphs import returned, root_of, slice_of
 from .recorder import Recorder, Values
 from .runner import NoEvidence, SegmentRunner
-from .segments import Cutter, Segment
+from .segments import Cutter, Segment, varying_values
 from .slices import Slice
 
 _Judge = Callable[[SegmentRunner, Values], Mismatch | None]
@@ -49,9 +49,12 @@ class FaultLocator:
             for source, target in pairs.items()
             if source in function.args or _can_be_output(source, target, body)
         }
-        segments = Cutter(function, self.pairs, varying).segments()
+        # Even from inputs that are given, the program may compute other values than the reference.
+        segments = Cutter(function, self.pairs, varying_values(function, ())).segments()
         self.segments = {op: x for op, x in segments.items() if op.parent_op() is function}
-        self.exposed = [x for segment in self.segments.values() for x in segment.reference.results]
+        inner = self.pairs.keys() - function.args
+        used = (x for each in self.segments.values() for x in each.given + each.reference.results)
+        self.exposed = [x for x in dict.fromkeys(used) if x in inner]
         self._compiled = cache(self._compile)
 
     def _compile(self, exposed: tuple[SSAValue, ...], keeps_outputs: bool) -> Any:
@@ -95,20 +98,23 @@ class FaultLocator:
     def _at_outputs(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Mismatch | None:
         """Judges the whole function as if it were one node."""
         function = self.comparison.reference.function
-        values = dict[SSAValue, Any](zip(function.args, inputs))
         for port, result, output in zip(outputs_of(function), returned(function), outputs):
-            whole = Slice(*slice_of([result], lambda _: False), [result])
-            segment = Segment(function, whole, Slice([], [], []), [], {})
-            runner = SegmentRunner(self.comparison, segment, self.varying)
             try:
-                expected = runner.expected(values, may_be_open=True)
+                found = self._from_inputs(inputs, {result: output})
             except NoEvidence:
                 raise Error("the rounding of the whole model cannot be estimated") from None
-            is_gross = runner.is_gross(expected, [output])
-            if is_gross and (found := runner.judge(values, expected, [output])):
+            if found:
                 reason = f"output {port.name!r}: {found.difference}"
                 return Mismatch(function, None, failure(reason))
         return None
+
+    def _from_inputs(self, inputs: Sequence[Any], actual: Values) -> Mismatch | None:
+        """Judges all that leads to these values as one node. Raises `NoEvidence`."""
+        function, results = self.comparison.reference.function, list(actual)
+        whole = Slice(*slice_of(results, lambda _: False), results)
+        segment = Segment(function, whole, Slice([], [], []), [], {})
+        runner = SegmentRunner(self.comparison, segment, self.varying)
+        return _if_gross(runner, dict(zip(function.args, inputs)), list(actual.values()))
 
     def _follow(self, inputs: Sequence[Any], judge: _Judge) -> Mismatch | None:
         """The first answer of `judge(runner, recorded)`."""
@@ -138,10 +144,7 @@ class FaultLocator:
 
         def judge(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
             values = {value: inner.get(value, x) for value, x in recorded.items()}
-            actual = [inner[value] for value in runner.segment.reference.results]
-            expected = runner.expected(values, may_be_open=True)
-            is_gross = runner.is_gross(expected, actual)
-            return runner.judge(values, expected, actual) if is_gross else None
+            return _if_gross(runner, values, [inner[x] for x in runner.segment.reference.results])
 
         def confirmed(runner: SegmentRunner, recorded: Values) -> Mismatch | None:
             found = judge(runner, recorded)
@@ -189,7 +192,17 @@ class FaultLocator:
         node = nodes[bisect_left(earlier, True, key=lambda op: bool(at(op, grossly)))]
         while wrong := next((op for op in sources(node) if at(op, grossly)), None):
             node = wrong
-        return at(node, on_its_operands)
+        found = at(node, on_its_operands)
+        # Its operands came from other programs than its results, and those may round otherwise.
+        with suppress(NoEvidence):
+            if found and not self._from_inputs(inputs, alone(node)):
+                return None
+        return found
+
+
+def _if_gross(runner: SegmentRunner, values: Values, actual: Sequence[Any]) -> Mismatch | None:
+    expected = runner.expected(values, may_be_open=True)
+    return runner.judge(values, expected, actual) if runner.is_gross(expected, actual) else None
 
 
 def _can_be_output(source: SSAValue, target: SSAValue, body: Block) -> bool:
